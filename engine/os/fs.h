@@ -1,0 +1,66 @@
+/* The file system, as the engine sees it. Every file access goes through one of these, so tests
+ * can cut the power or fail any call. The engine itself uses the wrappers in os/file.h.
+ *
+ * Calls return 0 or an errno value, and may come from any thread. */
+#ifndef WINNOW_OS_FS_H
+#define WINNOW_OS_FS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* An open file or directory. */
+typedef int wn_handle;
+
+/* As a directory: the one that a user's relative paths start from. */
+enum { WN_WORKING_DIR = -100 };
+
+typedef enum {
+    WN_OPEN_DIR,
+    WN_OPEN_READ,
+    WN_OPEN_READ_DIRECT, /* past the page cache; EINVAL where that cannot be done */
+    WN_OPEN_WRITE,       /* an existing file, contents kept */
+    WN_OPEN_CREATE,      /* a new file, or an existing one emptied */
+    WN_OPEN_LOCK,        /* created if missing, contents kept */
+} wn_open_mode;
+
+typedef enum {
+    WN_LOCK_SHARED,
+    WN_LOCK_EXCLUSIVE,
+    WN_LOCK_RELEASE,
+    WN_LOCK_TEST, /* takes nothing: fails if another handle holds any of the bytes */
+} wn_lock_mode;
+
+typedef struct wn_fs wn_fs;
+struct wn_fs {
+    /* With WN_OPEN_DIR, `name` may be a path, or ".." for the directory's parent. */
+    int (*open)(wn_fs *fs, wn_handle dir, const char *name, wn_open_mode mode, wn_handle *opened);
+    /* The handle is gone even when this fails. */
+    int (*close)(wn_fs *fs, wn_handle handle);
+
+    /* May be short; *done is 0 only at the end of the file. */
+    int (*read)(wn_fs *fs, wn_handle file, uint64_t offset, void *data, size_t size, size_t *done);
+    /* Writes everything, or fails having written any part. */
+    int (*write)(wn_fs *fs, wn_handle file, uint64_t offset, const void *data, size_t size);
+    int (*size)(wn_fs *fs, wn_handle file, uint64_t *size);
+    int (*truncate)(wn_fs *fs, wn_handle file, uint64_t size);
+    /* Makes durable a file's bytes and size (but not its name), or a directory's entries. */
+    int (*sync)(wn_fs *fs, wn_handle handle);
+    /* Never waits: EAGAIN on a conflict. Locks belong to the handle. A `count` of 0 has no end. */
+    int (*lock)(wn_fs *fs, wn_handle file, wn_lock_mode mode, uint64_t first, uint64_t count);
+
+    int (*make_dir)(wn_fs *fs, wn_handle dir, const char *path);
+    int (*remove_dir)(wn_fs *fs, wn_handle dir, const char *path);
+    int (*remove)(wn_fs *fs, wn_handle dir, const char *name);
+    /* Atomic; replaces `to`. */
+    int (*rename)(wn_fs *fs, wn_handle from_dir, const char *from, wn_handle to_dir,
+                  const char *to);
+    int (*link)(wn_fs *fs, wn_handle from_dir, const char *from, wn_handle to_dir, const char *to);
+    /* Visits every name but "." and "..". `visit` must not call the file system. */
+    int (*list)(wn_fs *fs, wn_handle dir, void (*visit)(void *context, const char *name),
+                void *context);
+};
+
+wn_fs *wn_posix_fs(void);
+
+#endif
