@@ -1,0 +1,110 @@
+/* One interface over the engines that winnow-bench compares: winnow, LevelDB, RocksDB and LMDB.
+ *
+ * The peers are loadable modules, so a process pays only for the engine that it measures, and
+ * winnow-bench runs where none is installed. Statuses and slices are winnow's, for all four. */
+#ifndef WINNOW_BENCH_ENGINES_ENGINE_H
+#define WINNOW_BENCH_ENGINES_ENGINE_H
+
+#include <stdbool.h>
+#include <winnow/winnow.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+    ENGINE_FILTER_NONE,
+    ENGINE_FILTER_BLOOM, /* the engine's own default kind of Bloom filter */
+    ENGINE_FILTER_RIBBON /* LevelDB has none: WINNOW_UNSUPPORTED */
+} engine_filter;
+
+/* What every engine is given alike. LMDB has no use for any of it. */
+typedef struct {
+    uint64_t memtable_size;
+    uint64_t table_size; /* 0: the size that suits the engine */
+    uint64_t cache_size; /* 0: no block cache */
+    bool compression;    /* LZ4; in LevelDB, Snappy */
+    engine_filter filter;
+    double filter_bits; /* per key, as memory spent; LevelDB rounds to a whole number */
+    bool tiered;        /* RocksDB's universal style; LevelDB: WINNOW_UNSUPPORTED */
+    bool direct_io;     /* LevelDB: WINNOW_UNSUPPORTED */
+    bool count_probes;  /* RocksDB turns its perf context on, which costs it a little time */
+    /* For winnow alone, applied last: "name=value" texts that end with NULL. May be NULL. */
+    const char *const *options;
+} engine_settings;
+
+/* What the calling thread has read so far. Subtract two readings. */
+typedef struct {
+    uint64_t file_reads; /* blocks read from table files, by system call or through a mapping */
+    /* The peers' filter answers, with count_probes. winnow has its own in winnow_stats. */
+    uint64_t rejected, passed;
+} engine_reads;
+
+enum {
+    ENGINE_MAX_LEVELS = 16
+};
+
+typedef struct {
+    uint64_t runs, tables, table_bytes;
+    uint64_t keys, filter_bytes; /* 0 where the engine does not tell, as LevelDB does not */
+    size_t level_count;          /* up to the deepest level that has a table */
+    struct {
+        uint64_t tables, table_bytes;
+    } levels[ENGINE_MAX_LEVELS];
+} engine_shape;
+
+/* Is shown each entry of a scan, and returns whether it wants the next. */
+typedef bool engine_visitor(void *context, winnow_slice key, winnow_slice value);
+
+typedef struct engine_db engine_db;         /* shared by threads */
+typedef struct engine_client engine_client; /* one thread's buffers; close it before the database */
+
+typedef struct {
+    const char *name;
+    const char *(*version)(void);
+    const char *(*error)(void); /* this thread's last failure */
+
+    /* Creates the database if it is missing. Checksums are verified, and each write is handed to
+     * the kernel before it returns. */
+    winnow_status (*open)(const char *dir, const engine_settings *settings, engine_db **db);
+    winnow_status (*close)(engine_db *db);
+    const char *(*describe)(engine_db *db); /* the settings in force, as one line */
+    winnow_status (*flush)(engine_db *db);  /* writes the memtable out, and waits for that */
+    winnow_status (*settle)(engine_db *db); /* waits until no background work is left */
+    winnow_status (*shape)(engine_db *db, engine_shape *shape);
+    /* Keeps reads from changing a settled tree: they set off compactions in LevelDB. Thaw before
+     * any write, flush or settle. NULL where reads change nothing. */
+    void (*freeze)(engine_db *db, bool frozen);
+
+    /* A client is opened, used and closed by one thread. */
+    winnow_status (*client_open)(engine_db *db, engine_client **client);
+    void (*client_close)(engine_client *client);
+    void (*reads)(engine_client *client, engine_reads *reads); /* NULL for LMDB */
+
+    winnow_status (*put)(engine_client *client, winnow_slice key, winnow_slice value, bool sync);
+    winnow_status (*remove)(engine_client *client, winnow_slice key);
+    winnow_status (*put_batch)(engine_client *client, size_t count, const winnow_slice *keys,
+                               const winnow_slice *values);
+
+    /* Values are valid until the client's next call. found[i] is WINNOW_OK or WINNOW_NOT_FOUND. */
+    winnow_status (*get)(engine_client *client, winnow_slice key, winnow_slice *value);
+    winnow_status (*multi_get)(engine_client *client, size_t count, const winnow_slice *keys,
+                               winnow_slice *values, winnow_status *found);
+    /* Opens a cursor at the first key >= `from`, visits entries, and closes it. `bulk` says that
+     * the scan is long, so that the engine may read ahead and spare its cache. */
+    winnow_status (*scan)(engine_client *client, winnow_slice from, bool bulk,
+                          engine_visitor *visit, void *context);
+} engine;
+
+/* Finds "winnow", "leveldb", "rocksdb" or "lmdb", and loads its module for good. Returns NULL,
+ * with the reason in `why`, for another name or a peer that is not built or not installed. */
+const engine *engine_load(const char *name, char *why, size_t why_size);
+
+/* The one symbol that a peer's module exports. */
+WINNOW_API const engine *winnow_bench_engine(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
