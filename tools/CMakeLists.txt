@@ -12,4 +12,6 @@ target_link_libraries(winnow_common PUBLIC PkgConfig::JANSSON m PRIVATE ${CSV_LI
 if(TARGET winnow)
     target_link_libraries(winnow_common PUBLIC winnow)
 endif()
+add_subdirectory(common/html)
+target_link_libraries(winnow_common PRIVATE winnow_html)
 winnow_strict(winnow_common)

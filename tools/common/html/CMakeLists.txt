@@ -1,4 +1,4 @@
-pkg_check_modules(HTML_JANSSON REQUIRED IMPORTED_TARGET jansson)
+# The page's files, as the template that html.c fills.
 
 # In the order in which they run: each uses only those before it.
 set(scripts main.js)
@@ -12,7 +12,4 @@ add_custom_command(OUTPUT template.c
     DEPENDS embed.cmake ${page}/page.html ${page}/page.css ${scripts}
     VERBATIM)
 
-add_library(winnow_html STATIC html.c ${CMAKE_CURRENT_BINARY_DIR}/template.c)
-target_include_directories(winnow_html PUBLIC ${PROJECT_SOURCE_DIR}/tools)
-target_link_libraries(winnow_html PUBLIC PkgConfig::HTML_JANSSON)
-winnow_strict(winnow_html)
+add_library(winnow_html STATIC ${CMAKE_CURRENT_BINARY_DIR}/template.c)

@@ -1,6 +1,8 @@
 /* The page is a template with one gap, and the results go into the gap as JSON. The page's
    scripts draw everything from that, so no key or file name is ever parsed as markup. */
-#include "html.h"
+#include "common/html/html.h"
+
+#include "common/output.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -50,9 +52,11 @@ bool html_write(const char *path, const json_t *results) {
     FILE *file = fopen(path, "we");
     if (!file)
         return false;
+    json_t *portable = portable_json(results);
     bool written = fputs((const char *)html_before_results, file) != EOF &&
-                   json_dump_callback(results, write_inert_json, file,
+                   json_dump_callback(portable, write_inert_json, file,
                                       JSON_COMPACT | JSON_REAL_PRECISION(10)) == 0 &&
                    fputs((const char *)html_after_results, file) != EOF;
+    json_decref(portable);
     return fclose(file) == 0 && written;
 }
