@@ -1,0 +1,13 @@
+/* winnow-bench: the list of benchmarks. */
+#include "common/command.h"
+#include "support/result.h"
+
+static const command *const benchmarks[] = {
+    NULL,
+};
+
+int main(int argc, char **argv) {
+    result_note_command(argc, argv);
+    return run_program("winnow-bench", "Measure winnow, its filters and its peers", benchmarks,
+                       argc, argv);
+}
