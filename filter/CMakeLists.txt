@@ -1,0 +1,14 @@
+# libwinnow_filter. The engine embeds the same objects, so that libwinnow stands alone.
+add_library(winnow_filter_objects OBJECT hash.c)
+winnow_strict(winnow_filter_objects)
+
+add_library(winnow_filter STATIC $<TARGET_OBJECTS:winnow_filter_objects>)
+add_library(winnow_filter_shared SHARED $<TARGET_OBJECTS:winnow_filter_objects>)
+set_target_properties(winnow_filter_shared PROPERTIES
+    OUTPUT_NAME winnow_filter VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+foreach(target winnow_filter_objects winnow_filter winnow_filter_shared)
+    target_include_directories(${target} PUBLIC
+        $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+    target_link_libraries(${target} PRIVATE PkgConfig::XXHASH Threads::Threads m)
+endforeach()
