@@ -25,6 +25,9 @@ void set_real(json_t *row, const char *name, double value); /* left out unless f
 void set_text(json_t *row, const char *name, const char *text);
 void set_bytes(json_t *row, const char *name, winnow_slice bytes);
 
+/* The bytes of a string, which keeps owning them. */
+winnow_slice bytes_of(const json_t *string);
+
 /* Appends an empty row, which the table owns. */
 json_t *add_row(json_t *table);
 
