@@ -1,0 +1,23 @@
+# Warnings, sanitizers and fuzzing.
+
+# The strict warnings that every source target gets, and tests do not.
+function(winnow_strict target)
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wshadow
+        $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
+        $<$<BOOL:${WINNOW_WERROR}>:-Werror>)
+endfunction()
+
+if(WINNOW_SANITIZE)
+    # A finding must end the program, or it would fail no test.
+    add_compile_options(-fsanitize=${WINNOW_SANITIZE} -fno-sanitize-recover=all
+        -fno-omit-frame-pointer -UNDEBUG)
+    add_link_options(-fsanitize=${WINNOW_SANITIZE})
+endif()
+
+if(WINNOW_FUZZ)
+    if(NOT CMAKE_C_COMPILER_ID MATCHES Clang)
+        message(FATAL_ERROR "WINNOW_FUZZ needs -DCMAKE_C_COMPILER=clang")
+    endif()
+    add_compile_options(-fsanitize=fuzzer-no-link)
+    add_link_options(-fsanitize=fuzzer-no-link)
+endif()
