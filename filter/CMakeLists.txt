@@ -1,5 +1,9 @@
 # libwinnow_filter. The engine embeds the same objects, so that libwinnow stands alone.
-add_library(winnow_filter_objects OBJECT hash.c)
+add_library(winnow_filter_objects OBJECT
+    build.c filter.c format.c handle.c hash.c kinds.c sizing.c solver.c
+    avx2.c bloom.c partition.c
+    blocked.c classic.c counting.c cuckoo.c fuse.c none.c quotient.c ribbon.c scalable.c
+    split_block.c)
 winnow_strict(winnow_filter_objects)
 
 add_library(winnow_filter STATIC $<TARGET_OBJECTS:winnow_filter_objects>)

@@ -1,0 +1,28 @@
+/* Where a hash falls in the blocked and split-block kinds, for their plain and vector code. */
+#ifndef WINNOW_FILTER_BLOCKS_H
+#define WINNOW_FILTER_BLOCKS_H
+
+#include "bloom.h"
+
+enum {
+    BLOCKED_BYTES = 64,
+    SPLIT_BLOCK_BYTES = 32
+};
+
+/* The block comes from the hash's high bits, and the places within it from the low 32. */
+static inline uint64_t blocked_offset(const winnow_filter *filter, uint64_t hash) {
+    return scale(hash, filter->shape.cells) * BLOCKED_BYTES;
+}
+
+/* The salts give eight places. This gives new low bits for the next eight. */
+static inline uint64_t blocked_next_round(uint64_t hash) {
+    hash *= GOLDEN;
+    return hash << 32 | hash >> 32;
+}
+
+/* Parquet's rule, which looks at the high 32 bits alone. */
+static inline uint64_t split_block_offset(const winnow_filter *filter, uint64_t hash) {
+    return scale(hash >> 32 << 32, filter->shape.cells) * SPLIT_BLOCK_BYTES;
+}
+
+#endif

@@ -1,0 +1,130 @@
+/* Checks specs, rounds sizes, and predicts. */
+#include "sizing.h"
+
+static uint64_t larger(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
+static double max_bits(const filter_kind *kind) {
+    return WINNOW_FILTER_MAX_BITS * (double)larger(kind->counter_bits, 1);
+}
+
+static int sizes_given(const winnow_filter_spec *spec) {
+    return (spec->bits_per_key > 0) + (spec->bytes > 0) + (spec->rate > 0);
+}
+
+/* A caller built against a later header passes a longer struct, which is fine while it sets none
+ * of the fields that this release does not know. */
+static bool has_known_fields(const winnow_filter_spec *spec) {
+    const uint8_t *bytes = (const uint8_t *)spec;
+    for (size_t i = sizeof *spec; i < spec->size; i++) {
+        if (bytes[i] != 0) {
+            return false;
+        }
+    }
+    return spec->size >= sizeof *spec;
+}
+
+/* The comparisons are written so that NaN fails them. */
+static bool is_valid(const winnow_filter_spec *spec) {
+    const filter_kind *kind = has_known_fields(spec) ? winnow_kind_find(spec->kind) : NULL;
+    return kind != NULL && spec->k <= (kind->takes_k ? WINNOW_FILTER_MAX_K : 0) &&
+           spec->keys <= WINNOW_FILTER_MAX_KEYS && spec->bytes <= WINNOW_FILTER_MAX_BYTES &&
+           spec->bits_per_key >= 0 && spec->bits_per_key <= max_bits(kind) && spec->rate >= 0 &&
+           spec->rate < 1 && sizes_given(spec) <= 1;
+}
+
+static uint64_t blocks_for(const filter_plan *plan, double bits_per_key) {
+    return (uint64_t)(bits_per_key * (double)plan->keys / 8) / plan->kind->block_bytes;
+}
+
+/* Gives the plan a shape of so many blocks. False if its keys do not fit. */
+static bool fit(filter_plan *plan, uint64_t blocks, unsigned k) {
+    plan->shape = (filter_shape){.bytes = larger(blocks, 1) * plan->kind->block_bytes, .k = k};
+    return plan->kind->plan(&plan->shape, plan->keys) && plan->kind->accept(&plan->shape);
+}
+
+filter_plan winnow_plan_fallback(const filter_plan *plan) {
+    filter_plan fallback = {.kind = &winnow_kind_classic, .keys = plan->keys};
+    fit(&fallback, plan->shape.bytes / fallback.kind->block_bytes, 0);
+    return fallback;
+}
+
+static double rate_of(const filter_plan *plan, uint64_t keys) {
+    return plan->kind->rate_bound != NULL ? plan->kind->rate_bound(&plan->shape)
+                                          : winnow_kind_rate(plan->kind, &plan->shape, keys);
+}
+
+static bool reaches(filter_plan *plan, uint64_t blocks, const winnow_filter_spec *spec) {
+    return fit(plan, blocks, spec->k) && rate_of(plan, plan->keys) <= spec->rate;
+}
+
+/* Bisects for the fewest blocks that reach the spec's rate. False if none do. */
+static bool fit_rate(filter_plan *plan, const winnow_filter_spec *spec) {
+    uint64_t too_few = 0;
+    /* A few keys may have more than the most bits each, to pay for a kind's fixed costs. */
+    uint64_t enough = larger(blocks_for(plan, max_bits(plan->kind)), 64);
+    if (!reaches(plan, enough, spec)) {
+        return false;
+    }
+    while (too_few + 1 < enough) {
+        uint64_t middle = too_few + (enough - too_few) / 2;
+        if (reaches(plan, middle, spec)) {
+            enough = middle;
+        } else {
+            too_few = middle;
+        }
+    }
+    return fit(plan, enough, spec->k);
+}
+
+static winnow_filter_status plan_by_rate(filter_plan *plan, const winnow_filter_spec *spec) {
+    if (fit_rate(plan, spec)) {
+        return WINNOW_FILTER_OK;
+    }
+    bool holds_the_keys = fit(plan, blocks_for(plan, max_bits(plan->kind)), spec->k);
+    plan->kind = &winnow_kind_classic;
+    return !holds_the_keys && fit_rate(plan, spec) ? WINNOW_FILTER_OK : WINNOW_FILTER_INVALID;
+}
+
+winnow_filter_status winnow_plan_filter(const winnow_filter_spec *spec, uint64_t count,
+                                        filter_plan *plan) {
+    if (spec == NULL || !is_valid(spec) || count > WINNOW_FILTER_MAX_KEYS) {
+        return WINNOW_FILTER_INVALID;
+    }
+    const filter_kind *kind =
+        sizes_given(spec) > 0 ? winnow_kind_find(spec->kind) : &winnow_kind_none;
+    *plan = (filter_plan){.kind = kind,
+                          .keys = larger(spec->keys > 0 ? spec->keys : count, kind->min_keys)};
+    if (spec->rate > 0) {
+        winnow_filter_status status = plan_by_rate(plan, spec);
+        if (status != WINNOW_FILTER_OK) {
+            return status;
+        }
+        kind = plan->kind;
+    }
+    uint64_t bytes = spec->rate > 0 ? plan->shape.bytes : spec->bytes;
+    uint64_t blocks = bytes > 0 ? bytes / kind->block_bytes : blocks_for(plan, spec->bits_per_key);
+    /* Past its size a Bloom filter just gets fuller, but the others need a cell for every key. */
+    if (!kind->is_bloom) {
+        plan->keys = larger(plan->keys, count);
+    }
+    if (!fit(plan, blocks, spec->k)) {
+        *plan = winnow_plan_fallback(plan);
+    }
+    return WINNOW_FILTER_OK;
+}
+
+winnow_filter_status winnow_filter_predict(const winnow_filter_spec *spec,
+                                           winnow_filter_prediction *prediction) {
+    filter_plan plan;
+    winnow_filter_status status =
+        prediction != NULL ? winnow_plan_filter(spec, 0, &plan) : WINNOW_FILTER_INVALID;
+    if (status == WINNOW_FILTER_OK) {
+        *prediction = (winnow_filter_prediction){.kind = plan.kind->id,
+                                                 .k = plan.shape.k,
+                                                 .bytes = plan.shape.bytes,
+                                                 .rate = rate_of(&plan, spec->keys)};
+    }
+    return status;
+}
