@@ -15,16 +15,42 @@ const html = (tag, attributes = {}, ...children) =>
 const svg = (tag, attributes = {}, ...children) =>
     fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+const label = (x, y, text, anchor) => svg("text", {x, y, "text-anchor": anchor}, text);
+const axisTitle = (...place) => fill(label(...place), {class: "title"}, []);
+
 const note = text => text && html("p", {class: "note"}, text);
 
 /* [name, value] pairs; a pair without a value is left out. */
-const facts = pairs => html("dl", {}, pairs.filter(([, value]) => value !== undefined && value !== "–")
-    .map(([name, value]) => [html("dt", {}, name), html("dd", {}, String(value))]));
+const facts = pairs =>
+    html(
+        "dl",
+        {},
+        pairs
+            .filter(([, value]) => value !== undefined && value !== "–")
+            .map(([name, value]) => [html("dt", {}, name), html("dd", {}, String(value))]),
+    );
 
 function grid(headings, rows) {
-    const line = (tag, cells) => html("tr", {}, cells.map(cell => html(tag, {}, String(cell))));
-    return html("div", {class: "scroller", tabindex: 0}, html("table", {},
-        html("thead", {}, line("th", headings)), html("tbody", {}, rows.map(row => line("td", row)))));
+    const line = (tag, cells) =>
+        html(
+            "tr",
+            {},
+            cells.map(cell => html(tag, {}, String(cell))),
+        );
+    return html(
+        "div",
+        {class: "scroller", tabindex: 0},
+        html(
+            "table",
+            {},
+            html("thead", {}, line("th", headings)),
+            html(
+                "tbody",
+                {},
+                rows.map(row => line("td", row)),
+            ),
+        ),
+    );
 }
 
 /* Its content is built when it is first opened, since it may have thousands of rows. */
@@ -36,6 +62,12 @@ function folded(summary, build) {
 
 /* Every chart is one of these: what it is, how to read it, the drawing, and what it shows. */
 function figure({name, title, guide, content, sentence}) {
-    return html("figure", {"data-chart": name}, html("h3", {}, title), note(guide), content,
-        html("figcaption", {}, sentence));
+    return html(
+        "figure",
+        {"data-chart": name},
+        html("h3", {}, title),
+        note(guide),
+        content,
+        html("figcaption", {}, sentence),
+    );
 }

@@ -1,15 +1,31 @@
 /* The charts of `winnow-bench filters`. */
 
-const KINDS = ["blocked", "classic", "ribbon", "fuse", "split_block", "cuckoo", "quotient", "counting", "scalable"];
+const KINDS = [
+    "blocked",
+    "classic",
+    "ribbon",
+    "fuse",
+    "split_block",
+    "cuckoo",
+    "quotient",
+    "counting",
+    "scalable",
+];
 const FALSE_POSITIVE_RATE = {title: "false-positive rate", log: true, format: percent};
-const RATE_GUIDE = "Lower is better. Whiskers are 95% intervals; a hollow point had no false positive.";
+const RATE_GUIDE =
+    "Lower is better. Whiskers are 95% intervals; a hollow point had no false positive.";
 
 const isExactSet = row => row.filter === "sorted_array";
-const kindStyle = row => isExactSet(row) ? NEUTRAL : seriesStyle(Math.max(0, KINDS.indexOf(row.filter)));
+const kindStyle = row =>
+    isExactSet(row) ? NEUTRAL : seriesStyle(Math.max(0, KINDS.indexOf(row.filter)));
 
 /* Names a row by its kind, and by whichever of these fields differ between the rows. */
 function namerFor(rows, fields) {
-    const sayings = {bits: bits => `${number(bits)} bits`, hash: hash => `${hash} hash`, key_size: size => `${size}-byte keys`};
+    const sayings = {
+        bits: bits => `${number(bits)} bits`,
+        hash: hash => `${hash} hash`,
+        key_size: size => `${size}-byte keys`,
+    };
     const varying = fields.filter(field => distinct(rows.map(row => row[field])).length > 1);
     return row => [row.filter, ...varying.map(field => sayings[field](row[field]))].join(", ");
 }
@@ -21,19 +37,38 @@ function filterFacts(row) {
         ["predicted", percent(row.predicted_rate)],
         ["false positives", `${number(row.false_positives)} in ${number(row.lookups)}`],
         ["fill", percent(row.fill)],
-        ["floor for this rate", isNumber(row.floor_bits_per_key) ? `${number(row.floor_bits_per_key)} bits per key` : undefined],
+        [
+            "floor for this rate",
+            isNumber(row.floor_bits_per_key)
+                ? `${number(row.floor_bits_per_key)} bits per key`
+                : undefined,
+        ],
     ];
 }
 
 /* A measured and a predicted line for each of `lines`, which are [name, rows]. */
 function rateSeries(lines, field) {
-    const oneLineEachKind = distinct(lines.map(([, rows]) => rows[0].filter)).length === lines.length;
+    const oneLineEachKind =
+        distinct(lines.map(([, rows]) => rows[0].filter)).length === lines.length;
     return lines.flatMap(([name, rows], i) => {
         const style = oneLineEachKind ? kindStyle(rows[0]) : seriesStyle(i);
         return [
-            {style, dash: DASH.predicted, points: rows.map(row => ({x: row[field], y: row.predicted_rate}))},
-            {name, style, points: rows.map(row =>
-                ({x: row[field], y: row.rate, low: row.rate_low, high: row.rate_high, facts: filterFacts(row)}))},
+            {
+                style,
+                dash: DASH.predicted,
+                points: rows.map(row => ({x: row[field], y: row.predicted_rate})),
+            },
+            {
+                name,
+                style,
+                points: rows.map(row => ({
+                    x: row[field],
+                    y: row.rate,
+                    low: row.rate_low,
+                    high: row.rate_high,
+                    facts: filterFacts(row),
+                })),
+            },
         ];
     });
 }
@@ -43,9 +78,14 @@ function rateFigure(rows) {
     const bits = nearestTenBits(rows);
     const rivals = rows.filter(row => row.bits === bits);
     const [best, worst] = [least, most].map(pick => pick(rivals, row => row.rate));
-    const told = row => `${percent(row.rate)} (${nameOf(row)}; predicted ${percent(row.predicted_rate)})`;
-    const floor = {name: "floor for any filter", style: NEUTRAL, dash: DASH.bound,
-        points: [0, most(rows, trueBits).bits_per_key].map(x => ({x, y: 2 ** -x}))};
+    const told = row =>
+        `${percent(row.rate)} (${nameOf(row)}; predicted ${percent(row.predicted_rate)})`;
+    const floor = {
+        name: "floor for any filter",
+        style: NEUTRAL,
+        dash: DASH.bound,
+        points: [0, most(rows, trueBits).bits_per_key].map(x => ({x, y: 2 ** -x})),
+    };
     return lineFigure({
         name: "rate-per-bit",
         title: "False positives against memory",
@@ -53,8 +93,9 @@ function rateFigure(rows) {
         x: {title: "true bits per key"},
         y: FALSE_POSITIVE_RATE,
         series: [...rateSeries(groups(rows, nameOf), "bits_per_key"), floor],
-        sentence: `At ${number(bits)} bits per key the measured rate ` +
-            `${best === worst ? `is ${told(best)}` : `runs from ${told(best)} to ${told(worst)}`}. ` +
+        sentence:
+            `At ${number(bits)} bits per key the measured rate ` +
+            `${best === worst ? `is ${told(best)}` : `ranges from ${told(best)} to ${told(worst)}`}. ` +
             `No filter of that size can do better than ${percent(2 ** -bits)}.`,
     });
 }
@@ -72,7 +113,8 @@ function valleyFigure(rows) {
         x: {title: "k, the bits set for each key", whole: true},
         y: FALSE_POSITIVE_RATE,
         series: rateSeries(lines, "k"),
-        sentence: `${distinct(rows.map(row => row.bits)).length === 1 ? `At ${number(rows[0].bits)} bits per key the` : "The"} ` +
+        sentence:
+            `${distinct(rows.map(row => row.bits)).length === 1 ? `At ${number(rows[0].bits)} bits per key the` : "The"} ` +
             `measured rate is lowest at ${listed(lines.map(told))}.`,
     });
 }
@@ -81,7 +123,8 @@ function loadFigure(rows) {
     const lines = groups(rows, namerFor(rows, ["bits", "hash", "key_size"]));
     const told = ([name, members]) => {
         const last = members.at(-1);
-        return last.full ? `${name} refuses keys at ${percent(last.load)} load`
+        return last.full
+            ? `${name} refuses keys at ${percent(last.load)} load`
             : `${name} reaches a rate of ${percent(last.rate)} at ${percent(last.load)} load`;
     };
     return lineFigure({
@@ -95,32 +138,54 @@ function loadFigure(rows) {
     });
 }
 
-const PROBE_TIMES = {hit_ns: "present keys, singly", miss_ns: "absent keys, singly",
-    batch_hit_ns: "present keys, in batches", batch_miss_ns: "absent keys, in batches"};
+const PROBE_TIMES = {
+    hit_ns: "present keys, singly",
+    miss_ns: "absent keys, singly",
+    batch_hit_ns: "present keys, in batches",
+    batch_miss_ns: "absent keys, in batches",
+};
 
 function probeSentence(rows) {
     const fastest = least(rows, row => row.hit_ns);
-    const slower = rows.filter(row => row !== fastest && (row.filter === "classic" || isExactSet(row)))
+    const slower = rows
+        .filter(row => row !== fastest && (row.filter === "classic" || isExactSet(row)))
         .map(row => `${number(row.hit_ns / fastest.hit_ns)} times as fast as ${row.filter}`);
-    return `Probing for one present key at a time, ${fastest.filter} is the fastest, at ${number(fastest.hit_ns)} ns` +
-        `${slower.length > 0 ? `: ${listed(slower)}` : ""}.`;
+    return (
+        `Probing for one present key at a time, ${fastest.filter} is the fastest, at ${number(fastest.hit_ns)} ns` +
+        `${slower.length > 0 ? `: ${listed(slower)}` : ""}.`
+    );
 }
 
 /* One row of each kind, at the bits per key nearest ten. */
 function probeFigure(allRows, heading) {
     if (allRows.length === 0) return undefined;
     const bits = nearestTenBits(allRows.filter(row => !isExactSet(row)));
-    const rows = groups(allRows.filter(row => row.bits === bits || isExactSet(row)), row => row.filter)
-        .map(([, same]) => same[0]);
-    const bar = (row, field) => ({name: row.filter, style: kindStyle(row), value: row[field], label: number(row[field]),
-        facts: [["nanoseconds a probe", number(row[field])], ["nanoseconds a key to build", number(row.build_ns)],
-            ["keys", number(row.keys)], ["size", bytes(row.bytes)]]});
+    const rows = groups(
+        allRows.filter(row => row.bits === bits || isExactSet(row)),
+        row => row.filter,
+    ).map(([, same]) => same[0]);
+    const bar = (row, field) => ({
+        name: row.filter,
+        style: kindStyle(row),
+        value: row[field],
+        label: number(row[field]),
+        facts: [
+            ["nanoseconds a probe", number(row[field])],
+            ["nanoseconds a key to build", number(row.build_ns)],
+            ["keys", number(row.keys)],
+            ["size", bytes(row.bytes)],
+        ],
+    });
     return barFigure({
         ...heading,
-        guide: `Shorter is better. Filters of ${bytes(rows[0].bytes)} at ${number(bits)} bits per key, beside ` +
+        guide:
+            `Shorter is better. Filters of ${bytes(rows[0].bytes)} at ${number(bits)} bits per key, beside ` +
             "an exact sorted array of hashes. Hashing the key is not included.",
         x: {title: "nanoseconds a probe"},
-        groups: Object.entries(PROBE_TIMES).map(([field, name]) => ({name, bars: rows.map(row => bar(row, field))})),
+        groups: Object.entries(PROBE_TIMES).map(([field, name]) => ({
+            name,
+            bars: rows.map(row => bar(row, field)),
+        })),
         sentence: probeSentence(rows),
     });
 }

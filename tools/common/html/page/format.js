@@ -5,15 +5,17 @@ const isNumber = Number.isFinite;
 /* Three significant digits, but never an exponent or a rounded whole part. */
 function number(value) {
     if (!isNumber(value)) return "–";
-    const digits = Math.abs(value) >= 100 ? {maximumFractionDigits: 0} : {maximumSignificantDigits: 3};
+    const digits =
+        Math.abs(value) >= 100 ? {maximumFractionDigits: 0} : {maximumSignificantDigits: 3};
     return value.toLocaleString("en", digits);
 }
 
-const percent = share => isNumber(share) ? `${number(share * 100)}%` : "–";
+const percent = share => (isNumber(share) ? `${number(share * 100)}%` : "–");
 const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
 /* 1500000 is "1.5M". */
-const compact = value => value.toLocaleString("en", {notation: "compact", maximumSignificantDigits: 3});
+const compact = value =>
+    value.toLocaleString("en", {notation: "compact", maximumSignificantDigits: 3});
 
 function bytes(value) {
     const units = ["B", "KiB", "MiB", "GiB", "TiB"];
@@ -33,7 +35,7 @@ const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
 /* The first item with the least value; undefined if there is none. */
 const least = (items, valueOf) =>
-    items.reduce((best, item) => valueOf(item) < valueOf(best) ? item : best, items[0]);
+    items.reduce((best, item) => (valueOf(item) < valueOf(best) ? item : best), items[0]);
 const most = (items, valueOf) => least(items, item => -valueOf(item));
 const sorted = (items, valueOf) => [...items].sort((a, b) => valueOf(a) - valueOf(b));
 

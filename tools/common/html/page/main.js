@@ -14,41 +14,67 @@ const isObject = value => value !== null && typeof value === "object";
 function cellText(value) {
     if (Number.isInteger(value)) return String(value);
     if (isNumber(value)) return String(Number(value.toPrecision(5)));
-    return visible(isObject(value) ? `(${Object.keys(value).length})` : value ?? "–");
+    return visible(isObject(value) ? `(${Object.keys(value).length})` : (value ?? "–"));
 }
 
 /* Every scalar outside the result's lists, with "object.name" for those one level down. */
 function scalarsOf(result) {
-    return Object.entries(result).filter(([name]) => name !== "summary").flatMap(([name, value]) => {
-        if (Array.isArray(value)) return [];
-        if (!isObject(value)) return [[name, cellText(value)]];
-        return Object.entries(value).map(([inner, each]) => [`${name}.${inner}`, cellText(each)]);
-    });
+    return Object.entries(result)
+        .filter(([name]) => name !== "summary")
+        .flatMap(([name, value]) => {
+            if (Array.isArray(value)) return [];
+            if (!isObject(value)) return [[name, cellText(value)]];
+            return Object.entries(value).map(([inner, each]) => [
+                `${name}.${inner}`,
+                cellText(each),
+            ]);
+        });
 }
 
 /* The numbers behind the charts, for whoever cannot see them or wants them exactly. */
 function appendix(result) {
-    const lists = Object.entries(result).filter(([, value]) => Array.isArray(value) && isObject(value[0]));
+    const lists = Object.entries(result).filter(
+        ([, value]) => Array.isArray(value) && isObject(value[0]),
+    );
     const gridOf = rows => {
         const names = distinct(rows.flatMap(Object.keys));
-        return grid(names, rows.map(row => names.map(name => shorten(cellText(row[name]), 400))));
+        return grid(
+            names,
+            rows.map(row => names.map(name => shorten(cellText(row[name]), 400))),
+        );
     };
-    return html("div", {class: "appendix"},
+    return html(
+        "div",
+        {class: "appendix"},
         folded("Settings and machine", () => facts(scalarsOf(result))),
-        lists.map(([name, rows]) => folded(`Figures: ${name} (${number(rows.length)})`, () => gridOf(rows))));
+        lists.map(([name, rows]) =>
+            folded(`Figures: ${name} (${number(rows.length)})`, () => gridOf(rows)),
+        ),
+    );
 }
 
 function origin({command, database, version, seed, machine, file_system}) {
-    const parts = [version && `winnow ${version}`, seed !== undefined && `seed ${seed}`, machine?.cpu,
-        machine?.cores && count(machine.cores, "core"), file_system];
+    const parts = [
+        version && `winnow ${version}`,
+        seed !== undefined && `seed ${seed}`,
+        machine?.cpu,
+        machine?.cores && count(machine.cores, "core"),
+        file_system,
+    ];
     const source = command ?? database;
-    return [source && note(html("code", {}, visible(source))), note(visible(parts.filter(Boolean).join(" · ")))];
+    return [
+        source && note(html("code", {}, visible(source))),
+        note(visible(parts.filter(Boolean).join(" · "))),
+    ];
 }
 
 /* A result that was edited, or comes from another version, must not take the others with it. */
 function chartsOf(result) {
     try {
-        return SECTIONS.get(result.benchmark)?.draw(result) ?? note("There is no chart for this result.");
+        return (
+            SECTIONS.get(result.benchmark)?.draw(result) ??
+            note("There is no chart for this result.")
+        );
     } catch (error) {
         return html("p", {class: "failure"}, `This result could not be drawn: ${error.message}`);
     }
@@ -61,19 +87,37 @@ function titleOf(result) {
 
 function section(result, id, title) {
     const remarks = Array.isArray(result.notes) ? result.notes : [];
-    return html("section", {id}, html("h2", {}, title), origin(result),
+    return html(
+        "section",
+        {id},
+        html("h2", {}, title),
+        origin(result),
         result.summary && html("p", {}, visible(result.summary)),
         chartsOf(result),
-        remarks.length > 0 && html("ul", {class: "note remarks"}, remarks.map(text => html("li", {}, visible(text)))),
-        appendix(result));
+        remarks.length > 0 &&
+            html(
+                "ul",
+                {class: "note remarks"},
+                remarks.map(text => html("li", {}, visible(text))),
+            ),
+        appendix(result),
+    );
 }
 
 function layOut(results) {
     const plain = results.map(titleOf);
-    const titles = plain.map((title, i) => plain.indexOf(title) === plain.lastIndexOf(title) ? title
-        : `${title} ${plain.slice(0, i + 1).filter(other => other === title).length}`);
+    const titles = plain.map((title, i) =>
+        plain.indexOf(title) === plain.lastIndexOf(title)
+            ? title
+            : `${title} ${plain.slice(0, i + 1).filter(other => other === title).length}`,
+    );
     fill(document.querySelector("main"), {}, [
-        results.length > 1 && html("nav", {}, titles.map((title, i) => html("a", {href: `#result-${i + 1}`}, title))),
+        results.length > 1 &&
+            html(
+                "nav",
+                {},
+                titles.map((title, i) => html("a", {href: `#result-${i + 1}`}, title)),
+            ),
         note("Point at a chart or tap it for its figures, or tab to it and use the arrow keys."),
         results.map((result, i) => section(result, `result-${i + 1}`, titles[i])),
     ]);

@@ -1,6 +1,12 @@
 /* The map of a tree: runs down, keys across, each table coloured by its false-positive rate. */
 
-const RAMP = [[32, 72, 140], [38, 142, 158], [140, 200, 120], [250, 205, 80], [214, 69, 45]];
+const RAMP = [
+    [32, 72, 140],
+    [38, 142, 158],
+    [140, 200, 120],
+    [250, 205, 80],
+    [214, 69, 45],
+];
 const RAMP_DECADES = 6; /* from one in a million to 1; fixed, so that any two maps compare */
 const UNKNOWN_RATE = "#9aa3ad";
 
@@ -8,20 +14,39 @@ function rateColour(rate) {
     if (!isNumber(rate)) return UNKNOWN_RATE;
     const place = clamp(1 + Math.log10(rate) / RAMP_DECADES, 0, 1) * (RAMP.length - 1);
     const stop = Math.min(Math.floor(place), RAMP.length - 2);
-    const mixed = RAMP[stop].map((part, i) => Math.round(part + (RAMP[stop + 1][i] - part) * (place - stop)));
+    const mixed = RAMP[stop].map((part, i) =>
+        Math.round(part + (RAMP[stop + 1][i] - part) * (place - stop)),
+    );
     return `rgb(${mixed.join(",")})`;
 }
 
 function rateLegend() {
     const [width, steps] = [340, 68];
-    const label = (share, anchor, text) => svg("text", {x: share * width, y: 44, "text-anchor": anchor}, text);
-    return svg("svg", {class: "ramp", viewBox: `0 0 ${width} 48`, role: "img",
-        "aria-label": "Blue is a false-positive rate of one in a million or less; red is no filter."},
-        svg("text", {y: 12}, "false-positive rate (log scale)"),
-        Array.from({length: steps}, (_, i) => svg("rect", {x: i * width / steps, y: 18, height: 12,
-            width: width / steps + 0.5, fill: rateColour(10 ** ((i / (steps - 1) - 1) * RAMP_DECADES))})),
-        label(0, "start", "≤ 0.0001%"), label(1 / 3, "middle", "0.01%"), label(2 / 3, "middle", "1%"),
-        label(1, "end", "no filter"));
+    const tick = (share, anchor, text) => label(share * width, 44, text, anchor);
+    return svg(
+        "svg",
+        {
+            class: "ramp",
+            viewBox: `0 0 ${width} 48`,
+            role: "img",
+            "aria-label":
+                "Blue is a false-positive rate of one in a million or less; red is no filter.",
+        },
+        label(0, 12, "false-positive rate (log scale)"),
+        Array.from({length: steps}, (_, i) =>
+            svg("rect", {
+                x: (i * width) / steps,
+                y: 18,
+                height: 12,
+                width: width / steps + 0.5,
+                fill: rateColour(10 ** ((i / (steps - 1) - 1) * RAMP_DECADES)),
+            }),
+        ),
+        tick(0, "start", "≤ 0.0001%"),
+        tick(1 / 3, "middle", "0.01%"),
+        tick(2 / 3, "middle", "1%"),
+        tick(1, "end", "no filter"),
+    );
 }
 
 const absentProbes = table => (table.false_positives ?? 0) + (table.rejected ?? 0);
@@ -36,7 +61,12 @@ function describeTable(table) {
             ["last key", shorten(keyText(table, "largest"), 80)],
             ["keys", number(table.keys)],
             ["size", bytes(table.table_bytes)],
-            ["filter", isFiltered(table) ? `${table.filter}, ${number(table.filter_bits_per_key)} bits per key` : "none"],
+            [
+                "filter",
+                isFiltered(table)
+                    ? `${table.filter}, ${number(table.filter_bits_per_key)} bits per key`
+                    : "none",
+            ],
             ["predicted rate", percent(table.predicted_rate)],
             ["observed rate", isFiltered(table) ? observed : undefined],
             ["false positives", absentProbes(table) ? number(table.false_positives) : undefined],
@@ -46,8 +76,11 @@ function describeTable(table) {
 }
 
 /* Lanes of {level, tables}, newest first. */
-const runsOf = tables => groups(tables, table => `${table.level}/${table.run}`)
-    .map(([, members]) => ({level: members[0].level, tables: members}));
+const runsOf = tables =>
+    groups(tables, table => `${table.level}/${table.run}`).map(([, members]) => ({
+        level: members[0].level,
+        tables: members,
+    }));
 
 function keyAxis(scale, left, right, y) {
     const shares = !scale.textAt ? [] : right - left > 560 ? [0, 0.25, 0.5, 0.75, 1] : [0, 1];
@@ -56,10 +89,12 @@ function keyAxis(scale, left, right, y) {
         shares.map(share => {
             const x = left + share * (right - left);
             const anchor = {0: "start", 1: "end"}[share] ?? "middle";
-            return [svg("path", {class: "axis", d: `M${x} ${y}v5`}),
-                svg("text", {x, y: y + 18, "text-anchor": anchor}, shorten(scale.textAt(share) ?? "", room))];
+            return [
+                svg("path", {class: "axis", d: `M${x} ${y}v5`}),
+                label(x, y + 18, shorten(scale.textAt(share) ?? "", room), anchor),
+            ];
         }),
-        svg("text", {class: "title", x: (left + right) / 2, y: y + 38, "text-anchor": "middle"}, `${scale.title} →`),
+        axisTitle((left + right) / 2, y + 38, `${scale.title} →`, "middle"),
     ];
 }
 
@@ -67,12 +102,12 @@ function keyAxis(scale, left, right, y) {
 function drawMap(lanes, scale, width, look, describe = describeTable) {
     const [left, right] = [28, width - 2];
     const pitch = clamp(Math.floor(360 / lanes.length), 7, 40);
-    const shapes = [svg("text", {class: "title", y: 14}, "↓ level, a row for each sorted run")];
+    const shapes = [axisTitle(0, 14, "↓ level, a row for each sorted run")];
     let y = 18;
     const targets = lanes.map((lane, i) => {
         if (lane.level !== lanes[i - 1]?.level) {
             y += 8;
-            shapes.push(svg("text", {y: y + pitch / 2 + 3}, `L${lane.level}`));
+            shapes.push(label(0, y + pitch / 2 + 3, `L${lane.level}`));
         }
         const row = {y, height: pitch - Math.min(3, pitch / 5)};
         y += pitch;
@@ -88,36 +123,54 @@ function drawMap(lanes, scale, width, look, describe = describeTable) {
 }
 
 function predictedRateOf(tables) {
-    return sum(tables, table => table.predicted_rate * table.keys) / sum(tables, table => table.keys);
+    return (
+        sum(tables, table => table.predicted_rate * table.keys) / sum(tables, table => table.keys)
+    );
 }
 
 function mapSentence(tables) {
     const levels = groups(tables, table => table.level);
-    const shape = `${count(tables.length, "table")} in ${count(runsOf(tables).length, "sorted run")} ` +
-        `${tables.length === 1 ? "holds" : "hold"} ${count(sum(tables, table => table.keys), "key")}.`;
+    const shape =
+        `${count(tables.length, "table")} in ${count(runsOf(tables).length, "sorted run")} ` +
+        `${tables.length === 1 ? "holds" : "hold"} ${count(
+            sum(tables, table => table.keys),
+            "key",
+        )}.`;
     const filtered = tables.filter(isFiltered);
-    if (filtered.length === 0) return `${shape} No table has a filter, so every probe reads a block.`;
+    if (filtered.length === 0)
+        return `${shape} No table has a filter, so every probe reads a block.`;
     const onLevel = ([level, members]) => `${percent(predictedRateOf(members))} on level ${level}`;
     const ends = levels.length > 1 ? [levels[0], levels.at(-1)] : levels;
     const probes = sum(filtered, absentProbes);
-    const observed = probes === 0 ? "No filter has been probed for an absent key yet."
-        : `Of ${count(probes, "probe")} for keys that a table lacked, ` +
-          `${percent(sum(filtered, table => table.false_positives) / probes)} got through.`;
+    const observed =
+        probes === 0
+            ? "No filter has been probed for an absent key yet."
+            : `Of ${count(probes, "probe")} for keys that a table lacked, ` +
+              `${percent(sum(filtered, table => table.false_positives) / probes)} got through.`;
     return `${shape} The predicted false-positive rate is ${listed(ends.map(onLevel))}. ${observed}`;
 }
 
 function mapFigure(tables, guide) {
     const heading = {name: "map", title: "Map of the tree"};
     if (tables.length === 0) {
-        return figure({...heading, sentence: "There are no tables: nothing has been flushed, or all of it was deleted."});
+        return figure({
+            ...heading,
+            sentence: "There are no tables: nothing has been flushed, or all of it was deleted.",
+        });
     }
     const lanes = runsOf(tables);
     const ascending = ({tables: run}) =>
-        run.every((table, i) => i === 0 || keyBytes(run[i - 1], "largest") <= keyBytes(table, "smallest"));
-    const scale = inBytewiseOrder(tables) && lanes.every(ascending) ? keyScale(tables) : listedScale(lanes);
-    const colourBy = html("select", {"aria-label": "Colour"},
+        run.every(
+            (table, i) => i === 0 || keyBytes(run[i - 1], "largest") <= keyBytes(table, "smallest"),
+        );
+    const scale =
+        inBytewiseOrder(tables) && lanes.every(ascending) ? keyScale(tables) : listedScale(lanes);
+    const colourBy = html(
+        "select",
+        {"aria-label": "Colour"},
         html("option", {value: "predicted_rate"}, "Colour by predicted rate"),
-        html("option", {value: "observed_rate"}, "Colour by observed rate (grey: no probes)"));
+        html("option", {value: "observed_rate"}, "Colour by observed rate (grey: no probes)"),
+    );
     const look = table => ({fill: rateColour(isFiltered(table) ? table[colourBy.value] : 1)});
     const plot = new Plot(heading.title, width => drawMap(lanes, scale, width, look));
     colourBy.addEventListener("change", () => plot.redraw());

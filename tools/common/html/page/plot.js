@@ -8,7 +8,10 @@
 const REACH = 40; /* pixels between a pointer and a target that it still picks */
 
 function distanceTo(box, x, y) {
-    return Math.hypot(x - clamp(x, box.x, box.x + box.width), y - clamp(y, box.y, box.y + box.height));
+    return Math.hypot(
+        x - clamp(x, box.x, box.x + box.width),
+        y - clamp(y, box.y, box.y + box.height),
+    );
 }
 
 const middleOf = box => ({x: box.x + box.width / 2, y: box.y + box.height / 2});
@@ -22,19 +25,33 @@ function targetAt(targets, x, y) {
 
 /* Where a key leads from `current`; undefined for a key that is not ours. */
 function targetAfterKey(targets, current, key) {
-    const rowIndex = Math.max(0, targets.findIndex(row => row.includes(current)));
+    const rowIndex = Math.max(
+        0,
+        targets.findIndex(row => row.includes(current)),
+    );
     const row = targets[rowIndex];
     const along = step => row[clamp(current ? row.indexOf(current) + step : 0, 0, row.length - 1)];
-    const across = step => !current ? row[0] : least(targets[rowIndex + step] ?? [current],
-        box => Math.abs(middleOf(box).x - middleOf(current).x));
+    const across = step =>
+        !current
+            ? row[0]
+            : least(targets[rowIndex + step] ?? [current], box =>
+                  Math.abs(middleOf(box).x - middleOf(current).x),
+              );
     switch (key) {
-    case "ArrowLeft": return along(-1);
-    case "ArrowRight": return along(1);
-    case "ArrowUp": return across(-1);
-    case "ArrowDown": return across(1);
-    case "Home": return row[0];
-    case "End": return row.at(-1);
-    default: return undefined;
+        case "ArrowLeft":
+            return along(-1);
+        case "ArrowRight":
+            return along(1);
+        case "ArrowUp":
+            return across(-1);
+        case "ArrowDown":
+            return across(1);
+        case "Home":
+            return row[0];
+        case "End":
+            return row.at(-1);
+        default:
+            return undefined;
     }
 }
 
@@ -49,14 +66,26 @@ class Plot {
 
     constructor(label, draw) {
         this.#draw = draw;
-        this.node = html("div", {class: "plot", tabindex: 0, role: "application",
-            "aria-label": `${label}. The arrow keys move between its figures.`}, this.#canvas, this.#readout);
+        this.node = html(
+            "div",
+            {
+                class: "plot",
+                tabindex: 0,
+                role: "application",
+                "aria-label": `${label}. The arrow keys move between its figures.`,
+            },
+            this.#canvas,
+            this.#readout,
+        );
         this.node.addEventListener("pointermove", event => this.#point(event));
         this.node.addEventListener("pointerdown", event => this.#point(event));
         this.node.addEventListener("keydown", event => this.#press(event));
         this.node.addEventListener("blur", () => this.#show());
         /* A finger leaves after every tap, and its figures should stay. */
-        this.node.addEventListener("pointerleave", event => event.pointerType === "mouse" && this.#show());
+        this.node.addEventListener(
+            "pointerleave",
+            event => event.pointerType === "mouse" && this.#show(),
+        );
         Plot.all.push(this);
     }
 
@@ -81,7 +110,11 @@ class Plot {
 
     #point(event) {
         const origin = this.node.getBoundingClientRect();
-        const target = targetAt(this.#targets, event.clientX - origin.left, event.clientY - origin.top);
+        const target = targetAt(
+            this.#targets,
+            event.clientX - origin.left,
+            event.clientY - origin.top,
+        );
         if (target !== this.#current) this.#show(target);
     }
 
@@ -99,10 +132,23 @@ class Plot {
         this.#readout.hidden = !target;
         this.#mark.remove();
         if (!target) return;
-        this.#canvas.append(fill(this.#mark,
-            {x: target.x - 2, y: target.y - 2, width: target.width + 4, height: target.height + 4}, []));
+        this.#canvas.append(
+            fill(
+                this.#mark,
+                {
+                    x: target.x - 2,
+                    y: target.y - 2,
+                    width: target.width + 4,
+                    height: target.height + 4,
+                },
+                [],
+            ),
+        );
         const description = target.describe();
-        this.#readout.replaceChildren(html("strong", {}, description.title), facts(description.facts));
+        this.#readout.replaceChildren(
+            html("strong", {}, description.title),
+            facts(description.facts),
+        );
         this.#placeReadout(target);
     }
 

@@ -9,15 +9,21 @@ const isBaseline = row => row.filter === "none";
 const trueBits = row => row.bits_per_key ?? row.bits;
 
 function setupName(row) {
-    const filter = isBaseline(row) ? "no filter" : [row.filter, row.allocation].filter(Boolean).join(", ");
+    const filter = isBaseline(row)
+        ? "no filter"
+        : [row.filter, row.allocation].filter(Boolean).join(", ");
     return row.engine === "winnow" ? filter : `${row.engine}: ${filter}`;
 }
 
-const fullName = row => isBaseline(row) ? setupName(row) : `${setupName(row)}, ${number(row.bits)} bits`;
+const fullName = row =>
+    isBaseline(row) ? setupName(row) : `${setupName(row)} at ${number(row.bits)} bits`;
 
 /* What can vary besides the filter, the value at which to hold it, and how to say that. */
 const CONDITIONS = {
-    cache_mib: {hold: least, say: size => size ? `a block cache of ${bytes(size * 2 ** 20)}` : "no block cache"},
+    cache_mib: {
+        hold: least,
+        say: size => (size ? `a block cache of ${bytes(size * 2 ** 20)}` : "no block cache"),
+    },
     absent_percent: {hold: most, say: share => `${number(share)}% of lookups absent`},
     hot_at_percent: {hold: least, say: at => `the hot range at ${number(at)}%`},
 };
@@ -33,7 +39,9 @@ function holdStill(allRows, free) {
         said.push(say(value));
     }
     if (free !== "runs") {
-        rows = groups(rows, row => `${fullName(row)}/${row[free]}`).map(([, same]) => most(same, row => row.runs));
+        rows = groups(rows, row => `${fullName(row)}/${row[free]}`).map(([, same]) =>
+            most(same, row => row.runs),
+        );
         const runs = distinct(rows.map(row => row.runs));
         if (runs.length === 1 && isNumber(runs[0])) said.unshift(count(runs[0], "sorted run"));
     }
@@ -49,8 +57,13 @@ function lookupFacts(row) {
     ];
 }
 
-const withInterval = row => `${percent(row.rate)} (95%: ${percent(row.rate_low)} to ${percent(row.rate_high)})`;
-const nearestTenBits = rows => least(rows.filter(row => !isBaseline(row)), row => Math.abs(row.bits - 10))?.bits;
+const withInterval = row =>
+    `${percent(row.rate)} (95%: ${percent(row.rate_low)} to ${percent(row.rate_high)})`;
+const nearestTenBits = rows =>
+    least(
+        rows.filter(row => !isBaseline(row)),
+        row => Math.abs(row.bits - 10),
+    )?.bits;
 
 /* ---- Against bits per key ---- */
 
@@ -61,8 +74,10 @@ function bitsSentence(rows) {
     const baseline = rows.find(row => isBaseline(row) && row.engine === best.engine);
     const told = row => `${number(row.reads_per_absent)} (${setupName(row)})`;
     const cost = best === worst ? told(best) : `from ${told(best)} to ${told(worst)}`;
-    return `At ${number(bits)} bits per key, the file reads per absent key ${best === worst ? "are" : "run"} ${cost}` +
-        (baseline ? `, against ${number(baseline.reads_per_absent)} with no filter.` : ".");
+    return (
+        `At ${number(bits)} bits per key, the file reads per absent key ${best === worst ? "are" : "range"} ${cost}` +
+        (baseline ? `, against ${number(baseline.reads_per_absent)} with no filter.` : ".")
+    );
 }
 
 function bitsBounds(rows) {
@@ -72,22 +87,46 @@ function bitsBounds(rows) {
     /* The floor assumes what the predictions do: no cache, and lookups spread evenly. */
     const hasFloor = filtered.some(row => isNumber(row.predicted_reads_per_absent));
     return [
-        baseline && {name: setupName(baseline), style: NEUTRAL, dash: DASH.level,
-            points: ends.map(x => ({x, y: baseline.reads_per_absent}))},
-        hasFloor && {name: "floor for any filter", style: NEUTRAL, dash: DASH.bound,
-            points: ends.map(x => ({x, y: 2 ** -x}))},
+        baseline && {
+            name: setupName(baseline),
+            style: NEUTRAL,
+            dash: DASH.level,
+            points: ends.map(x => ({x, y: baseline.reads_per_absent})),
+        },
+        hasFloor && {
+            name: "floor for any filter",
+            style: NEUTRAL,
+            dash: DASH.bound,
+            points: ends.map(x => ({x, y: 2 ** -x})),
+        },
     ].filter(Boolean);
 }
 
 function bitsFigure(allRows) {
-    const {rows, conditions} = holdStill(allRows.filter(row => isNumber(row.reads_per_absent)), "bits");
-    const setups = groups(rows.filter(row => !isBaseline(row) && isNumber(trueBits(row))), setupName);
+    const {rows, conditions} = holdStill(
+        allRows.filter(row => isNumber(row.reads_per_absent)),
+        "bits",
+    );
+    const setups = groups(
+        rows.filter(row => !isBaseline(row) && isNumber(trueBits(row))),
+        setupName,
+    );
     if (setups.length === 0) return undefined;
     const series = setups.flatMap(([name, members], i) => [
-        {style: seriesStyle(i), dash: DASH.predicted,
-            points: members.map(row => ({x: trueBits(row), y: row.predicted_reads_per_absent}))},
-        {name, style: seriesStyle(i),
-            points: members.map(row => ({x: trueBits(row), y: row.reads_per_absent, facts: lookupFacts(row)}))},
+        {
+            style: seriesStyle(i),
+            dash: DASH.predicted,
+            points: members.map(row => ({x: trueBits(row), y: row.predicted_reads_per_absent})),
+        },
+        {
+            name,
+            style: seriesStyle(i),
+            points: members.map(row => ({
+                x: trueBits(row),
+                y: row.reads_per_absent,
+                facts: lookupFacts(row),
+            })),
+        },
     ]);
     return lineFigure({
         name: "reads-per-bit",
@@ -106,28 +145,48 @@ const MOST_LINES = 6;
 
 function trendSentence(lines, x, y) {
     const filtered = lines.filter(([, rows]) => !isBaseline(rows[0]));
-    const chosen = filtered.find(([, rows]) => rows[0].bits === nearestTenBits(filtered.map(([, each]) => each[0])));
+    const chosen = filtered.find(
+        ([, rows]) => rows[0].bits === nearestTenBits(filtered.map(([, each]) => each[0])),
+    );
     const shown = [lines.find(([, rows]) => isBaseline(rows[0])), chosen].filter(Boolean);
     const ends = rows => [least, most].map(pick => pick(rows, row => row[x.field]));
-    const told = ([name, rows]) => `from ${ends(rows).map(row => number(row[y.field])).join(" to ")} with ${name}`;
-    return `Between ${ends(shown[0][1]).map(row => x.say(row[x.field])).join(" and ")}, ` +
-        `${y.title} go ${shown.map(told).join(", and ")}.`;
+    const told = ([name, rows]) =>
+        `from ${ends(rows)
+            .map(row => number(row[y.field]))
+            .join(" to ")} with ${name}`;
+    return (
+        `Between ${ends(shown[0][1])
+            .map(row => x.say(row[x.field]))
+            .join(" and ")}, ` + `${y.title} go ${shown.map(told).join(", and ")}.`
+    );
 }
 
 /* Where the measured time says that a filter stops paying. */
 function paybackSentence(rows) {
-    const own = rows.filter(row => row.bits === nearestTenBits(rows) && isNumber(row.saved_ns) && !isBaseline(row));
-    const line = sorted(own.filter(row => setupName(row) === setupName(own[0])), row => row.absent_percent);
+    const own = rows.filter(
+        row => row.bits === nearestTenBits(rows) && isNumber(row.saved_ns) && !isBaseline(row),
+    );
+    const line = sorted(
+        own.filter(row => setupName(row) === setupName(own[0])),
+        row => row.absent_percent,
+    );
     if (line.length === 0) return "";
-    const losses = line.filter(row => row.saved_ns <= 0).map(row => `${number(row.absent_percent)}%`);
+    const losses = line
+        .filter(row => row.saved_ns <= 0)
+        .map(row => `${number(row.absent_percent)}%`);
     return losses.length === 0
         ? ` The filter saves time at every share measured: at least ${number(least(line, row => row.saved_ns).saved_ns)} ns a lookup.`
         : ` The filter saves no time at ${listed(losses)} absent.`;
 }
 
 function trendFigure(allRows, {x, y, more = () => "", ...heading}) {
-    const held = holdStill(allRows.filter(row => isNumber(row[x.field]) && isNumber(row[y.field])), x.field);
-    let lines = groups(held.rows, fullName).filter(([, rows]) => distinct(rows.map(row => row[x.field])).length > 1);
+    const held = holdStill(
+        allRows.filter(row => isNumber(row[x.field]) && isNumber(row[y.field])),
+        x.field,
+    );
+    let lines = groups(held.rows, fullName).filter(
+        ([, rows]) => distinct(rows.map(row => row[x.field])).length > 1,
+    );
     if (lines.every(([, rows]) => isBaseline(rows[0]))) return undefined;
     if (lines.length > MOST_LINES) {
         const bits = nearestTenBits(held.rows);
@@ -138,25 +197,77 @@ function trendFigure(allRows, {x, y, more = () => "", ...heading}) {
         const style = name === "no filter" ? NEUTRAL : seriesStyle(colours++);
         const predicted = y === READS_PER_ABSENT && !isBaseline(rows[0]) ? rows : [];
         return [
-            {style, dash: DASH.predicted, points: predicted.map(row => ({x: row[x.field], y: row.predicted_reads_per_absent}))},
-            {name, style, points: rows.map(row => ({x: row[x.field], y: row[y.field], facts: lookupFacts(row)}))},
+            {
+                style,
+                dash: DASH.predicted,
+                points: predicted.map(row => ({
+                    x: row[x.field],
+                    y: row.predicted_reads_per_absent,
+                })),
+            },
+            {
+                name,
+                style,
+                points: rows.map(row => ({
+                    x: row[x.field],
+                    y: row[y.field],
+                    facts: lookupFacts(row),
+                })),
+            },
         ];
     });
-    return lineFigure({...heading, x, y, series, guide: `Lower is better. ${held.conditions}`,
-        sentence: trendSentence(lines, x, y) + more(held.rows)});
+    return lineFigure({
+        ...heading,
+        x,
+        y,
+        series,
+        guide: `Lower is better. ${held.conditions}`,
+        sentence: trendSentence(lines, x, y) + more(held.rows),
+    });
 }
 
-const ABSENT_SHARE = {field: "absent_percent", title: "lookups that are for absent keys",
-    format: share => `${number(share)}%`, say: share => `${number(share)}% absent`};
+const ABSENT_SHARE = {
+    field: "absent_percent",
+    title: "lookups that are for absent keys",
+    format: share => `${number(share)}%`,
+    say: share => `${number(share)}% absent`,
+};
 
 const TRENDS = [
-    {name: "runs", title: "Wasted reads against the number of runs", y: READS_PER_ABSENT,
-        x: {field: "runs", title: "overlapping sorted runs", whole: true, say: runs => count(runs, "run")}},
-    {name: "absent-share", title: "Reads against the share of absent keys", x: ABSENT_SHARE, y: READS_PER_LOOKUP},
-    {name: "absent-share-time", title: "Time against the share of absent keys", x: ABSENT_SHARE, y: TIME_PER_LOOKUP,
-        more: paybackSentence},
-    {name: "cache", title: "Reads against the size of the block cache", y: READS_PER_LOOKUP,
-        x: {field: "cache_mib", title: "block cache (MiB)", say: size => `${number(size)} MiB of cache`}},
+    {
+        name: "runs",
+        title: "Wasted reads against the number of runs",
+        y: READS_PER_ABSENT,
+        x: {
+            field: "runs",
+            title: "overlapping sorted runs",
+            whole: true,
+            say: runs => count(runs, "run"),
+        },
+    },
+    {
+        name: "absent-share",
+        title: "Reads against the share of absent keys",
+        x: ABSENT_SHARE,
+        y: READS_PER_LOOKUP,
+    },
+    {
+        name: "absent-share-time",
+        title: "Time against the share of absent keys",
+        x: ABSENT_SHARE,
+        y: TIME_PER_LOOKUP,
+        more: paybackSentence,
+    },
+    {
+        name: "cache",
+        title: "Reads against the size of the block cache",
+        y: READS_PER_LOOKUP,
+        x: {
+            field: "cache_mib",
+            title: "block cache (MiB)",
+            say: size => `${number(size)} MiB of cache`,
+        },
+    },
 ];
 
 function readampFigures(result) {
@@ -165,6 +276,7 @@ function readampFigures(result) {
     return [
         bitsFigure(rows),
         TRENDS.map(trend => trendFigure(rows, trend)),
-        Array.isArray(result.tables) && mapFigure(result.tables, mapped && `Filters: ${fullName(mapped)}.`),
+        Array.isArray(result.tables) &&
+            mapFigure(result.tables, mapped && `Filters: ${fullName(mapped)}.`),
     ];
 }

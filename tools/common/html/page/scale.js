@@ -1,4 +1,4 @@
-/* Scales: a range with round ends that holds the values, its ticks, and share(value), which is
+/* Scales: a range that holds the values, its ticks, and share(value), which is
    how far along the range a value lies, from 0 to 1. */
 
 /* The least of 1, 2 or 5 times a power of ten that is not below `rough`. */
@@ -7,15 +7,14 @@ function roundStep(rough) {
     return power * [1, 2, 5, 10].find(factor => factor * power >= rough * 0.999);
 }
 
-function linearScale(values, tickCount, {fromZero = true, whole = false} = {}) {
-    const smallest = fromZero ? 0 : least(values, Number) ?? 0;
-    const span = (most(values, Number) ?? 0) - smallest || 1;
-    const step = Math.max(roundStep(span / tickCount), whole ? 1 : 0);
-    const first = Math.floor(smallest / step + 1e-9);
-    const last = Math.ceil((smallest + span) / step - 1e-9);
+/* From zero. A `tight` scale ends at the largest value instead of the next tick. */
+function linearScale(values, tickCount, {whole = false, tight = false} = {}) {
+    const largest = most(values, Number) || 1;
+    const step = Math.max(roundStep(largest / tickCount), whole ? 1 : 0);
+    const end = tight ? largest : Math.ceil(largest / step - 1e-9) * step;
     return {
-        ticks: Array.from({length: last - first + 1}, (_, i) => (first + i) * step),
-        share: value => (value / step - first) / (last - first),
+        ticks: Array.from({length: Math.floor(end / step + 1e-9) + 1}, (_, i) => i * step),
+        share: value => value / end,
     };
 }
 
@@ -27,5 +26,8 @@ function logScale(values, tickCount) {
     const stride = Math.ceil((last - first) / tickCount);
     const ticks = [];
     for (let power = last; power >= first; power -= stride) ticks.unshift(10 ** power);
-    return {ticks, share: value => value > 0 ? clamp((Math.log10(value) - first) / (last - first), 0, 1) : 0};
+    return {
+        ticks,
+        share: value => (value > 0 ? clamp((Math.log10(value) - first) / (last - first), 0, 1) : 0),
+    };
 }
