@@ -18,6 +18,8 @@ if(WINNOW_FUZZ)
     if(NOT CMAKE_C_COMPILER_ID MATCHES Clang)
         message(FATAL_ERROR "WINNOW_FUZZ needs -DCMAKE_C_COMPILER=clang")
     endif()
+    # Decoders then accept any checksum, which a fuzzer could not forge.
+    add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
     add_compile_options(-fsanitize=fuzzer-no-link)
     add_link_options(-fsanitize=fuzzer-no-link)
 endif()
