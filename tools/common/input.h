@@ -1,8 +1,8 @@
 /* The one reader of users' text files: TSV, CSV, JSON Lines, key lists, traces and dumps.
  *
  * It streams, in memory bounded by the longest row. Cells arrive as the file holds them, and what
- * is ambiguous is refused with the line, the cause and the flag that settles it. It never prints
- * or exits. docs/command.md gives the rules. */
+ * is ambiguous is refused with the line, the cause and the flag that settles it. Reading never
+ * prints or exits. docs/command.md gives the rules. */
 #ifndef WINNOW_TOOLS_COMMON_INPUT_H
 #define WINNOW_TOOLS_COMMON_INPUT_H
 
@@ -76,7 +76,13 @@ bool input_next(input *in, input_record *record);
 /* NULL, or why reading failed, as "FILE, line N: cause; remedy". */
 const char *input_error(const input *in);
 
+/* Notes say how something was read where the user might have meant otherwise. NULL past the last.
+ * Print them to stderr once the input has been read. */
+const char *input_note(const input *in, size_t index);
+void input_print_notes(const input *in);
+
 /* Starts again from the first record. False for a pipe, which is then left as it was. */
+bool input_can_rewind(const input *in);
 bool input_rewind(input *in);
 
 /* For progress: the bytes consumed, and the size of the file, which is 0 for a pipe. */
@@ -90,7 +96,8 @@ typedef struct {
     char *bytes;
 } key_list;
 
-/* Reads `path` under the call's input_flags. On failure it complains and returns false. */
+/* Reads `path` under the call's input_flags, and prints its notes. On failure it complains and
+ * returns false. */
 bool key_list_read(key_list *list, const char *path, const invocation *call);
 void key_list_deinit(key_list *list);
 
