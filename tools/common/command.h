@@ -84,6 +84,9 @@ const char *option_text(const invocation *call, const char *name);
 /* Sets every -o on `options`, in order, over whatever the caller set before. */
 void apply_options(const invocation *call, winnow_options *options);
 
+/* The same, but for the options whose names start with `prefix`. */
+void apply_options_except(const invocation *call, winnow_options *options, const char *prefix);
+
 /* winnow_options_set for a value known to be good; dies otherwise. */
 void set_option(winnow_options *options, const char *name, const char *value);
 

@@ -192,7 +192,7 @@ void set_option(winnow_options *options, const char *name, const char *value) {
     die("%s", reason);
 }
 
-void apply_options(const invocation *call, winnow_options *options) {
+void apply_options_except(const invocation *call, winnow_options *options, const char *prefix) {
     for (size_t i = 0; i < call->given_count; i++) {
         if (call->given[i].declared != option_flags)
             continue;
@@ -200,8 +200,14 @@ void apply_options(const invocation *call, winnow_options *options) {
         const char *equals = strchr(pair, '=');
         if (!equals)
             die("-o takes name=value, not '%s'", pair);
+        if (prefix && strncmp(pair, prefix, strlen(prefix)) == 0)
+            continue;
         char *name = must(strndup(pair, (size_t)(equals - pair)));
         set_option(options, name, equals + 1);
         free(name);
     }
+}
+
+void apply_options(const invocation *call, winnow_options *options) {
+    apply_options_except(call, options, NULL);
 }

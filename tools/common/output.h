@@ -24,6 +24,7 @@ void set_count(json_t *row, const char *name, uint64_t value);
 void set_real(json_t *row, const char *name, double value); /* left out unless finite */
 void set_text(json_t *row, const char *name, const char *text);
 void set_bytes(json_t *row, const char *name, winnow_slice bytes);
+void set_hex(json_t *row, const char *name, winnow_slice bytes);
 
 /* The bytes of a string, which keeps owning them. */
 winnow_slice bytes_of(const json_t *string);

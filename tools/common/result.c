@@ -34,6 +34,15 @@ void set_bytes(json_t *row, const char *name, winnow_slice bytes) {
     json_object_set_new(row, name, json_stringn_nocheck(bytes.size ? bytes.data : "", bytes.size));
 }
 
+void set_hex(json_t *row, const char *name, winnow_slice bytes) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = must(open_memstream(&text, &size));
+    write_hex(out, bytes, false);
+    set_text(row, name, must(fclose(out) == 0 ? text : NULL));
+    free(text);
+}
+
 json_t *add_row(json_t *table) {
     json_t *row = json_object();
     json_array_append_new(table, row);
@@ -45,16 +54,6 @@ winnow_slice bytes_of(const json_t *string) {
 }
 
 /* ---- JSON ---- */
-
-static json_t *hex_string(winnow_slice bytes) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = must(open_memstream(&text, &size));
-    write_hex(out, bytes, false);
-    json_t *string = json_string(must(fclose(out) == 0 ? text : NULL));
-    free(text);
-    return string;
-}
 
 static bool is_binary(const json_t *value) {
     return json_is_string(value) && !utf8_valid(bytes_of(value));
@@ -72,7 +71,7 @@ json_t *portable_json(const json_t *value) {
             if (is_binary(member)) {
                 char hex_name[128];
                 snprintf(hex_name, sizeof hex_name, "%s_hex", name);
-                json_object_set_new(copy, hex_name, hex_string(bytes_of(member)));
+                set_hex(copy, hex_name, bytes_of(member));
             }
         }
     } else if (json_is_array(value)) {

@@ -1,0 +1,146 @@
+/* backup, verify and repair. */
+#include "commands.h"
+#include "common/escape.h"
+#include "database.h"
+#include "keys.h"
+
+/* ---- backup ---- */
+
+static int run_backup(const invocation *call) {
+    winnow_db *db = open_database(call, ACCESS_INSPECT);
+    return db ? close_database(db, checked(winnow_checkpoint(db, operand(call, 1)))) : EXIT_ERROR;
+}
+
+const command backup_command = {
+    .name = "backup",
+    .operands = "DB DEST",
+    .summary = "Copy a database, even one in use, as of one moment",
+    .details = "DEST must be missing or empty, and opens as a database. On the same file system\n"
+               "its tables are hard links, which take no space but share any damage.",
+    .example = "backup fruit.db /backups/fruit.db",
+    .flags = {option_flags},
+    .run = run_backup};
+
+/* ---- verify ---- */
+
+/* One line for each row: the label, then those of the NULL-ended `names` that the row has. */
+static void print_findings(const json_t *table, const char *label, const char *const *names) {
+    for (size_t i = 0; i < json_array_size(table); i++) {
+        fputs(label, stdout);
+        for (const char *const *name = names; *name; name++) {
+            const json_t *text = json_object_get(json_array_get(table, i), *name);
+            if (text) {
+                fputs(": ", stdout);
+                write_printable(stdout, bytes_of(text));
+            }
+        }
+        putchar('\n');
+    }
+}
+
+static void print_verification(const json_t *result) {
+    static const char *const names[] = {"file", "message", NULL};
+    static const column fields[] = {{"files", NULL, SHOW_PLAIN},    {"tables", NULL, SHOW_PLAIN},
+                                    {"entries", NULL, SHOW_PLAIN},  {"bytes", NULL, SHOW_SIZE},
+                                    {"problems", NULL, SHOW_PLAIN}, {0}};
+    const json_t *total = json_object_get(result, "total");
+    const json_t *problems = json_object_get(result, "problems");
+    print_fields(total, fields);
+    putchar('\n');
+    print_findings(json_object_get(result, "notes"), "note", names);
+    print_findings(problems, "problem", names);
+    if (json_array_size(problems) > 0)
+        puts("The database is damaged. 'winnow repair' recovers all that is readable.");
+    else if (json_integer_value(json_object_get(total, "order_checked")) == 0)
+        puts("No damage found. Key order was not checked: it needs the database's comparator.");
+    else
+        puts("No damage found.");
+}
+
+static int run_verify(const invocation *call) {
+    winnow_options *options = options_for(call, ACCESS_INSPECT, NULL);
+    winnow_report *report = NULL;
+    winnow_status verdict = winnow_verify(operand(call, 0), options, &report);
+    int status = verdict == WINNOW_CORRUPT && report ? EXIT_NO : checked(verdict);
+    if (status != EXIT_ERROR) {
+        json_t *result =
+            json_pack("{so so so}", "total", report_row(report, 0), "problems",
+                      report_table(report, "problem"), "notes", report_table(report, "note"));
+        (flag_given(call, "json") ? print_json : print_verification)(result);
+        json_decref(result);
+    }
+    winnow_report_free(report);
+    winnow_options_free(options);
+    return status;
+}
+
+const command verify_command = {
+    .name = "verify",
+    .operands = "DB",
+    .summary = "Check every checksum, key order, the manifest and the filters",
+    .details = "Changes nothing, and works on a database that is in use. The exit status is 1 if\n"
+               "it finds damage.",
+    .example = "verify fruit.db",
+    .flags = {json_flags, option_flags},
+    .run = run_verify};
+
+/* ---- repair ---- */
+
+static void print_bound(const json_t *range, const char *name, const char *unbounded) {
+    const json_t *key = json_object_get(range, name);
+    if (!key) {
+        fputs(unbounded, stdout);
+        return;
+    }
+    putchar('\'');
+    write_escaped(stdout, bytes_of(key));
+    putchar('\'');
+}
+
+static void print_repair(const json_t *result) {
+    static const char *const names[] = {"moved_to", "message", NULL};
+    const json_t *at_risk = json_object_get(result, "at_risk");
+    print_fields(json_object_get(result, "total"), NULL);
+    putchar('\n');
+    print_findings(json_object_get(result, "set_aside"), "set aside", names);
+    for (size_t i = 0; i < json_array_size(at_risk); i++) {
+        const json_t *range = json_array_get(at_risk, i);
+        fputs("at risk: ", stdout);
+        print_bound(range, "from", "the first key");
+        fputs(" through ", stdout);
+        print_bound(range, "to", "the last key");
+        fputs(": ", stdout);
+        write_printable(stdout, bytes_of(json_object_get(range, "message")));
+        putchar('\n');
+    }
+    puts(json_array_size(at_risk) > 0
+             ? "Keys in the ranges at risk may have lost writes, or may show older values."
+             : "No key is at risk.");
+}
+
+static int run_repair(const invocation *call) {
+    winnow_options *options = options_for(call, ACCESS_WRITE, NULL);
+    winnow_report *report = NULL;
+    int status = checked(winnow_repair(operand(call, 0), options, &report));
+    if (status == EXIT_DONE) {
+        json_t *at_risk = report_table(report, "at_risk");
+        show_keys_as_asked(call, at_risk);
+        json_t *result = json_pack("{so so so}", "total", report_row(report, 0), "set_aside",
+                                   report_table(report, "set_aside"), "at_risk", at_risk);
+        (flag_given(call, "json") ? print_json : print_repair)(result);
+        json_decref(result);
+    }
+    winnow_report_free(report);
+    winnow_options_free(options);
+    return status;
+}
+
+const command repair_command = {
+    .name = "repair",
+    .operands = "DB",
+    .summary = "Recover all that is readable from a damaged database",
+    .details = "The database must not be in use. What cannot be read is moved to a side folder,\n"
+               "and the key ranges that may have lost writes or show older values are listed.",
+    .example = "repair fruit.db",
+    .flags = {hex_flags, json_flags, option_flags},
+    .run = run_repair};

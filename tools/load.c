@@ -1,0 +1,134 @@
+/* load. A file is read twice, first to check it and then to store it; a pipe can be read once. */
+#include "commands.h"
+#include "common/input.h"
+#include "common/parse.h"
+#include "common/progress.h"
+#include "database.h"
+
+#include <inttypes.h>
+
+enum {
+    LARGEST_BATCH = 256 << 10,
+    ROW_OVERHEAD = 32 /* about what a row takes in a memtable, beside its bytes */
+};
+
+typedef struct {
+    input *in;
+    input_record record; /* the next to store, if has_record */
+    bool has_record;
+    uint64_t rows_read, rows_stored;
+} loader;
+
+static bool read_next(loader *load, const char *stage) {
+    load->has_record = input_next(load->in, &load->record);
+    if (load->has_record && ++load->rows_read % 1024 == 0) {
+        uint64_t size = input_size(load->in);
+        progress_show(stage, size > 0 ? input_offset(load->in) : load->rows_read, size);
+    }
+    return load->has_record;
+}
+
+/* Reads as much as can be read without opening the database, and ends on the first record. */
+static int check_input(loader *load) {
+    if (input_can_rewind(load->in)) {
+        while (read_next(load, "checking"))
+            continue;
+        if (!input_error(load->in) && !input_rewind(load->in))
+            return complain("the file cannot be read a second time; nothing was stored");
+        load->rows_read = 0;
+    }
+    if (!read_next(load, "loading") && input_error(load->in))
+        return complain("%s (0 rows were stored)", input_error(load->in));
+    return EXIT_DONE;
+}
+
+/* A batch goes into one memtable, so it must be small beside one for that to keep its size. */
+static uint64_t batch_size_for(const json_t *stats) {
+    const json_t *option = json_object_get(json_object_get(stats, "options"), "memtable_size");
+    uint64_t memtable_size = 0;
+    if (!json_is_string(option) || !parse_size(json_string_value(option), &memtable_size))
+        return LARGEST_BATCH;
+    return memtable_size / 16 < LARGEST_BATCH ? memtable_size / 16 : LARGEST_BATCH;
+}
+
+/* Stores every row up to the end of the input, or up to its first fault. */
+static winnow_status store_rows(loader *load, winnow_db *db, uint64_t batch_size) {
+    winnow_batch *batch = must(winnow_batch_new());
+    winnow_status status = WINNOW_OK;
+    while (status == WINNOW_OK && load->has_record) {
+        uint64_t bytes = 0;
+        winnow_batch_clear(batch);
+        do {
+            status = winnow_batch_put(batch, load->record.key, load->record.value);
+            bytes += load->record.key.size + load->record.value.size + ROW_OVERHEAD;
+        } while (status == WINNOW_OK && read_next(load, "loading") && bytes < batch_size);
+        if (status == WINNOW_OK)
+            status = winnow_write(db, batch, 0);
+        if (status == WINNOW_OK)
+            load->rows_stored = load->rows_read - (load->has_record ? 1 : 0);
+    }
+    winnow_batch_free(batch);
+    return status;
+}
+
+static int load_into(loader *load, winnow_db *db) {
+    json_t *stats = read_stats(db);
+    if (!stats)
+        return EXIT_ERROR;
+    winnow_status status = store_rows(load, db, batch_size_for(stats));
+    json_decref(stats);
+    if (status == WINNOW_OK)
+        status = winnow_flush(db);
+    if (status == WINNOW_OK)
+        status = winnow_settle(db);
+    if (status == WINNOW_OK && !input_error(load->in))
+        return EXIT_DONE;
+    return complain("%s (%" PRIu64 " %s stored)",
+                    status == WINNOW_OK ? input_error(load->in) : winnow_error(), load->rows_stored,
+                    load->rows_stored == 1 ? "row was" : "rows were");
+}
+
+static void print_counts(const invocation *call, const loader *load) {
+    progress_clear();
+    if (!flag_given(call, "json")) {
+        printf("%" PRIu64 " %s read, %" PRIu64 " stored\n", load->rows_read,
+               load->rows_read == 1 ? "row" : "rows", load->rows_stored);
+        return;
+    }
+    json_t *result = json_object();
+    set_count(result, "rows_read", load->rows_read);
+    set_count(result, "rows_stored", load->rows_stored);
+    print_json(result);
+    json_decref(result);
+}
+
+static int run_load(const invocation *call) {
+    input_settings settings = input_settings_of(call, INPUT_PAIRS);
+    loader load = {.in = must(input_open(operand(call, 1), &settings))};
+    int status = check_input(&load);
+    if (status == EXIT_DONE) {
+        winnow_db *db = open_database(call, ACCESS_CREATE);
+        status = db ? close_database(db, load_into(&load, db)) : EXIT_ERROR;
+    }
+    if (status == EXIT_DONE) {
+        input_print_notes(load.in);
+        print_counts(call, &load);
+    }
+    input_close(load.in);
+    return status;
+}
+
+static const flag load_flags[] = {
+    {"value", "COLUMN", NULL, "The column or field of the values, as for --key; 0 for none"}, {0}};
+
+const command load_command = {
+    .name = "load",
+    .operands = "DB FILE",
+    .summary = "Store the rows of a TSV, CSV or JSON Lines file, key list or dump",
+    .details = "FILE is - for standard input. Creates the database if it is missing, and ends\n"
+               "with a flush. A file is checked before the first write, so a bad one changes\n"
+               "nothing. Cells are stored as they are. A repeated key keeps its last value.",
+    .example = "load fruit.db fruit.tsv\nload people.db export.csv --key email --value name\n"
+               "load new.db - --format ldb < old.ldb",
+    .flags = {input_flags, load_flags, json_flags, option_flags},
+    .run = run_load};

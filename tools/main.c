@@ -1,0 +1,12 @@
+/* The `winnow` command. */
+#include "commands.h"
+
+int main(int argc, char **argv) {
+    static const command *const commands[] = {
+        &put_command,      &get_command,    &delete_command, &scan_command,
+        &load_command,     &dump_command,   &flush_command,  &compact_command,
+        &refilter_command, &stats_command,  &tables_command, &explain_command,
+        &backup_command,   &verify_command, &repair_command, NULL};
+    return run_program("winnow", "winnow reads, writes and looks inside winnow databases.",
+                       commands, argc, argv);
+}
