@@ -1,8 +1,12 @@
 /* winnow-bench: the list of benchmarks. */
 #include "common/command.h"
+#include "readamp/readamp.h"
 #include "support/result.h"
+#include "timeline/timeline.h"
 
 static const command *const benchmarks[] = {
+    &readamp_command,
+    &timeline_command,
     NULL,
 };
 

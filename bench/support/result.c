@@ -99,15 +99,6 @@ static void print_provenance(const json_t *result) {
            number_in(machine, "cores"), text_in(machine, "kernel"));
 }
 
-static int write_page(const char *path, const json_t *result) {
-    json_t *portable = portable_json(result);
-    const int status = html_write(path, portable)
-                           ? EXIT_DONE
-                           : complain("cannot write %s: %s", path, strerror(errno));
-    json_decref(portable);
-    return status;
-}
-
 int result_end(const invocation *call, json_t *result, const char *csv_table,
                void (*print_text)(const json_t *result)) {
     progress_clear();
@@ -124,7 +115,9 @@ int result_end(const invocation *call, json_t *result, const char *csv_table,
         break;
     }
     const char *page = flag_text(call, "report");
-    const int status = page ? write_page(page, result) : EXIT_DONE;
+    const int status = page && !html_write(page, result)
+                           ? complain("cannot write %s: %s", page, strerror(errno))
+                           : EXIT_DONE;
     json_decref(result);
     return status;
 }

@@ -1,0 +1,110 @@
+/* The notes and the summary. Each says only what the rows show. */
+#include "readamp/findings.h"
+
+#include "readamp/row.h"
+#include "support/result.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+void add_note(json_t *result, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    json_array_append_new(json_object_get(result, "notes"), must(json_vsprintf(format, arguments)));
+    va_end(arguments);
+}
+
+double sum_of_rows(const json_t *result, const char *name) {
+    const json_t *rows = json_object_get(result, "rows");
+    double sum = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        sum += number_in(json_array_get(rows, i), name);
+    return sum;
+}
+
+static void note_kernel_count(json_t *result) {
+    const json_t *rows = json_object_get(result, "rows");
+    size_t compared = 0;
+    size_t differing = 0;
+    bool mapped = false;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        if (strcmp(text_in(row, "engine"), "leveldb") == 0) {
+            mapped = true;
+        } else if (json_object_get(row, "kernel_reads")) {
+            compared++;
+            differing += number_in(row, "kernel_reads") != number_in(row, "file_reads");
+        }
+    }
+    if (differing > 0)
+        add_note(result,
+                 "In %zu of %zu rows the kernel's count of reads differs from the engine's.",
+                 differing, compared);
+    else if (compared > 0)
+        add_note(result,
+                 "The kernel's count of reads equals the engine's in all %zu rows compared.",
+                 compared);
+    if (mapped)
+        add_note(result, "LevelDB reads through mapped files, which the kernel does not count.");
+}
+
+static void note_where_reads_went(json_t *result, file_system under_tree) {
+    const bool direct = strcmp(text_in(json_object_get(result, "workload"), "io"), "direct") == 0;
+    const double device_bytes = sum_of_rows(result, "device_bytes");
+    const shown_number shown = show_number(isnan(device_bytes) ? 0 : device_bytes, SHOW_SIZE);
+    if (under_tree.in_memory)
+        add_note(result, "No read reached a device: %s lies in memory.", under_tree.type);
+    else if (isnan(device_bytes))
+        add_note(result, "This kernel keeps no count in /proc/self/io, so it cannot confirm the "
+                         "reads, nor say whether they reached the device.");
+    else if (direct && device_bytes > 0)
+        add_note(result, "The reads went past the page cache, and took %s from the device.",
+                 shown.text);
+    else if (direct)
+        add_note(result, "The reads were direct, yet the kernel counted no bytes from a device.");
+    else if (device_bytes > 0)
+        add_note(result,
+                 "The reads went through the page cache, which took %s from the device, so the "
+                 "times depend on what it held. -o io=direct sends every read to the device.",
+                 shown.text);
+    else
+        add_note(result, "No read reached the device: the page cache served them all, so the times "
+                         "understate what a filter saves. -o io=direct reads from the device.");
+}
+
+/* The row that the map shows or, with peers alone, the last one. */
+static const json_t *featured_row(const json_t *result) {
+    const json_t *rows = json_object_get(result, "rows");
+    const json_t *index = json_object_get(result, "tables_row");
+    return json_array_get(rows,
+                          index ? (size_t)json_integer_value(index) : json_array_size(rows) - 1);
+}
+
+static json_t *summary_of(const json_t *row) {
+    const double avoided = number_in(row, "reads_avoided");
+    const double without = avoided + number_in(row, "file_reads");
+    if (without == 0)
+        return json_string("These lookups read no file even without filters, so filters had "
+                           "nothing to save.");
+    char for_absent[64] = "";
+    if (json_object_get(row, "absent_reads_avoided_percent"))
+        snprintf(for_absent, sizeof for_absent, ", and %.2f%% of those for absent keys",
+                 number_in(row, "absent_reads_avoided_percent"));
+    return json_sprintf("At %g bits per key, %s's %s filters (%s) avoided %.0f of the %.0f file "
+                        "reads that %.0f lookups need without them: %.2f%%%s.",
+                        number_in(row, "bits"), text_in(row, "engine"), text_in(row, "filter"),
+                        text_in(row, "allocation"), avoided, without, number_in(row, "lookups"),
+                        number_in(row, "reads_avoided_percent"), for_absent);
+}
+
+void add_findings(json_t *result, file_system under_tree) {
+    note_kernel_count(result);
+    note_where_reads_went(result, under_tree);
+    add_note(result,
+             "The model is no measurement: it prices a probe at %g ns, and a read at %g ms from a "
+             "spinning disk, %g us from NVMe and %g ns from memory.",
+             MODEL_PROBE_NS, MODEL_DISK_READ_NS / 1e6, MODEL_NVME_READ_NS / 1e3,
+             MODEL_MEMORY_READ_NS);
+    json_object_set_new(result, "summary", must(summary_of(featured_row(result))));
+}

@@ -1,0 +1,131 @@
+/* Draws lookups, and arranges them for counting. */
+#include "readamp/lookups.h"
+
+#include "support/random.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    STRETCH = 1024,
+    KINDS = 4
+};
+
+/* Chooses among the stored keys, or among the absent ones. */
+typedef struct {
+    const lookup_recipe *recipe;
+    uint64_t count; /* in the recipe's hand */
+    zipfian popularity;
+    uint64_t popularity_seed; /* the same in every list, so a warm-up warms the right keys */
+} chooser;
+
+static chooser chooser_over(uint64_t keys, const lookup_recipe *recipe, uint64_t seed) {
+    const uint64_t count = (keys + recipe->hands - 1 - recipe->hand) / recipe->hands;
+    random_source source = random_start(seed, STREAM_POPULARITY);
+    return (chooser){recipe, count, zipfian_over(count, ZIPFIAN_EXPONENT), random_next(&source)};
+}
+
+/* A place in the key range, from 0 to 1. */
+static double place_by_hot_range(double hot_at_percent, random_source *source) {
+    const double start = hot_at_percent / 100;
+    const double width = HOT_RANGE_PERCENT / 100.0;
+    if (random_below(source, 100) < HOT_LOOKUPS_PERCENT)
+        return start + random_unit(source) * width;
+    const double cold = random_unit(source) * (1 - width);
+    return cold < start ? cold : cold + width;
+}
+
+static uint64_t choose_in_hand(const chooser *from, random_source *source) {
+    switch (from->recipe->distribution) {
+    case LOOKUPS_ZIPFIAN:
+        return random_permute(zipfian_next(&from->popularity, source), from->count,
+                              from->popularity_seed);
+    case LOOKUPS_HOT_RANGE:
+        return (uint64_t)(place_by_hot_range(from->recipe->hot_at_percent, source) *
+                          (double)from->count) %
+               from->count;
+    case LOOKUPS_UNIFORM:
+        break;
+    }
+    return random_below(source, from->count);
+}
+
+static uint64_t choose(const chooser *from, const bool *allowed, random_source *source) {
+    for (;;) {
+        const uint64_t index =
+            choose_in_hand(from, source) * from->recipe->hands + from->recipe->hand;
+        if (!allowed || allowed[index])
+            return index;
+    }
+}
+
+lookup_list lookups_draw(const key_set *keys, const lookup_recipe *recipe) {
+    lookup_list list = {.items = must(calloc(recipe->count + 1, sizeof *list.items)),
+                        .count = recipe->count};
+    if (keys->format != KEYS_LISTED)
+        list.bytes = must(calloc(recipe->count + 1, keys->mean_key_size));
+    const chooser stored = chooser_over(keys->stored_count, recipe, keys->seed);
+    const chooser absent = chooser_over(keys->absent_count, recipe, keys->seed + 1);
+    random_source source = random_start(keys->seed, STREAM_LOOKUPS + recipe->stream);
+    for (size_t i = 0; i < list.count; i++) {
+        lookup *item = &list.items[i];
+        key_room room;
+        /* Evenly spread, so that the share is exact. */
+        item->absent = floor((double)(i + 1) * recipe->absent_percent / 100) >
+                       floor((double)i * recipe->absent_percent / 100);
+        item->key = item->absent
+                        ? key_set_absent(keys, choose(&absent, NULL, &source), &room)
+                        : key_set_stored(keys, choose(&stored, recipe->loaded, &source), &room);
+        if (list.bytes)
+            item->key.data = memcpy(list.bytes + i * item->key.size, room.bytes, item->key.size);
+    }
+    return list;
+}
+
+lookup_list lookups_of(const winnow_slice *keys, size_t count) {
+    lookup_list list = {.items = must(calloc(count + 1, sizeof *list.items)), .count = count};
+    for (size_t i = 0; i < count; i++)
+        list.items[i].key = keys[i];
+    return list;
+}
+
+static int by_key_then_place(const void *left, const void *right) {
+    const lookup *a = *(lookup *const *)left;
+    const lookup *b = *(lookup *const *)right;
+    const int order = compare_keys(a->key, b->key);
+    return order ? order : (a > b) - (a < b);
+}
+
+static void mark_repeats(lookup_list *list) {
+    lookup **sorted = must(calloc(list->count + 1, sizeof *sorted));
+    for (size_t i = 0; i < list->count; i++)
+        sorted[i] = &list->items[i];
+    qsort(sorted, list->count, sizeof *sorted, by_key_then_place);
+    for (size_t i = 1; i < list->count; i++)
+        sorted[i]->repeat = compare_keys(sorted[i]->key, sorted[i - 1]->key) == 0;
+    free(sorted);
+}
+
+unsigned lookup_kind(const lookup *item) {
+    return (item->absent ? 0U : 2U) + (item->repeat ? 1U : 0U);
+}
+
+void lookups_arrange(lookup_list *list) {
+    mark_repeats(list);
+    for (size_t start = 0; start < list->count; start += STRETCH) {
+        const size_t count = list->count - start < STRETCH ? list->count - start : STRETCH;
+        lookup stretch[STRETCH];
+        memcpy(stretch, &list->items[start], count * sizeof *stretch);
+        lookup *next = &list->items[start];
+        for (unsigned kind = 0; kind < KINDS; kind++)
+            for (size_t i = 0; i < count; i++)
+                if (lookup_kind(&stretch[i]) == kind)
+                    *next++ = stretch[i];
+    }
+}
+
+void lookups_deinit(lookup_list *list) {
+    free(list->items);
+    free(list->bytes);
+}

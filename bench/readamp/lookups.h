@@ -1,0 +1,57 @@
+/* Lists of lookups, made once and replayed under every filter. */
+#ifndef WINNOW_BENCH_READAMP_LOOKUPS_H
+#define WINNOW_BENCH_READAMP_LOOKUPS_H
+
+#include "readamp/keys.h"
+
+typedef struct {
+    winnow_slice key;
+    bool absent;
+    bool repeat; /* the key came earlier in the list, so its filter answers are not news */
+} lookup;
+
+typedef struct {
+    lookup *items;
+    size_t count;
+    char *bytes; /* of generated keys; other keys are borrowed */
+} lookup_list;
+
+typedef enum {
+    LOOKUPS_UNIFORM,
+    LOOKUPS_ZIPFIAN,
+    LOOKUPS_HOT_RANGE
+} lookup_distribution;
+
+enum {
+    HOT_LOOKUPS_PERCENT = 90, /* so many of the lookups fall in */
+    HOT_RANGE_PERCENT = 10    /* so much of the key range */
+};
+
+typedef struct {
+    size_t count;
+    double absent_percent;
+    lookup_distribution distribution;
+    double hot_at_percent; /* where the hot range starts */
+    uint64_t stream;       /* lists of different streams are independent */
+    /* The keys are dealt into `hands` and this list draws from one, so that lists whose counts
+     * will be summed share no key. */
+    uint64_t hand, hands;
+    const bool *loaded; /* by index, the stored keys written so far; NULL: all of them */
+} lookup_recipe;
+
+/* Draws with replacement. The list borrows from `keys`. */
+lookup_list lookups_draw(const key_set *keys, const lookup_recipe *recipe);
+
+/* Borrows the keys. The caller says which are absent. */
+lookup_list lookups_of(const winnow_slice *keys, size_t count);
+
+/* Marks the repeats. Then, within each 1,024 lookups, gathers those of one kind, so that the
+ * engine's counters can be read between kinds, and a cache still sees the kinds mixed. */
+void lookups_arrange(lookup_list *list);
+
+/* 0 to 3: absent or present, and first or repeated. */
+unsigned lookup_kind(const lookup *item);
+
+void lookups_deinit(lookup_list *list);
+
+#endif

@@ -1,0 +1,144 @@
+/* The arithmetic of a row. Dividing by zero gives no finite number, and set_real leaves it out. */
+#include "readamp/row.h"
+
+#include "common/output.h"
+
+#include <math.h>
+
+static double ratio(uint64_t part, uint64_t whole) {
+    return whole > 0 ? (double)part / (double)whole : NAN;
+}
+
+static double saving(uint64_t without, uint64_t with) {
+    return (double)without - (double)with;
+}
+
+static double percent_saved(uint64_t without, uint64_t with) {
+    return 100 * (1 - ratio(with, without));
+}
+
+static uint64_t filtered_misses(const counters *sum) {
+    return sum->of[COUNT_REJECTED] + sum->of[COUNT_FALSE_POSITIVES];
+}
+
+static uint64_t filter_probes(const counters *sum) {
+    return filtered_misses(sum) + sum->of[COUNT_TRUE_POSITIVES];
+}
+
+static void set_mean_size(json_t *row, const char *name, double sum, uint64_t count) {
+    if (isfinite(sum))
+        set_count(row, name, (uint64_t)round(sum / (double)count));
+}
+
+static void add_filter(json_t *row, const row_source *from) {
+    static const char *const origins[] = {NULL, "rebuilt", "maintained", "stored"};
+    const tree_facts *facts = &from->sums->facts;
+    set_text(row, "filter", from->filter->kind);
+    if (from->filter->origin == FILTERS_OFF)
+        return;
+    set_text(row, "allocation", from->filter->allocation);
+    set_real(row, "bits", from->filter->bits);
+    set_text(row, "filters_are", origins[from->filter->origin]);
+    set_real(row, "bits_per_key", 8 * facts->filter_bytes / facts->keys);
+    set_mean_size(row, "filter_bytes", facts->filter_bytes, from->sums->replays);
+    set_mean_size(row, "filter_budget_bytes", facts->filter_budget_bytes, from->sums->replays);
+}
+
+static void add_probes(json_t *row, const row_source *from) {
+    const counters *all = &from->sums->all;
+    set_count(row, "lookups", all->of[COUNT_LOOKUPS]);
+    set_count(row, "absent_lookups", from->sums->absent.of[COUNT_LOOKUPS]);
+    set_count(row, "distinct_keys", from->sums->distinct.of[COUNT_LOOKUPS]);
+    set_count(row, "false_negatives", from->sums->false_negatives);
+    if (from->is_peer && from->filter->origin == FILTERS_OFF)
+        return; /* a peer counts probes only in its filters */
+    set_count(row, "probes",
+              filter_probes(all) + all->of[COUNT_UNFILTERED_FOUND] +
+                  all->of[COUNT_UNFILTERED_WASTED]);
+    set_count(row, "rejected", all->of[COUNT_REJECTED]);
+    set_count(row, "false_positives", all->of[COUNT_FALSE_POSITIVES]);
+    set_count(row, "true_positives", all->of[COUNT_TRUE_POSITIVES]);
+    set_count(row, "unfiltered_found", all->of[COUNT_UNFILTERED_FOUND]);
+    set_count(row, "unfiltered_wasted", all->of[COUNT_UNFILTERED_WASTED]);
+}
+
+/* A filter always answers a key the same way, so only a key's first lookup is a trial. The
+ * interval is Wilson's, which unlike the normal one holds when false positives are few. */
+static void add_rate(json_t *row, const row_source *from) {
+    const uint64_t trials = filtered_misses(&from->sums->distinct);
+    if (trials == 0)
+        return;
+    const double rate = ratio(from->sums->distinct.of[COUNT_FALSE_POSITIVES], trials);
+    const double n = (double)trials;
+    const double z = 1.959964;
+    const double centre = (rate + z * z / (2 * n)) / (1 + z * z / n);
+    const double reach = z * sqrt(rate * (1 - rate) / n + z * z / (4 * n * n)) / (1 + z * z / n);
+    set_count(row, "rate_trials", trials);
+    set_real(row, "rate", rate);
+    set_real(row, "rate_low", rate > 0 ? centre - reach : 0);
+    set_real(row, "rate_high", fmin(centre + reach, 1));
+    if (!from->is_peer)
+        set_real(row, "predicted_rate",
+                 from->sums->predicted_false_positives / (double)filtered_misses(&from->sums->all));
+}
+
+static void add_reads(json_t *row, const row_source *from) {
+    const tally *sums = from->sums;
+    const uint64_t reads = sums->all.of[COUNT_FILE_READS];
+    const uint64_t absent_reads = sums->absent.of[COUNT_FILE_READS];
+    const uint64_t lookups = sums->all.of[COUNT_LOOKUPS];
+    const uint64_t absent_lookups = sums->absent.of[COUNT_LOOKUPS];
+    set_count(row, "file_reads", reads);
+    if (!sums->kernel_silent) {
+        set_count(row, "kernel_reads", sums->kernel_reads);
+        set_count(row, "device_bytes", sums->device_bytes);
+    }
+    if (!from->is_peer)
+        set_count(row, "cache_hits", sums->all.of[COUNT_CACHE_HITS]);
+    set_real(row, "reads_per_lookup", ratio(reads, lookups));
+    set_real(row, "reads_per_absent", ratio(absent_reads, absent_lookups));
+    if (from->predictable && absent_lookups > 0)
+        set_real(row, "predicted_reads_per_absent",
+                 sums->facts.predicted_wasted_reads / (double)sums->replays);
+    set_real(row, "reads_per_present", ratio(reads - absent_reads, lookups - absent_lookups));
+}
+
+static double mean_ns(const tally *sums) {
+    return ratio(sums->latency.sum, sums->latency.count);
+}
+
+static void add_time(json_t *row, const tally *sums) {
+    set_real(row, "ns_per_lookup", round(mean_ns(sums)));
+    set_count(row, "p50_ns", histogram_percentile(&sums->latency, 0.5));
+    set_count(row, "p99_ns", histogram_percentile(&sums->latency, 0.99));
+    set_count(row, "p999_ns", histogram_percentile(&sums->latency, 0.999));
+}
+
+static void add_savings(json_t *row, const tally *with, const tally *without) {
+    const uint64_t reads = with->all.of[COUNT_FILE_READS];
+    const uint64_t reads_without = without->all.of[COUNT_FILE_READS];
+    const double avoided = saving(reads_without, reads);
+    json_object_set_new(row, "reads_avoided", must(json_integer((json_int_t)avoided)));
+    set_real(row, "reads_avoided_percent", percent_saved(reads_without, reads));
+    set_real(
+        row, "absent_reads_avoided_percent",
+        percent_saved(without->absent.of[COUNT_FILE_READS], with->absent.of[COUNT_FILE_READS]));
+    set_real(row, "saved_ns", round(mean_ns(without) - mean_ns(with)));
+
+    const double lookups = (double)with->all.of[COUNT_LOOKUPS];
+    const double cost = (double)filter_probes(&with->all) * MODEL_PROBE_NS;
+    set_real(row, "model_disk_saved_ns", round((avoided * MODEL_DISK_READ_NS - cost) / lookups));
+    set_real(row, "model_nvme_saved_ns", round((avoided * MODEL_NVME_READ_NS - cost) / lookups));
+    set_real(row, "model_memory_saved_ns",
+             round((avoided * MODEL_MEMORY_READ_NS - cost) / lookups));
+}
+
+void row_fill(json_t *row, const row_source *from) {
+    add_filter(row, from);
+    add_probes(row, from);
+    add_rate(row, from);
+    add_reads(row, from);
+    add_time(row, from->sums);
+    if (from->filter->origin != FILTERS_OFF)
+        add_savings(row, from->sums, from->baseline);
+}

@@ -1,0 +1,27 @@
+/* Replays lookups on a tree, checks the answers, and counts what they cost. */
+#ifndef WINNOW_BENCH_READAMP_TALLY_H
+#define WINNOW_BENCH_READAMP_TALLY_H
+
+#include "readamp/tree.h"
+#include "support/histogram.h"
+
+/* The sums behind one row. Start it zeroed. */
+typedef struct {
+    counters all, absent;
+    counters distinct; /* the first lookup of each key */
+    uint64_t false_negatives;
+    uint64_t kernel_reads, device_bytes;
+    bool kernel_silent; /* it keeps no count */
+    histogram latency;
+    double predicted_false_positives; /* each table's predicted rate, times its chances to err */
+    uint64_t replays;
+    tree_facts facts; /* summed over the replays */
+    json_t *tables;   /* after the last replay, if asked for */
+} tally;
+
+/* Adds one replay of an arranged list. `keys` gives the right values, or is NULL if they are not
+ * known. A wrong answer ends the program, but for a false negative, which is counted. */
+void tally_replay(tally *sums, tree *under_test, const lookup_list *lookups, const key_set *keys,
+                  bool keep_tables);
+
+#endif
