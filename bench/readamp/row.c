@@ -2,6 +2,7 @@
 #include "readamp/row.h"
 
 #include "common/output.h"
+#include "support/interval.h"
 
 #include <math.h>
 
@@ -62,21 +63,17 @@ static void add_probes(json_t *row, const row_source *from) {
     set_count(row, "unfiltered_wasted", all->of[COUNT_UNFILTERED_WASTED]);
 }
 
-/* A filter always answers a key the same way, so only a key's first lookup is a trial. The
- * interval is Wilson's, which unlike the normal one holds when false positives are few. */
+/* A filter always answers a key the same way, so only a key's first lookup is a trial. */
 static void add_rate(json_t *row, const row_source *from) {
     const uint64_t trials = filtered_misses(&from->sums->distinct);
     if (trials == 0)
         return;
     const double rate = ratio(from->sums->distinct.of[COUNT_FALSE_POSITIVES], trials);
-    const double n = (double)trials;
-    const double z = 1.959964;
-    const double centre = (rate + z * z / (2 * n)) / (1 + z * z / n);
-    const double reach = z * sqrt(rate * (1 - rate) / n + z * z / (4 * n * n)) / (1 + z * z / n);
+    const interval likely = rate_interval(rate, (double)trials);
     set_count(row, "rate_trials", trials);
     set_real(row, "rate", rate);
-    set_real(row, "rate_low", rate > 0 ? centre - reach : 0);
-    set_real(row, "rate_high", fmin(centre + reach, 1));
+    set_real(row, "rate_low", likely.low);
+    set_real(row, "rate_high", likely.high);
     if (!from->is_peer)
         set_real(row, "predicted_rate",
                  from->sums->predicted_false_positives / (double)filtered_misses(&from->sums->all));
