@@ -3,11 +3,10 @@
 #include "readamp/readamp.h"
 #include "support/result.h"
 #include "timeline/timeline.h"
+#include "workload/commands.h"
 
 static const command *const benchmarks[] = {
-    &readamp_command,
-    &timeline_command,
-    NULL,
+    &readamp_command, &timeline_command, &run_command, &replay_command, NULL,
 };
 
 int main(int argc, char **argv) {

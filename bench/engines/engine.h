@@ -18,10 +18,11 @@ typedef enum {
     ENGINE_FILTER_RIBBON /* LevelDB has none: WINNOW_UNSUPPORTED */
 } engine_filter;
 
-/* What every engine is given alike. LMDB has no use for any of it. */
+/* winnow takes `options`, LevelDB and RocksDB take the rest, and LMDB has no use for any of it. */
 typedef struct {
+    const winnow_options *options;
     uint64_t memtable_size;
-    uint64_t table_size; /* 0: the size that suits the engine */
+    uint64_t table_size;
     uint64_t cache_size; /* 0: no block cache */
     bool compression;    /* LZ4; in LevelDB, Snappy */
     engine_filter filter;
@@ -29,8 +30,6 @@ typedef struct {
     bool tiered;        /* RocksDB's universal style; LevelDB: WINNOW_UNSUPPORTED */
     bool direct_io;     /* LevelDB: WINNOW_UNSUPPORTED */
     bool count_probes;  /* RocksDB turns its perf context on, which costs it a little time */
-    /* For winnow alone, applied last: "name=value" texts that end with NULL. May be NULL. */
-    const char *const *options;
 } engine_settings;
 
 /* What the calling thread has read so far. Subtract two readings. */
@@ -95,6 +94,8 @@ typedef struct {
     winnow_status (*scan)(engine_client *client, winnow_slice from, bool bulk,
                           engine_visitor *visit, void *context);
 } engine;
+
+extern const engine engine_winnow;
 
 /* Finds "winnow", "leveldb", "rocksdb" or "lmdb", and loads its module for good. Returns NULL,
  * with the reason in `why`, for another name or a peer that is not built or not installed. */
