@@ -8,7 +8,6 @@ const KINDS = [
     "split_block",
     "cuckoo",
     "quotient",
-    "counting",
     "scalable",
 ];
 const FALSE_POSITIVE_RATE = {title: "false-positive rate", log: true, format: percent};
@@ -17,7 +16,7 @@ const RATE_GUIDE =
 
 const isExactSet = row => row.filter === "sorted_array";
 const kindStyle = row =>
-    isExactSet(row) ? NEUTRAL : seriesStyle(Math.max(0, KINDS.indexOf(row.filter)));
+    KINDS.includes(row.filter) ? seriesStyle(KINDS.indexOf(row.filter)) : NEUTRAL;
 
 /* Names a row by its kind, and by whichever of these fields differ between the rows. */
 function namerFor(rows, fields) {
@@ -73,7 +72,10 @@ function rateSeries(lines, field) {
     });
 }
 
-function rateFigure(rows) {
+/* A kind that fell back to another at some size has no point there. */
+function rateFigure(allRows) {
+    const rows = allRows.filter(row => row.built === row.filter);
+    if (rows.length === 0) return undefined;
     const nameOf = namerFor(rows, ["hash", "key_size"]);
     const bits = nearestTenBits(rows);
     const rivals = rows.filter(row => row.bits === bits);
@@ -195,7 +197,7 @@ function filtersFigures({sweep, rows}) {
     if (sweep === "load") return loadFigure(rows);
     const [small, large] = ["small", "large"].map(scale => rows.filter(row => row.scale === scale));
     return [
-        rateFigure(small.filter(row => !isExactSet(row))),
+        rateFigure(small),
         probeFigure(small, {name: "probe-small", title: "Probe time in small filters"}),
         probeFigure(large, {name: "probe-large", title: "Probe time in large filters"}),
     ];

@@ -63,7 +63,7 @@ function legend(entries) {
 }
 
 const tickText = (axis, value) => (axis.format ?? number)(value);
-const labelWidth = labels => 7 * most(labels, text => text.length).length;
+const labelWidth = labels => 7.7 * most(labels, text => text.length).length + 3;
 
 /* The axes, and the functions x and y that place a value between them. */
 function frame(chart, points, width, height) {

@@ -18,16 +18,20 @@ function linearScale(values, tickCount, {whole = false, tight = false} = {}) {
     };
 }
 
-/* Whole powers of ten. A value below the range, such as 0, lies at its foot. */
+/* Ticks at powers of ten and, over a short range, at 2 and 5 times those. A value below the
+   range, such as 0, lies at its foot. */
 function logScale(values, tickCount) {
-    const powers = values.filter(value => value > 0).map(Math.log10);
-    const first = Math.floor((least(powers, Number) ?? -1) + 1e-9);
-    const last = Math.max(Math.ceil((most(powers, Number) ?? 0) - 1e-9), first + 1);
-    const stride = Math.ceil((last - first) / tickCount);
-    const ticks = [];
-    for (let power = last; power >= first; power -= stride) ticks.unshift(10 ** power);
-    return {
-        ticks,
-        share: value => (value > 0 ? clamp((Math.log10(value) - first) / (last - first), 0, 1) : 0),
-    };
+    const positive = values.filter(value => value > 0);
+    const [smallest, largest] = [least(positive, Number) ?? 0.1, most(positive, Number) ?? 1];
+    const [first, last] = [Math.floor(Math.log10(smallest)), Math.ceil(Math.log10(largest))];
+    const factors = largest / smallest < 100 ? [1, 2, 5] : [1];
+    const stride = Math.max(1, Math.ceil((last - first) / tickCount));
+    const marks = [];
+    for (let power = first - stride; power <= last + stride; power += stride) {
+        marks.push(...factors.map(factor => Number(`${factor}e${power}`)));
+    }
+    const foot = marks.findLast(mark => mark < smallest);
+    const ticks = marks.filter(mark => mark >= foot && mark <= marks.find(top => top >= largest));
+    const share = value => Math.log(Math.max(value, foot) / foot) / Math.log(ticks.at(-1) / foot);
+    return {ticks, share};
 }

@@ -1,0 +1,188 @@
+/* One row of `winnow-bench filters`: size, false-positive rate and speed. */
+#include "filters/measure.h"
+
+#include "common/output.h"
+#include "filters/sorted.h"
+#include "support/clock.h"
+#include "support/interval.h"
+#include "support/random.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    ROUND = 1 << 15, /* probes timed at once */
+    ROUNDS = 15,     /* many short rounds, so that their median shrugs off other processes */
+    FALSE_POSITIVES_WANTED = 100,
+    MOST_EXTRA_LOOKUPS = 10, /* times the number asked for */
+    MOST_CHECKED = 1 << 22   /* stored keys that are checked for false negatives */
+};
+
+/* A filter, or else the exact set. */
+typedef struct {
+    winnow_filter *filter;
+    sorted_set exact;
+    size_t keys;
+} subject;
+
+static size_t probe_singly(const subject *set, const uint64_t *hashes, size_t count) {
+    size_t found = 0;
+    if (set->filter) {
+        for (size_t i = 0; i < count; i++)
+            found += winnow_filter_contains(set->filter, hashes[i]);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            found += sorted_contains(&set->exact, hashes[i]);
+    }
+    return found;
+}
+
+static size_t probe_batch(const subject *set, const uint64_t *hashes, size_t count) {
+    return set->filter ? winnow_filter_contains_many(set->filter, hashes, count, NULL)
+                       : sorted_contains_many(&set->exact, hashes, count);
+}
+
+static void require_all(size_t found, size_t count) {
+    if (found != count)
+        die("%zu false negatives in %zu probes for stored keys", count - found, count);
+}
+
+/* ---- Speed ---- */
+
+static int compare_times(const void *a, const void *b) {
+    const double difference = *(const double *)a - *(const double *)b;
+    return (difference > 0) - (difference < 0);
+}
+
+/* Every round probes new keys, so none finds its memory left in the cache by the round before. */
+static double time_probes(const trial *test, const subject *set, bool present, bool batched) {
+    uint64_t *hashes = must(malloc(ROUND * sizeof *hashes));
+    random_source source = random_start(test->keys.seed, batched);
+    double times[ROUNDS];
+    for (size_t round = 0; round < ROUNDS; round++) {
+        if (present) {
+            for (size_t i = 0; i < ROUND; i++)
+                hashes[i] = test->stored[random_below(&source, set->keys)];
+        } else {
+            const size_t earlier_rounds = round + (batched ? ROUNDS : 0);
+            hash_keys(&test->keys, test->count + earlier_rounds * ROUND, ROUND, hashes);
+        }
+        const uint64_t start = clock_ns();
+        const size_t found = (batched ? probe_batch : probe_singly)(set, hashes, ROUND);
+        times[round] = (double)(clock_ns() - start) / ROUND;
+        if (present)
+            require_all(found, ROUND);
+    }
+    free(hashes);
+    qsort(times, ROUNDS, sizeof *times, compare_times);
+    return times[ROUNDS / 2];
+}
+
+static void add_speed(const trial *test, const subject *set, uint64_t build_ns, json_t *row) {
+    set_real(row, "build_ns", (double)build_ns / (double)set->keys);
+    set_real(row, "hit_ns", time_probes(test, set, true, false));
+    set_real(row, "miss_ns", time_probes(test, set, false, false));
+    set_real(row, "batch_hit_ns", time_probes(test, set, true, true));
+    set_real(row, "batch_miss_ns", time_probes(test, set, false, true));
+}
+
+/* ---- Rate ---- */
+
+/* Chosen from the model before any probe: stopping at a count of false positives would bias the
+ * rate. */
+static uint64_t lookups_for(const trial *test, const subject *set) {
+    if (!set->filter)
+        return test->lookups;
+    const double wanted = ceil(FALSE_POSITIVES_WANTED / winnow_filter_rate(set->filter));
+    const double fewest = (double)test->lookups;
+    return (uint64_t)fmin(fmax(wanted, fewest), fewest * MOST_EXTRA_LOOKUPS);
+}
+
+static uint64_t count_false_positives(const trial *test, const subject *set, uint64_t lookups) {
+    uint64_t *hashes = must(malloc(ROUND * sizeof *hashes));
+    uint64_t found = 0;
+    for (uint64_t done = 0; done < lookups; done += ROUND) {
+        const size_t count = lookups - done < ROUND ? (size_t)(lookups - done) : ROUND;
+        hash_keys(&test->keys, test->count + done, count, hashes);
+        found += probe_batch(set, hashes, count);
+    }
+    free(hashes);
+    return found;
+}
+
+static void add_rate(const trial *test, const subject *set, double bits_per_key, json_t *row) {
+    const size_t checked = set->keys < MOST_CHECKED ? set->keys : MOST_CHECKED;
+    require_all(probe_batch(set, test->stored, checked), checked);
+
+    const uint64_t lookups = lookups_for(test, set);
+    const uint64_t false_positives = count_false_positives(test, set, lookups);
+    const double rate = (double)false_positives / (double)lookups;
+    const interval bounds = rate_interval(rate, (double)lookups);
+    set_count(row, "lookups", lookups);
+    set_count(row, "false_positives", false_positives);
+    set_real(row, "rate", rate);
+    set_real(row, "rate_low", bounds.low);
+    set_real(row, "rate_high", bounds.high);
+    if (false_positives > 0) {
+        set_real(row, "floor_bits_per_key", log2(1 / rate));
+        set_real(row, "over_floor", bits_per_key / log2(1 / rate) - 1);
+    }
+}
+
+/* ---- A row ---- */
+
+static void measure(const trial *test, const subject *set, uint64_t build_ns, json_t *row) {
+    const uint64_t bytes =
+        set->filter ? winnow_filter_bytes(set->filter) : set->keys * sizeof(uint64_t);
+    const double bits_per_key = (double)bytes * 8 / (double)set->keys;
+    set_count(row, "keys", set->keys);
+    set_count(row, "bytes", bytes);
+    set_real(row, "bits_per_key", bits_per_key);
+    if (set->filter) {
+        set_text(row, "built", winnow_filter_kind_name(winnow_filter_kind_of(set->filter)));
+        set_count(row, "k", winnow_filter_k(set->filter));
+        set_real(row, "fill", winnow_filter_fill(set->filter));
+        set_real(row, "predicted_rate", winnow_filter_rate(set->filter));
+    }
+    add_rate(test, set, bits_per_key, row);
+    if (test->timed)
+        add_speed(test, set, build_ns, row);
+}
+
+static void require_made(winnow_filter_status status, const winnow_filter_spec *spec) {
+    if (status != WINNOW_FILTER_OK)
+        die("cannot make a %s filter of %g bits per key: %s", winnow_filter_kind_name(spec->kind),
+            spec->bits_per_key, winnow_filter_status_text(status));
+}
+
+void measure_built(const trial *test, const winnow_filter_spec *spec, json_t *row) {
+    subject set = {.keys = test->count};
+    const uint64_t start = clock_ns();
+    require_made(winnow_filter_build(spec, test->stored, test->count, &set.filter), spec);
+    measure(test, &set, clock_ns() - start, row);
+    winnow_filter_free(set.filter);
+}
+
+void measure_filled(const trial *test, const winnow_filter_spec *spec, json_t *row) {
+    subject set = {0};
+    const uint64_t start = clock_ns();
+    require_made(winnow_filter_new(spec, &set.filter), spec);
+    for (; set.keys < test->count; set.keys++) {
+        const winnow_filter_status status = winnow_filter_add(set.filter, test->stored[set.keys]);
+        if (status == WINNOW_FILTER_FULL)
+            break;
+        require_made(status, spec);
+    }
+    measure(test, &set, clock_ns() - start, row);
+    set_real(row, "load", (double)set.keys / (double)spec->keys);
+    json_object_set_new(row, "full", json_boolean(set.keys < test->count));
+    winnow_filter_free(set.filter);
+}
+
+void measure_exact(const trial *test, json_t *row) {
+    subject set = {.keys = test->count};
+    const uint64_t start = clock_ns();
+    sorted_init(&set.exact, test->stored, test->count);
+    measure(test, &set, clock_ns() - start, row);
+    sorted_deinit(&set.exact);
+}
