@@ -11,7 +11,9 @@ const trueBits = row => row.bits_per_key ?? row.bits;
 function setupName(row) {
     const filter = isBaseline(row)
         ? "no filter"
-        : [row.filter, row.allocation].filter(Boolean).join(", ");
+        : [row.filter, row.filters_are === "stored" ? "as stored" : row.allocation]
+              .filter(Boolean)
+              .join(", ");
     return row.engine === "winnow" ? filter : `${row.engine}: ${filter}`;
 }
 
@@ -271,7 +273,11 @@ const TRENDS = [
 ];
 
 function readampFigures(result) {
-    const rows = result.rows.map(row => ({...row, cache_mib: row.cache_bytes / 2 ** 20}));
+    const rows = result.rows.map(row => ({
+        bits: row.bits_per_key,
+        ...row,
+        cache_mib: row.cache_bytes / 2 ** 20,
+    }));
     const mapped = rows[result.tables_row];
     return [
         bitsFigure(rows),
