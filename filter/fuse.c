@@ -22,14 +22,14 @@ enum {
     MIN_KEYS = 128 /* with fewer, it needs far more bits than a Bloom filter */
 };
 
-/* This and the segment length follow the authors' fit to their experiments. */
+/* The authors fitted this to their experiments, and likewise how a segment grows with the keys. */
 static double cells_per_key(double keys) {
     return fmax(1.125, 0.875 + 0.25 * log(1e6) / log(fmax(keys, MIN_KEYS)));
 }
 
 static bool plan(filter_shape *shape, uint64_t keys) {
     double cells = (double)keys * cells_per_key((double)keys);
-    double segment = exp2(log((double)keys) / log(3.33) + 1.75);
+    double segment = exp2(log((double)keys) / log(3.33) + 1.4);
     uint64_t segments = (uint64_t)fmax(ARITY, round(cells / segment));
     shape->parts = divide_up((uint64_t)cells, segments);
     shape->cells = shape->parts * segments;
