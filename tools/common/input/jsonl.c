@@ -7,10 +7,14 @@
 #include "common/input/names.h"
 
 #include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
 
 void jsonl_deinit(jsonl_reader *reader) {
     row_deinit(&reader->names);
     row_deinit(&reader->values);
+    row_deinit(&reader->forms);
+    free(reader->other);
 }
 
 /* ---- Parsing ---- */
@@ -49,7 +53,9 @@ static bool take_members(jsonl_reader *reader, source *from, winnow_slice *rest)
         return true;
     do {
         if (!starts_with(*rest, "\"") || !take_value(rest, &reader->names, from) ||
-            !take_mark(rest, ":") || !take_value(rest, &reader->values, from))
+            !take_mark(rest, ":") ||
+            !row_add(&reader->forms, from, (winnow_slice){rest->data, rest->size > 0 ? 1 : 0}) ||
+            !take_value(rest, &reader->values, from))
             return false;
     } while (take_mark(rest, ","));
     return take_mark(rest, "}");
@@ -58,6 +64,7 @@ static bool take_members(jsonl_reader *reader, source *from, winnow_slice *rest)
 static bool parse_object(jsonl_reader *reader, source *from, winnow_slice rest) {
     row_clear(&reader->names, from->line);
     row_clear(&reader->values, from->line);
+    row_clear(&reader->forms, from->line);
     if (starts_with(rest, "["))
         return source_refuse(from, from->line,
                              "this is a JSON array, and one object a line is needed; "
@@ -98,17 +105,29 @@ static bool find_field(const row *names, source *from, field *wanted) {
                          wanted->name, list_names(names).text);
 }
 
-static bool choose_fields(const row *names, source *from, input_shape shape, field *key,
+/* Of two fields, one that was not chosen is the other. The first such line fixes its name. */
+static bool choose_other(jsonl_reader *reader, source *from, const field *chosen, field *other) {
+    if (!reader->other && reader->names.count == 2 && chosen->index < 2 && !other->is_hex) {
+        winnow_slice name = row_cell(&reader->names, 1 - chosen->index);
+        reader->other = strndup(name.data, name.size);
+        if (!reader->other)
+            return source_refuse(from, from->line, "out of memory");
+    }
+    other->choice = reader->other;
+    return find_field(&reader->names, from, other);
+}
+
+static bool choose_fields(jsonl_reader *reader, source *from, input_shape shape, field *key,
                           field *value) {
+    const row *names = &reader->names;
     if (!find_field(names, from, key) || (shape == INPUT_PAIRS && !find_field(names, from, value)))
         return false;
     bool chosen = key->choice || value->choice;
-    if (chosen && names->count == 2 && shape == INPUT_PAIRS) { /* one not chosen is the other */
-        if (!key->choice && !key->is_hex && value->index < 2)
-            key->index = 1 - value->index;
-        if (!value->choice && !value->is_hex && key->index < 2)
-            value->index = 1 - key->index;
-    }
+    if (shape == INPUT_PAIRS && chosen && !(key->choice && value->choice) &&
+        !choose_other(reader, from, key->choice ? key : value, key->choice ? value : key))
+        return false;
+    if (starts_with(row_cell(&reader->forms, key->index), "n"))
+        return source_refuse(from, from->line, "the key is null");
     if (key->index == NO_COLUMN)
         return source_refuse(from, from->line, "there is no field 'key'; choose among %s with %s",
                              list_names(names).text,
@@ -147,7 +166,7 @@ bool jsonl_next(jsonl_reader *reader, source *from, const input_settings *settin
     field value = {"value", "value_hex", settings->value, NO_COLUMN, false};
     *record = (input_record){.line = from->line};
     if (!parse_object(reader, from, trimmed(line_text(line))) ||
-        !choose_fields(&reader->names, from, settings->shape, &key, &value) ||
+        !choose_fields(reader, from, settings->shape, &key, &value) ||
         !read_field(&reader->values, from, &key, &record->key) ||
         !read_field(&reader->values, from, &value, &record->value))
         return false;

@@ -8,6 +8,8 @@
 /* Start it zeroed. */
 typedef struct {
     row names, values;
+    row forms;   /* the first character of each value as written, which tells null from "null" */
+    char *other; /* of two fields, the name of the one that was not chosen */
 } jsonl_reader;
 
 bool jsonl_next(jsonl_reader *reader, source *from, const input_settings *settings,

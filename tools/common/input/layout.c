@@ -64,7 +64,7 @@ static bool guess_header(const sample *head, source *from, const input_settings 
         return source_refuse(from, cells->line,
                              "%s could be a header or data; give --header or --no-header",
                              list_names(cells).text);
-    if (unsure)
+    if (is_csv && verdict != ROW_IS_DATA)
         source_note(from, NOTE_HEADER, cells->line, "%s was read as data; --header passes over it",
                     list_names(cells).text);
     return true;

@@ -71,24 +71,26 @@ size_t find_named_header(const sample *head, const input_settings *settings) {
     return NO_ROW;
 }
 
-static bool has_numbers_below(const sample *head, size_t index, size_t column) {
+/* How many numbers lie below a cell; 0 if anything else does too. */
+static size_t count_numbers_below(const sample *head, size_t index, size_t column) {
     size_t numbers = 0;
     for (size_t i = index + 1; i < head->count; i++) {
         winnow_slice cell = trimmed(row_cell(&head->rows[i], column));
         if (cell.size > 0 && !is_number(cell))
-            return false;
+            return 0;
         numbers += cell.size > 0 ? 1 : 0;
     }
-    /* Plain key<TAB>value lines seldom have a header, so it takes more to suspect one. */
-    return numbers >= (head->rules.quotes == QUOTES_CSV ? 1 : 3);
+    return numbers;
 }
 
 row_verdict judge_row(const sample *head, size_t index) {
     const row *cells = &head->rows[index];
+    if (cells->count > 1 && row_filled(cells) < 2)
+        return ROW_IS_DATA;
     bool all_common = true;
     bool all_words = true;
-    bool above_numbers = false;
-    bool common_above_numbers = false;
+    size_t numbers = 0;              /* the most below any cell */
+    size_t numbers_below_common = 0; /* the most below a common name */
     for (size_t column = 0; column < cells->count; column++) {
         winnow_slice cell = trimmed(row_cell(cells, column));
         if (cell.size == 0)
@@ -96,18 +98,19 @@ row_verdict judge_row(const sample *head, size_t index) {
         if (is_number(cell))
             return ROW_IS_DATA;
         bool common = is_common_name(cell);
+        size_t below = count_numbers_below(head, index, column);
         all_common = all_common && common;
         all_words = all_words && could_be_name(cell);
-        if (has_numbers_below(head, index, column)) {
-            above_numbers = true;
-            common_above_numbers = common_above_numbers || common;
-        }
+        numbers = below > numbers ? below : numbers;
+        if (common && below > numbers_below_common)
+            numbers_below_common = below;
     }
-    if (cells->count > 1 && row_filled(cells) < 2)
-        all_common = all_words = above_numbers = common_above_numbers = false;
-    if (all_common || (all_words && common_above_numbers))
+    /* Plain key<TAB>value lines seldom have a header, so it takes more to suspect one. */
+    bool is_csv = head->rules.quotes == QUOTES_CSV;
+    size_t enough = is_csv && all_words ? 1 : 3;
+    if (all_common || (all_words && numbers_below_common >= enough))
         return ROW_IS_HEADER;
-    if (above_numbers && (all_words || head->rules.quotes == QUOTES_CSV))
+    if (numbers >= enough && (all_words || is_csv))
         return ROW_STANDS_OUT;
-    return all_words ? ROW_IS_WORDS : ROW_IS_DATA;
+    return all_words ? ROW_IS_WORDS : ROW_IS_TEXT;
 }

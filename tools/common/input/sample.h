@@ -33,6 +33,7 @@ size_t find_named_header(const sample *head, const input_settings *settings);
 
 typedef enum {
     ROW_IS_DATA,
+    ROW_IS_TEXT,    /* no number, but unlike most names */
     ROW_IS_WORDS,   /* it could be a header, and nothing says that it is */
     ROW_STANDS_OUT, /* words above numbers */
     ROW_IS_HEADER

@@ -173,7 +173,7 @@ bool source_line(source *from, size_t limit, const char *limit_name, text_line *
 }
 
 winnow_slice source_peek(source *from) {
-    while (from->end - from->start < SOURCE_CHUNK && fill(from))
+    while (from->end - from->start < SOURCE_PEEK && fill(from))
         continue;
     return (winnow_slice){from->text + from->start, from->end - from->start};
 }

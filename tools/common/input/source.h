@@ -11,6 +11,7 @@
 
 enum {
     SOURCE_CHUNK = 64 << 10,
+    SOURCE_PEEK = 2 * SOURCE_CHUNK, /* the longest key, and what follows it */
     MESSAGE_SIZE = 1024
 };
 
@@ -63,7 +64,7 @@ void source_deinit(source *from);
  * many are read, with `limit_name` in the message. */
 bool source_line(source *from, size_t limit, const char *limit_name, text_line *line);
 
-/* The next SOURCE_CHUNK bytes or more, unless the file ends sooner, without consuming them. */
+/* The next SOURCE_PEEK bytes or more, unless the file ends sooner, without consuming them. */
 winnow_slice source_peek(source *from);
 
 /* A source of just those bytes, to try readings on. It needs no deinit, and lasts until `from` is
