@@ -22,7 +22,7 @@ typedef enum {
 typedef struct {
     const winnow_options *options;
     uint64_t memtable_size;
-    uint64_t table_size;
+    uint64_t table_size; /* 0: the peer's own default */
     uint64_t cache_size; /* 0: no block cache */
     bool compression;    /* LZ4; in LevelDB, Snappy */
     engine_filter filter;

@@ -2,6 +2,7 @@
 #include "engines/leveldb_env.hpp"
 #include "engines/peer.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <leveldb/cache.h>
 #include <leveldb/db.h>
@@ -97,8 +98,11 @@ leveldb::Options configure(engine_db &db, const engine_settings &settings) {
     options.env = &db.env;
     options.block_cache = db.cache.get();
     options.filter_policy = db.filter.get();
-    options.write_buffer_size = settings.memtable_size;
-    options.max_file_size = settings.table_size;
+    // LevelDB would apply these limits silently, and the description would be wrong.
+    options.write_buffer_size = std::clamp<uint64_t>(settings.memtable_size, 64 << 10, 1 << 30);
+    if (settings.table_size > 0) {
+        options.max_file_size = std::clamp<uint64_t>(settings.table_size, 1 << 20, 1 << 30);
+    }
     options.max_open_files = 50000; // the most it takes
     options.compression =
         settings.compression ? leveldb::kSnappyCompression : leveldb::kNoCompression;

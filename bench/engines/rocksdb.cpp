@@ -100,7 +100,9 @@ rocksdb::Options configure(const engine_settings &settings, std::string &descrip
     options.create_if_missing = true;
     options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
     options.write_buffer_size = settings.memtable_size;
-    options.target_file_size_base = settings.table_size;
+    if (settings.table_size > 0) {
+        options.target_file_size_base = settings.table_size;
+    }
     options.max_bytes_for_level_base = 4 * settings.memtable_size; // as with its defaults
     options.level_compaction_dynamic_level_bytes = true;
     options.compaction_style =

@@ -40,8 +40,9 @@ static engine_settings settings_for_peers(const invocation *call) {
         .tiered = strcmp(option_value(call, defaults, "compaction"), "tiered") == 0,
         .direct_io = strcmp(option_value(call, defaults, "io"), "direct") == 0,
         .filter = strcmp(filter, "ribbon") == 0 ? ENGINE_FILTER_RIBBON : ENGINE_FILTER_BLOOM};
+    const char *table_size = option_text(call, "table_size");
     if (!parse_size(option_value(call, defaults, "memtable_size"), &settings.memtable_size) ||
-        !parse_size(option_value(call, defaults, "table_size"), &settings.table_size) ||
+        (table_size != NULL && !parse_size(table_size, &settings.table_size)) ||
         !parse_size(option_value(call, defaults, "cache_size"), &settings.cache_size) ||
         !parse_real(option_value(call, defaults, "filter_bits"), &settings.filter_bits)) {
         die("write the sizes and filter_bits as plain numbers, such as 64MiB and 10");

@@ -157,7 +157,7 @@ const command run_command = {
         "By default: fillsync, fillbatch, fillrandom, readrandom, readrandom:2, readmissing,\n"
         "multigetmissing, seekrandom, readseq and ycsb. A workload uses the database of the last\n"
         "fill before it, or of an untimed fillrandom. Every answer is checked. The peers get the\n"
-        "memtable, table and cache sizes, compression and filter bits that -o gives winnow.",
+        "same memtable and cache sizes, compression and filter bits as winnow; -o sets them.",
     .example = "run --engines winnow,leveldb,rocksdb\n"
                "run --workloads fillrandom,readmissing --keys 1e6 -o filter=ribbon",
     .flags = {flags, contest_flags, result_flags, dir_flags, json_flags, csv_flags, option_flags},
