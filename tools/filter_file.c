@@ -1,0 +1,134 @@
+/* Reads and writes filter files. */
+#include "filter_file.h"
+
+#include "common/program.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Stops early if the bytes so far are no filter's, so that a huge file of something else is not
+ * read into memory. The caller frees the result. */
+static char *read_stream(FILE *stream, bool parquet, size_t *size) {
+    static const char magic[] = "winnowF\n";
+    size_t capacity = 65536;
+    char *bytes = must(malloc(capacity));
+    *size = fread(bytes, 1, capacity, stream);
+    while (*size == capacity && (parquet || memcmp(bytes, magic, strlen(magic)) == 0)) {
+        capacity *= 2;
+        bytes = must(realloc(bytes, capacity));
+        *size += fread(bytes + *size, 1, capacity - *size, stream);
+    }
+    return bytes;
+}
+
+static winnow_filter *decode(const char *path, const char *bytes, size_t size, bool parquet) {
+    winnow_filter *filter = NULL;
+    winnow_filter_status status = winnow_filter_load(bytes, size, &filter);
+    if (parquet && status == WINNOW_FILTER_OK) {
+        winnow_filter_free(filter);
+        complain("%s: a saved filter, not a bare bitset; leave out --parquet", path);
+        return NULL;
+    }
+    if (parquet) {
+        status = winnow_filter_load_bitset(bytes, size, &filter);
+    }
+    if (parquet && status == WINNOW_FILTER_CORRUPT) {
+        complain("%s: not a Parquet bitset, which is one or more blocks of 32 bytes", path);
+    } else if (status != WINNOW_FILTER_OK) {
+        complain("%s: %s", path, winnow_filter_status_text(status));
+    }
+    return filter;
+}
+
+winnow_filter *filter_file_read(const char *path, bool parquet) {
+    bool is_stdin = strcmp(path, "-") == 0;
+    FILE *stream = is_stdin ? stdin : fopen(path, "rbe");
+    if (stream == NULL) {
+        complain("cannot open %s: %s", path, strerror(errno));
+        return NULL;
+    }
+    size_t size = 0;
+    char *bytes = read_stream(stream, parquet, &size);
+    winnow_filter *filter = NULL;
+    if (ferror(stream)) {
+        complain("cannot read %s: %s", path, strerror(errno));
+    } else {
+        filter = decode(path, bytes, size, parquet);
+    }
+    free(bytes);
+    if (!is_stdin) {
+        fclose(stream);
+    }
+    return filter;
+}
+
+/* Closes the stream, which may be NULL. On failure errno says why. */
+static bool write_and_close(FILE *stream, const void *bytes, size_t size, bool sync) {
+    if (stream == NULL) {
+        return false;
+    }
+    bool written = fwrite(bytes, 1, size, stream) == size && fflush(stream) == 0 &&
+                   (!sync || fsync(fileno(stream)) == 0);
+    int cause = errno;
+    if (fclose(stream) != 0) {
+        return false;
+    }
+    errno = cause;
+    return written;
+}
+
+static bool replace_file(const char *path, const void *bytes, size_t size) {
+    char *temporary = NULL;
+    if (asprintf(&temporary, "%s.%ld.tmp", path, (long)getpid()) < 0) {
+        return false;
+    }
+    FILE *stream = fopen(temporary, "wbxe");
+    bool opened = stream != NULL;
+    bool replaced = write_and_close(stream, bytes, size, true) && rename(temporary, path) == 0;
+    int cause = errno;
+    if (opened && !replaced) {
+        unlink(temporary);
+    }
+    free(temporary);
+    errno = cause;
+    return replaced;
+}
+
+static bool write_bytes(const char *path, const void *bytes, size_t size) {
+    if (strcmp(path, "-") == 0) {
+        fwrite(bytes, 1, size, stdout); /* checked when the program ends */
+        return true;
+    }
+    /* A device, a pipe or a link is written through: a rename would put a file in its place. */
+    struct stat existing;
+    bool special = lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode);
+    if (special ? write_and_close(fopen(path, "wbe"), bytes, size, false)
+                : replace_file(path, bytes, size)) {
+        return true;
+    }
+    complain("cannot write %s: %s", path, strerror(errno));
+    return false;
+}
+
+bool filter_file_write(const winnow_filter *filter, const char *path, bool parquet) {
+    if (parquet) {
+        return write_bytes(path, winnow_filter_bitset(filter), winnow_filter_bytes(filter));
+    }
+    size_t size = winnow_filter_saved_size(filter);
+    void *bytes = must(malloc(size));
+    winnow_filter_save(filter, bytes, size);
+    bool written = write_bytes(path, bytes, size);
+    free(bytes);
+    return written;
+}
+
+bool is_same_file(const char *path, const char *other) {
+    struct stat one;
+    struct stat two;
+    return stat(path, &one) == 0 && stat(other, &two) == 0 && S_ISREG(one.st_mode) &&
+           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+}
