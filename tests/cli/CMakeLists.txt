@@ -4,3 +4,12 @@ endif()
 
 winnow_test(cli_input SOURCES input_test.c LIBRARIES winnow_common LABELS seeded)
 winnow_test(cli_text SOURCES text_test.c LIBRARIES winnow_common LABELS seeded)
+
+add_library(cli_shell STATIC shell.c)
+target_link_libraries(cli_shell PUBLIC test_support winnow_common)
+target_compile_definitions(cli_shell PRIVATE
+    COMMAND_DIR="$<TARGET_FILE_DIR:winnow_command>" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_dependencies(cli_shell winnow_command)
+foreach(part data tree manners)
+    winnow_test(cli_${part} SOURCES ${part}_test.c LIBRARIES cli_shell)
+endforeach()

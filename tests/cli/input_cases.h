@@ -23,13 +23,14 @@ static const input_case input_cases[] = {
     {"f", "name\tAlice\nage\t30\n", "name=Alice|age=30|"},
     {"f", "a\tx,y\nb\tz,w\n", "a=x,y|b=z,w|"},
     {"f", "a\tid,name\nb\tkey,value\n", "a=id,name|b=key,value|"},
-    {"f", " a \t 007 \nb\t\n", " a = 007 |b=|"},
+    {"f", " a \t 007 \nb\t\n", " a = 007 |b=|~spaces around the key"},
     {"f", "a\t{\"x\":\"1\"}\nb\t\"hi\"\nc\t\"5 inch\nd\t\\n\n",
      "a={\"x\":\"1\"}|b=\"hi\"|c=\"5 inch|d=\\\\n|"},
     {"f", "{\"k\":1}\tv\n", "{\"k\":1}=v|"},
     {"f", "a\t1\nb\nc\t3\n", "a=1|b=|c=3|~line 2: lines without a tab"},
     {"f", "a\t1\n\t2\n", "a=1|=2|~line 2: the key is empty"},
-    {"f.txt", "key\nit's\n\"so\"\na,b\n#x\nc;d\nend \n", "key=|it's=|\"so\"=|a,b=|#x=|c;d=|end =|"},
+    {"f.txt", "key\nit's\n\"so\"\na,b\n#x\nc;d\nend \n",
+     "key=|it's=|\"so\"=|a,b=|#x=|c;d=|end =|~line 7: the spaces"},
     {"f", "", ""},
     {"f", "caf\xe9\n", "caf\\xe9=|~not UTF-8"},
     {"f", "caf\xe9\n", "caf\xc3\xa9=|", {.encoding = "windows-1252"}},
@@ -50,7 +51,7 @@ static const input_case input_cases[] = {
 
     /* Quotes. */
     {"f.csv", "key,value\n\"a,b\",\"say \"\"hi\"\"\"\nc, 5\" disk \n",
-     "a,b=say \"hi\"|c= 5\" disk |"},
+     "a,b=say \"hi\"|c= 5\" disk |~spaces around the value"},
     {"f.csv", "key,value\na,\"1\r\n\n2\"\nb,\"\"", "a=1\\r\\n\\n2|b=|"},
     {"f.csv", "key,value\na,\"open\nb,2\n", "!line 2: a quote is never closed"},
     {"f.csv", "key,value\na,\"x\"y\n", "!line 2: a quote is out of place"},
@@ -85,6 +86,13 @@ static const input_case input_cases[] = {
     {"f", "a\t1\nkey\tvalue\nb\t2\n", "!line 2: this looks like a header"},
     {"f.csv", "key,value\na,1\nkey,value\n", "a=1|key=value|"},
     {"f", "word\nfig\n", "fig=|", {.header = HEADER_PRESENT}},
+
+    /* A spreadsheet pads its titles. */
+    {"f.csv", "Sales,\n,\nid,name\n1,Ann\n", "1=Ann|~line 3: the lines above"},
+    {"f.csv", "Group,\nid,name\n1,Ann\n", "1=Ann|~line 2: the lines above"},
+    {"f", "Sales\t\n\t\na\t1\n", "!give --skip 2"},
+    {"f", "a\t\nb\t1\n", "a=|b=1|"},
+    {"f.csv", ",fruit\nx,fig\n", "x=fig|", {.header = HEADER_PRESENT}},
 
     /* Choosing columns. */
     {"f.csv", "key,value,note\na,1,x\n", "!column 3 would be lost; choose with --key and --value"},

@@ -97,6 +97,14 @@ START_TEST(utf16_needs_no_mark_but_must_be_whole) {
 }
 END_TEST
 
+START_TEST(a_nul_in_a_cell_is_kept) {
+    static const char file[] = "a\txy\0\nb\t2\nc\t3\n";
+    static const char shifted[] = "a\tx\0\nb\t2\nc\t3\n";
+    expect_reading(&(input_case){"f", file, "a=xy\\x00|b=2|c=3|"}, file, sizeof file - 1);
+    expect_reading(&(input_case){"f", file, "a=x\\x00|b=2|c=3|"}, shifted, sizeof shifted - 1);
+}
+END_TEST
+
 /* Random cells as CSV, long enough that rows and line ends straddle the reader's chunks. */
 START_TEST(random_csv_comes_back_exactly) {
     uint64_t state = test_seed();
@@ -120,6 +128,7 @@ START_TEST(random_csv_comes_back_exactly) {
         write_escaped(wanted, (winnow_slice){cell, size});
         fputc(i % 2 ? '|' : '=', wanted);
     }
+    fputs("~", wanted); /* some keys end in a space */
     fclose(csv);
     fclose(wanted);
     expect_reading(&(input_case){"f.csv", file, expected}, file, file_size);
@@ -165,6 +174,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, reads_each_case, 0, CASES);
     tcase_add_test(tests, encodings_and_line_ends_change_nothing);
     tcase_add_test(tests, utf16_needs_no_mark_but_must_be_whole);
+    tcase_add_test(tests, a_nul_in_a_cell_is_kept);
     tcase_add_test(tests, random_csv_comes_back_exactly);
     tcase_add_test(tests, keys_stop_at_the_limit);
     tcase_add_test(tests, a_late_tab_in_a_key_list_is_refused);

@@ -5,6 +5,7 @@
 #include "common/progress.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -15,7 +16,17 @@
 static const char *name_in_messages = "winnow";
 static int output_errno;
 
+/* A closed standard descriptor would go to the next file opened, which would then receive our
+ * messages. Opening it the wrong way round keeps its place, and using it still fails. */
+static void reserve_standard_descriptors(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 &&
+            open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY) != descriptor)
+            _exit(EXIT_ERROR);
+}
+
 void program_init(const char *name) {
+    reserve_standard_descriptors();
     name_in_messages = name;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -41,8 +41,9 @@ static trial try_dialect(sample *head, source *from, const input_settings *setti
     result.line = head->rows[first].line;
     result.tabular =
         result.split * 10 >= result.rows * 9 || (last_run >= 2 && result.rows - result.split <= 10);
-    result.named = header != NO_ROW ? head->rows[header].count > 1
-                                    : result.tabular && judge_row(head, first) == ROW_IS_HEADER;
+    result.named = header != NO_ROW
+                       ? head->rows[header].count > 1
+                       : result.tabular && judge_row(head, first_full_row(head)) == ROW_IS_HEADER;
     return result;
 }
 

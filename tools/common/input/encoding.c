@@ -28,26 +28,32 @@ static const struct {
 /* The signs of UTF-16 without a byte-order mark, whose low bytes are at offset `low`. */
 typedef struct {
     bool mostly_latin;
-    bool has_separator;
+    bool wide_separators;
 } utf16_signs;
+
+static bool is_separator(unsigned char byte) {
+    return byte == '\n' || byte == '\r' || byte == '\t';
+}
 
 static utf16_signs find_utf16_signs(const unsigned char *bytes, size_t size, size_t low) {
     size_t latin = 0;
-    bool has_separator = false;
+    size_t wide_separators = 0;
     for (size_t at = 0; at + 1 < size; at += 2) {
-        unsigned char byte = bytes[at + low];
-        if (byte == 0 || bytes[at + 1 - low] != 0)
+        if (bytes[at + low] == 0 || bytes[at + 1 - low] != 0)
             continue;
         latin++;
-        has_separator = has_separator || byte == '\n' || byte == '\r' || byte == '\t';
+        wide_separators += is_separator(bytes[at + low]) ? 1 : 0;
     }
-    return (utf16_signs){latin > size / 4, has_separator};
+    size_t separators = 0;
+    for (size_t at = 0; at < size; at++)
+        separators += is_separator(bytes[at]) ? 1 : 0;
+    return (utf16_signs){latin > size / 4, 2 * wide_separators > separators};
 }
 
 static bool looks_binary(const unsigned char *bytes, size_t size) {
     size_t controls = 0;
     for (size_t at = 0; at < size; at++)
-        if (bytes[at] < ' ' && (bytes[at] == 0 || !strchr("\t\n\r\033", bytes[at])))
+        if (bytes[at] < ' ' && bytes[at] != '\033' && !is_separator(bytes[at]))
             controls++;
     return controls >= 16 && controls > size / 16;
 }
@@ -60,14 +66,14 @@ encoding_guess guess_encoding(const unsigned char *bytes, size_t size) {
 
     utf16_signs little = find_utf16_signs(bytes, size, 0);
     utf16_signs big = find_utf16_signs(bytes, size, 1);
-    if (little.mostly_latin && little.has_separator)
+    if (little.mostly_latin && little.wide_separators)
         return (encoding_guess){"UTF-16LE", NULL};
-    if (big.mostly_latin && big.has_separator)
+    if (big.mostly_latin && big.wide_separators)
         return (encoding_guess){"UTF-16BE", NULL};
     if (looks_binary(bytes, size))
         return (encoding_guess){NULL, "this looks like binary data; if it is text, give "
                                       "--encoding (utf-8 takes the bytes as they are)"};
-    if (little.mostly_latin || little.has_separator || big.mostly_latin || big.has_separator)
+    if (little.mostly_latin || little.wide_separators || big.mostly_latin || big.wide_separators)
         return (encoding_guess){NULL, "its NUL bytes suggest UTF-16 without a byte-order mark; "
                                       "give --encoding utf-16le, utf-16be or utf-8"};
     return (encoding_guess){NULL, NULL};

@@ -187,6 +187,10 @@ static bool check_record(input *in, const input_record *record) {
         return true;
     if (record->key.size == 0)
         source_note(from, NOTE_EMPTY_KEY, record->line, "the key is empty");
+    bool spaced_value = in->now.table.rules.quotes == QUOTES_CSV && starts_with(record->value, " ");
+    if (spaced_value || trimmed(record->key).size < record->key.size)
+        source_note(from, NOTE_SPACES, record->line, "the spaces around the %s were kept",
+                    spaced_value ? "value" : "key");
     if (!in->settings.encoding && !(utf8_valid(record->key) && utf8_valid(record->value)))
         source_note(from, NOTE_ENCODING, record->line,
                     "bytes that are not UTF-8 were kept as they are; --encoding windows-1252, for "

@@ -5,10 +5,14 @@
 
 /* ---- The header ---- */
 
+static bool follows_empty_row(const sample *head, size_t index) {
+    return index > 0 && head->rows[index - 1].last_line + 1 < head->rows[index].line;
+}
+
 /* Rows above a header are titles if an empty row sets them off, or none is as wide as it. */
 static bool are_titles(const sample *head, size_t header) {
     const row *names = &head->rows[header];
-    if (header == 0 || head->rows[header - 1].line + 1 < names->line)
+    if (follows_empty_row(head, header))
         return true;
     for (size_t i = 0; i < header; i++)
         if (row_filled(&head->rows[i]) >= row_filled(names))
@@ -18,7 +22,7 @@ static bool are_titles(const sample *head, size_t header) {
 
 static bool refuse_missing_name(const sample *head, source *from, const char *key,
                                 const char *value) {
-    const row *names = &head->rows[first_split_row(head)];
+    const row *names = &head->rows[first_full_row(head)];
     const char *missing = key ? key : value;
     for (size_t i = 0; key && value && i < head->count; i++) {
         if (find_name(&head->rows[i], key) != NO_COLUMN) {
@@ -35,14 +39,13 @@ static bool refuse_missing_name(const sample *head, source *from, const char *ke
 /* For a table whose header, if it has one, does not name the wanted columns. */
 static bool guess_header(const sample *head, source *from, const input_settings *settings,
                          size_t *header) {
-    size_t first = first_split_row(head);
+    size_t first = first_full_row(head);
     const row *cells = &head->rows[first];
     bool is_csv = head->rules.quotes == QUOTES_CSV;
-    row_verdict verdict = settings->shape == INPUT_TRACE && !settings->key && cells->count > 1
-                              ? ROW_IS_DATA
-                              : judge_row(head, first);
+    bool has_operations = settings->shape == INPUT_TRACE && !settings->key && cells->count > 1;
+    row_verdict verdict = has_operations ? ROW_IS_DATA : judge_row(head, first);
     if (settings->header == HEADER_PRESENT) {
-        *header = first;
+        *header = verdict == ROW_IS_HEADER || follows_empty_row(head, first) ? first : 0;
         return true;
     }
     if (verdict == ROW_IS_HEADER && (is_csv || first + 1 < head->count)) {
@@ -52,10 +55,9 @@ static bool guess_header(const sample *head, source *from, const input_settings 
         *header = first;
         return true;
     }
-    if (first > 0)
+    if (first_split_row(head) > 0 || follows_empty_row(head, first))
         return source_refuse(from, head->rows[0].line,
-                             "this has one column and line %" PRIu64
-                             " has %zu; give --skip %" PRIu64
+                             "this has one cell and line %" PRIu64 " has %zu; give --skip %" PRIu64
                              " to pass over a title, or --no-header if it is data",
                              cells->line, cells->count, cells->line - 1);
     bool by_number = settings->key || settings->value;

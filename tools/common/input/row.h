@@ -24,7 +24,8 @@ typedef struct {
     size_t size, capacity;
     size_t *ends;
     size_t count, ends_capacity;
-    uint64_t line; /* where the row begins */
+    uint64_t line;      /* where the row begins */
+    uint64_t last_line; /* set in a sample only */
 } row;
 
 void row_deinit(row *cells);

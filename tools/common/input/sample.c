@@ -19,6 +19,7 @@ void sample_take(sample *head, source *from, dialect rules) {
             row_add(next, &preview, (winnow_slice){"\"", 1});
             preview.error[0] = '\0';
         }
+        next->last_line = preview.line;
         bool may_be_cut = !whole && preview.start == preview.end;
         if (may_be_cut && head->count > 0 && next->count < head->rows[head->count - 1].count)
             break;
@@ -45,6 +46,13 @@ size_t first_split_row(const sample *head) {
         if (head->rows[i].count > 1)
             return i;
     return 0;
+}
+
+size_t first_full_row(const sample *head) {
+    for (size_t i = 0; i < head->count; i++)
+        if (row_filled(&head->rows[i]) > 1)
+            return i;
+    return first_split_row(head);
 }
 
 static bool has_name(const row *names, const char *name) {

@@ -25,6 +25,10 @@ const char *chosen_name(const sample *head, const char *choice);
 /* The first row with two cells or more, or 0 if there is none. */
 size_t first_split_row(const sample *head);
 
+/* The first row with two cells that hold something, since a spreadsheet pads a title with empty
+ * ones. If there is none, the first split row. */
+size_t first_full_row(const sample *head);
+
 #define NO_ROW SIZE_MAX
 
 /* The first row that names the columns wanted: those chosen, or else key and value, or op and key

@@ -26,6 +26,7 @@ typedef enum {
     NOTE_HEADER,
     NOTE_BARE_KEY,
     NOTE_EMPTY_KEY,
+    NOTE_SPACES,
     NOTE_NO_TRAILER,
     NOTE_KINDS
 } note_kind;
