@@ -1,0 +1,25 @@
+# libwinnow, static and shared. Both embed the filter library, so each stands alone.
+set(folders base os log memtable cache table tree compact db admin)
+list(TRANSFORM folders APPEND /*.c OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+
+add_library(winnow_objects OBJECT ${sources})
+target_include_directories(winnow_objects PRIVATE . ${PROJECT_SOURCE_DIR}/filter/include)
+winnow_strict(winnow_objects)
+
+set(objects $<TARGET_OBJECTS:winnow_objects> $<TARGET_OBJECTS:winnow_filter_objects>)
+add_library(winnow STATIC ${objects})
+add_library(winnow_shared SHARED ${objects})
+set_target_properties(winnow_shared PROPERTIES
+    OUTPUT_NAME winnow VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+foreach(target winnow_objects winnow winnow_shared)
+    target_include_directories(${target} PUBLIC
+        $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+    target_link_libraries(${target} PRIVATE PkgConfig::LZ4 PkgConfig::XXHASH Threads::Threads m)
+endforeach()
+
+# For tests that reach past the public header.
+add_library(winnow_internals INTERFACE)
+target_include_directories(winnow_internals INTERFACE . ${PROJECT_SOURCE_DIR}/filter/include)
+target_link_libraries(winnow_internals INTERFACE winnow)

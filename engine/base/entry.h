@@ -1,0 +1,43 @@
+/* An entry is one version of one key. Every write has a sequence number, and entries sort by key,
+ * then newest first. A reader at sequence S sees, for each key, the first entry not newer than S.
+ */
+#ifndef WINNOW_BASE_ENTRY_H
+#define WINNOW_BASE_ENTRY_H
+
+#include "base/order.h"
+
+/* The other values of the four kind bits are free, for expiry and separately stored values. */
+typedef enum {
+    WN_TOMBSTONE = 0,
+    WN_VALUE = 1,
+} wn_kind;
+
+enum {
+    WN_KIND_BITS = 4
+};
+
+#define WN_MAX_SEQUENCE (UINT64_MAX >> WN_KIND_BITS)
+
+typedef struct {
+    winnow_slice key, value;
+    uint64_t tag; /* sequence number and kind */
+} wn_entry;
+
+static inline uint64_t wn_tag(uint64_t sequence, wn_kind kind) {
+    return sequence << WN_KIND_BITS | (uint64_t)kind;
+}
+
+static inline uint64_t wn_entry_sequence(const wn_entry *entry) {
+    return entry->tag >> WN_KIND_BITS;
+}
+
+static inline wn_kind wn_entry_kind(const wn_entry *entry) {
+    return (wn_kind)(entry->tag & ((1U << WN_KIND_BITS) - 1));
+}
+
+static inline bool wn_entry_before(const wn_order *order, const wn_entry *a, const wn_entry *b) {
+    int sign = wn_compare(order, a->key, b->key);
+    return sign != 0 ? sign < 0 : a->tag > b->tag;
+}
+
+#endif

@@ -1,0 +1,35 @@
+/* A sorted list of keys, laid out for search: the last key of each block in a table, or of each
+ * table in a run. The search runs over a flat array of integers cut from the keys, and looks at
+ * a whole key only on a tie. */
+#ifndef WINNOW_BASE_FENCES_H
+#define WINNOW_BASE_FENCES_H
+
+#include "base/order.h"
+
+typedef struct {
+    const wn_order *order;
+    size_t count;
+    size_t skip;      /* leading bytes that all the keys share */
+    uint64_t *digits; /* wn_key_digits of each key */
+    size_t *starts;   /* where each key starts in `keys`, and where the last one ends */
+    uint8_t *keys;
+} wn_fences;
+
+/* Makes room for exactly `count` keys of `key_bytes` in all. Add them in order, then seal. */
+WN_MUST_USE winnow_status wn_fences_init(wn_fences *fences, const wn_order *order, size_t count,
+                                         size_t key_bytes);
+void wn_fences_add(wn_fences *fences, winnow_slice key);
+void wn_fences_seal(wn_fences *fences);
+void wn_fences_deinit(wn_fences *fences);
+
+static inline winnow_slice wn_fence(const wn_fences *fences, size_t index) {
+    size_t start = fences->starts[index];
+    return wn_slice(fences->keys + start, fences->starts[index + 1] - start);
+}
+
+/* The index of the first fence that is at least `key`, or `count`. */
+size_t wn_fences_find(const wn_fences *fences, winnow_slice key);
+
+size_t wn_fences_memory(const wn_fences *fences);
+
+#endif

@@ -1,0 +1,253 @@
+#include "db/commit.h"
+
+#include "db/db.h"
+#include "db/range_delete.h"
+#include "os/thread.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* If the last flush is still running when the memtable is this full, writers begin to slow. */
+#define FULL_ENOUGH_TO_SLOW 0.8
+
+enum {
+    LOG_PADDING = 256 << 10,
+    LARGEST_PADDED_BATCH = 4 << 10
+};
+
+void wn_commit_init(wn_commit *commit) {
+    pthread_mutex_init(&commit->lock, NULL);
+}
+
+void wn_commit_deinit(wn_commit *commit) {
+    wn_unflushed_set(&commit->active, (wn_unflushed){0});
+    winnow_buffer_free(&commit->single.bytes);
+    pthread_mutex_destroy(&commit->lock);
+}
+
+void wn_commit_adopt_view(winnow_db *db) {
+    wn_view *view = wn_views_current(&db->views);
+    wn_unflushed_set(&db->commit.active, view->active);
+    db->commit.active_since = view->version->sequence;
+    wn_view_release(view);
+}
+
+/* ---- With the lock held ---- */
+
+static uint64_t last_sequence(const winnow_db *db) {
+    return atomic_load_explicit(&db->views.sequence, memory_order_relaxed);
+}
+
+static winnow_status check_writable(winnow_db *db) {
+    if (db->options.of[WN_OPTION_READ_ONLY])
+        return wn_fail(WINNOW_INVALID, "%s is open read-only", db->dir.path);
+    if (!atomic_load(&db->work.failed))
+        return WINNOW_OK;
+    winnow_status status = wn_work_recover(db);
+    if (!status)
+        wn_commit_adopt_view(db);
+    return status;
+}
+
+static winnow_status await_room(winnow_db *db) {
+    if (!atomic_load(&db->work.flush_due) && atomic_load(&db->catalog.backlog) < 1)
+        return WINNOW_OK;
+    uint64_t start = wn_now();
+    wn_log_event(&db->options, WINNOW_EVENT_STALL, "writers wait for %s to catch up",
+                 atomic_load(&db->work.flush_due) ? "a flush" : "compaction");
+    winnow_status status = wn_work_await_room(db);
+    wn_metrics_add(&db->metrics, WN_STALL_TIME, wn_now() - start);
+    return status;
+}
+
+/* Hands the active memtable over to be flushed, and goes on with a new one and the spare log. */
+static winnow_status seal(winnow_db *db) {
+    wn_commit *commit = &db->commit;
+    if (last_sequence(db) == commit->active_since)
+        return WINNOW_OK;
+    wn_memtable *fresh = NULL;
+    wn_view *view = NULL;
+    winnow_status status = await_room(db);
+    if (!status)
+        status = wn_memtable_new(db->tables.order, db->options.of[WN_OPTION_MEMTABLE_SIZE], &fresh);
+    if (!status)
+        status = wn_view_draft(&view);
+    if (!status) {
+        wn_journal_rotate(&db->journal);
+        wn_unflushed_set(&commit->active, (wn_unflushed){fresh, NULL});
+        commit->active_since = last_sequence(db);
+        wn_views_begin(&db->views, view);
+        wn_unflushed_set(&view->sealed, view->active);
+        wn_unflushed_set(&view->active, commit->active);
+        view->sealed_sequence = commit->active_since;
+        wn_views_publish(&db->views, view);
+    }
+    wn_memtable_release(fresh);
+    return status ? status : wn_work_request_flush(db);
+}
+
+static winnow_status make_room(winnow_db *db, size_t bytes) {
+    wn_commit *commit = &db->commit;
+    /* The log counts too, because range deletes that overlap take no memory. */
+    uint64_t used = wn_max(wn_memtable_memory(commit->active.memtable) +
+                               wn_ranges_memory(commit->active.ranges),
+                           atomic_load_explicit(&db->journal.current->size, memory_order_relaxed));
+    uint64_t limit = db->options.of[WN_OPTION_MEMTABLE_SIZE];
+    if (used >= limit)
+        return seal(db);
+
+    double pressure = atomic_load_explicit(&db->catalog.backlog, memory_order_relaxed);
+    if (atomic_load_explicit(&db->work.flush_due, memory_order_relaxed))
+        pressure = fmax(pressure, ((double)used / (double)limit - FULL_ENOUGH_TO_SLOW) /
+                                      (1 - FULL_ENOUGH_TO_SLOW));
+    if (pressure > 0 && db->work.threaded)
+        wn_metrics_add(&db->metrics, WN_STALL_TIME,
+                       wn_throttle_pay(&commit->throttle, pressure, bytes));
+    return WINNOW_OK;
+}
+
+static winnow_status append_to_log(winnow_db *db, winnow_slice batch, unsigned flags) {
+    wn_log *log = db->journal.current;
+    if (flags & WINNOW_SYNC && batch.size <= LARGEST_PADDED_BATCH)
+        wn_log_pad(log, wn_min(LOG_PADDING, db->options.of[WN_OPTION_MEMTABLE_SIZE] / 16));
+    uint64_t size = atomic_load_explicit(&log->size, memory_order_relaxed);
+    bool intact;
+    winnow_status status = wn_journal_append(&db->journal, last_sequence(db) + 1, batch, &intact);
+    if (!intact)
+        return wn_work_fail(db, status);
+    if (status)
+        wn_log_event(&db->options, WINNOW_EVENT_ERROR, "%s", winnow_error());
+    wn_metrics_add(&db->metrics, WN_LOG_BYTES_WRITTEN,
+                   atomic_load_explicit(&log->size, memory_order_relaxed) - size);
+    return status;
+}
+
+static winnow_status apply(winnow_db *db, const winnow_batch *batch) {
+    wn_unflushed *active = &db->commit.active;
+    uint64_t count = 0;
+    wn_view *view = NULL;
+    winnow_status status =
+        wn_memtable_apply(active->memtable, &active->ranges, last_sequence(db) + 1,
+                          wn_buffer_slice(&batch->bytes), &count);
+    if (!status && batch->has_range_deletes)
+        status = wn_view_draft(&view);
+    if (status)
+        return wn_work_fail(db, status);
+    uint64_t sequence = last_sequence(db) + count;
+    wn_journal_advance(&db->journal, sequence);
+    if (view) {
+        wn_views_begin(&db->views, view);
+        wn_unflushed_set(&view->active, *active);
+        view->sequence = sequence;
+        wn_views_publish(&db->views, view);
+    }
+    atomic_store_explicit(&db->views.sequence, sequence, memory_order_release);
+    wn_metrics_add(&db->metrics, WN_USER_BYTES_WRITTEN, batch->user_bytes);
+    return WINNOW_OK;
+}
+
+static winnow_status commit_batch(winnow_db *db, const winnow_batch *batch, unsigned flags) {
+    winnow_status status = check_writable(db);
+    if (status || batch->bytes.size == 0)
+        return status;
+    bool frees_tables = false;
+    if (batch->has_range_deletes)
+        status = wn_check_range_deletes(db, batch, &frees_tables);
+    if (!status)
+        status = make_room(db, batch->bytes.size);
+    if (!status)
+        status = append_to_log(db, wn_buffer_slice(&batch->bytes), flags);
+    if (!status)
+        status = apply(db, batch);
+    /* Tables can be dropped only once the delete is flushed, which is then worth doing early. */
+    return !status && frees_tables ? seal(db) : status;
+}
+
+/* ---- The interface ---- */
+
+static winnow_status begin_write(winnow_db *db, unsigned flags) {
+    if (!db)
+        return wn_fail(WINNOW_INVALID, "the database is NULL");
+    if (flags & ~WINNOW_SYNC)
+        return wn_fail(WINNOW_INVALID, "a write's flags are 0 or WINNOW_SYNC, not %u", flags);
+    pthread_mutex_lock(&db->commit.lock);
+    return WINNOW_OK;
+}
+
+/* Commits the batch unless `status` says that building it failed, and unlocks. */
+static winnow_status end_write(winnow_db *db, const winnow_batch *batch, unsigned flags,
+                               winnow_status status) {
+    if (!status)
+        status = commit_batch(db, batch, flags);
+    uint64_t sequence = last_sequence(db);
+    winnow_batch_clear(&db->commit.single);
+    wn_buffer_trim(&db->commit.single.bytes);
+    pthread_mutex_unlock(&db->commit.lock);
+    if (status || !(flags & WINNOW_SYNC))
+        return status;
+    status = wn_journal_sync(&db->journal, sequence);
+    return status ? wn_work_fail(db, status) : WINNOW_OK;
+}
+
+winnow_status winnow_put(winnow_db *db, winnow_slice key, winnow_slice value, unsigned flags) {
+    winnow_status status = begin_write(db, flags);
+    if (status)
+        return status;
+    winnow_batch *batch = &db->commit.single;
+    return end_write(db, batch, flags, winnow_batch_put(batch, key, value));
+}
+
+winnow_status winnow_delete(winnow_db *db, winnow_slice key, unsigned flags) {
+    winnow_status status = begin_write(db, flags);
+    if (status)
+        return status;
+    winnow_batch *batch = &db->commit.single;
+    return end_write(db, batch, flags, winnow_batch_delete(batch, key));
+}
+
+winnow_status winnow_delete_range(winnow_db *db, const winnow_slice *from, const winnow_slice *to,
+                                  unsigned flags) {
+    winnow_status status = begin_write(db, flags);
+    if (status)
+        return status;
+    winnow_batch *batch = &db->commit.single;
+    return end_write(db, batch, flags, winnow_batch_delete_range(batch, from, to));
+}
+
+winnow_status winnow_write(winnow_db *db, const winnow_batch *batch, unsigned flags) {
+    winnow_status status = batch ? begin_write(db, flags) : wn_null_argument();
+    return status ? status : end_write(db, batch, flags, WINNOW_OK);
+}
+
+winnow_status wn_commit_ready(winnow_db *db) {
+    return winnow_write(db, &(winnow_batch){0}, 0);
+}
+
+winnow_status winnow_sync(winnow_db *db) {
+    if (!db)
+        return wn_null_argument();
+    if (db->options.of[WN_OPTION_READ_ONLY])
+        return WINNOW_OK;
+    uint64_t synced = atomic_load(&db->journal.synced);
+    winnow_status status = winnow_write(db, &(winnow_batch){0}, WINNOW_SYNC);
+    if (status || atomic_load(&db->journal.synced) == synced)
+        return status;
+    /* A mark lets recovery tell damage in all those writes from a torn tail. It is only a help. */
+    pthread_mutex_lock(&db->commit.lock);
+    if (!atomic_load(&db->work.failed))
+        status = append_to_log(db, (winnow_slice){0}, WINNOW_SYNC);
+    pthread_mutex_unlock(&db->commit.lock);
+    return status && atomic_load(&db->work.failed) ? status : WINNOW_OK;
+}
+
+winnow_status winnow_flush(winnow_db *db) {
+    winnow_status status = begin_write(db, 0);
+    if (status)
+        return status;
+    status = check_writable(db);
+    if (!status)
+        status = seal(db);
+    uint64_t sequence = last_sequence(db);
+    pthread_mutex_unlock(&db->commit.lock);
+    return status ? status : wn_work_await_flush(db, sequence);
+}

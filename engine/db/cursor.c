@@ -1,0 +1,212 @@
+/* A user's cursor shows, of all the entries that its sources hold, each key's newest one as of its
+ * moment, unless that is deleted.
+ *
+ * Going forward, that entry comes first of its key's, and the sources rest on it. Going backward
+ * it comes last, so the sources have gone past it, and the cursor keeps a copy. To turn round, it
+ * seeks again. */
+#include "db/lookup.h"
+#include "db/sources.h"
+
+#include <stdlib.h>
+
+struct winnow_cursor {
+    winnow_db *db;
+    const wn_order *order;
+    wn_view *view;
+    wn_moment moment;
+    wn_bounds bounds;
+    winnow_slice from, to;
+    wn_cursor *entries;
+
+    winnow_status status; /* of the last move: WINNOW_OK on an entry */
+    bool forward;
+    winnow_buffer key;
+    winnow_slice value;
+    winnow_buffer value_copy;
+    wn_failure *failure; /* of the last move, if there was memory to keep it */
+    uint8_t bound_bytes[];
+};
+
+static bool is_on_key(const winnow_cursor *cursor, const wn_entry *entry) {
+    return wn_compare(cursor->order, entry->key, wn_buffer_slice(&cursor->key)) == 0;
+}
+
+/* Stops at the first entry to show. With `key_is_done`, passes over those of cursor->key. */
+static inline winnow_status find_forward(winnow_cursor *cursor, bool key_is_done) {
+    wn_cursor *entries = cursor->entries;
+    winnow_status status = WINNOW_OK;
+    for (; !status && entries->entry; status = entries->moves->next(entries)) {
+        const wn_entry *entry = entries->entry;
+        if (wn_beyond(cursor->order, entry->key, cursor->bounds))
+            break;
+        if (wn_entry_sequence(entry) > cursor->moment.sequence ||
+            (key_is_done && is_on_key(cursor, entry)))
+            continue;
+        status = wn_buffer_assign(&cursor->key, entry->key);
+        cursor->value = entry->value;
+        if (status || wn_moment_shows(&cursor->moment, cursor->order, entry))
+            return status;
+        key_is_done = true;
+    }
+    return status ? status : WINNOW_NOT_FOUND;
+}
+
+static winnow_status find_backward(winnow_cursor *cursor) {
+    wn_cursor *entries = cursor->entries;
+    winnow_status status = WINNOW_OK;
+    bool showing = false; /* the newest entry so far of cursor->key */
+    while (!status && entries->entry) {
+        const wn_entry *entry = entries->entry;
+        if (showing ? !is_on_key(cursor, entry)
+                    : wn_below(cursor->order, entry->key, cursor->bounds))
+            break;
+        if (wn_entry_sequence(entry) <= cursor->moment.sequence) {
+            showing = wn_moment_shows(&cursor->moment, cursor->order, entry);
+            if (showing)
+                status = wn_buffer_assign(&cursor->key, entry->key);
+            if (showing && !status)
+                status = wn_buffer_assign(&cursor->value_copy, entry->value);
+        }
+        if (!status)
+            status = entries->moves->prev(entries);
+    }
+    cursor->value = wn_buffer_slice(&cursor->value_copy);
+    return status || showing ? status : WINNOW_NOT_FOUND;
+}
+
+static winnow_status end_move(winnow_cursor *cursor, winnow_status status) {
+    cursor->status = status;
+    if (status <= WINNOW_NOT_FOUND)
+        return status;
+    if (!cursor->failure)
+        cursor->failure = malloc(sizeof *cursor->failure);
+    if (cursor->failure)
+        wn_failure_keep(cursor->failure, status);
+    return status;
+}
+
+static winnow_status repeat_status(const winnow_cursor *cursor) {
+    return cursor->status != WINNOW_NOT_FOUND && cursor->failure ? wn_failure_raise(cursor->failure)
+                                                                 : cursor->status;
+}
+
+static winnow_status place_forward(winnow_cursor *cursor, const winnow_slice *key, bool skip_key) {
+    cursor->forward = true;
+    winnow_status status = cursor->entries->moves->seek(cursor->entries, key);
+    return end_move(cursor, status ? status : find_forward(cursor, skip_key));
+}
+
+static winnow_status place_backward(winnow_cursor *cursor, const winnow_slice *before) {
+    cursor->forward = false;
+    winnow_status status = cursor->entries->moves->seek_before(cursor->entries, before);
+    return end_move(cursor, status ? status : find_backward(cursor));
+}
+
+winnow_status winnow_cursor_first(winnow_cursor *cursor) {
+    return cursor ? place_forward(cursor, cursor->bounds.from, false) : wn_null_argument();
+}
+
+winnow_status winnow_cursor_last(winnow_cursor *cursor) {
+    return cursor ? place_backward(cursor, cursor->bounds.to) : wn_null_argument();
+}
+
+winnow_status winnow_cursor_seek(winnow_cursor *cursor, winnow_slice key) {
+    if (!cursor)
+        return wn_null_argument();
+    winnow_status status = wn_check_key(key);
+    /* The key may be the cursor's own value, which the seek would move from under it. */
+    if (!status)
+        status = wn_buffer_assign(&cursor->key, key);
+    if (status)
+        return end_move(cursor, status);
+    key = wn_buffer_slice(&cursor->key);
+    bool below = wn_below(cursor->order, key, cursor->bounds);
+    return place_forward(cursor, below ? cursor->bounds.from : &key, false);
+}
+
+winnow_status winnow_cursor_next(winnow_cursor *cursor) {
+    if (!cursor || cursor->status)
+        return cursor ? repeat_status(cursor) : wn_null_argument();
+    if (!cursor->forward) {
+        winnow_slice key = wn_buffer_slice(&cursor->key);
+        return place_forward(cursor, &key, true);
+    }
+    winnow_status status = cursor->entries->moves->next(cursor->entries);
+    return end_move(cursor, status ? status : find_forward(cursor, true));
+}
+
+winnow_status winnow_cursor_prev(winnow_cursor *cursor) {
+    if (!cursor || cursor->status)
+        return cursor ? repeat_status(cursor) : wn_null_argument();
+    winnow_slice key = wn_buffer_slice(&cursor->key);
+    return cursor->forward ? place_backward(cursor, &key) : end_move(cursor, find_backward(cursor));
+}
+
+winnow_slice winnow_cursor_key(const winnow_cursor *cursor) {
+    return cursor && !cursor->status ? wn_buffer_slice(&cursor->key) : (winnow_slice){0};
+}
+
+winnow_slice winnow_cursor_value(const winnow_cursor *cursor) {
+    return cursor && !cursor->status ? cursor->value : (winnow_slice){0};
+}
+
+static const winnow_slice *copy_bound(const winnow_slice *bound, winnow_slice *copy,
+                                      uint8_t *room) {
+    if (!bound)
+        return NULL;
+    wn_store_bytes(room, *bound);
+    *copy = wn_slice(room, bound->size);
+    return copy;
+}
+
+static winnow_cursor *cursor_new(const wn_reading *reading) {
+    size_t from_size = reading->bounds.from ? reading->bounds.from->size : 0;
+    size_t to_size = reading->bounds.to ? reading->bounds.to->size : 0;
+    winnow_cursor *cursor = malloc(sizeof *cursor + from_size + to_size);
+    if (!cursor)
+        return NULL;
+    *cursor = (winnow_cursor){.db = reading->db,
+                              .order = reading->order,
+                              .view = wn_view_retain(reading->slot->view),
+                              .moment = reading->moment,
+                              .status = WINNOW_NOT_FOUND};
+    cursor->bounds.from = copy_bound(reading->bounds.from, &cursor->from, cursor->bound_bytes);
+    cursor->bounds.to =
+        copy_bound(reading->bounds.to, &cursor->to, cursor->bound_bytes + from_size);
+    wn_moment_retain(&cursor->moment);
+    atomic_fetch_add(&reading->db->cursor_count, 1);
+    return cursor;
+}
+
+winnow_status winnow_cursor_open(winnow_db *db, const winnow_read *read, winnow_cursor **cursor) {
+    if (!cursor)
+        return wn_null_argument();
+    *cursor = NULL;
+    wn_reading reading;
+    winnow_status status = wn_reading_begin(&reading, db, read);
+    if (status)
+        return status;
+    winnow_cursor *opened = cursor_new(&reading);
+    wn_reading_end(&reading);
+    if (!opened)
+        return wn_no_memory();
+    status = wn_sources_open(db, opened->view, opened->bounds, &opened->entries);
+    if (status)
+        winnow_cursor_close(opened);
+    else
+        *cursor = opened;
+    return status;
+}
+
+void winnow_cursor_close(winnow_cursor *cursor) {
+    if (!cursor)
+        return;
+    wn_cursor_close(cursor->entries);
+    wn_moment_release(&cursor->moment);
+    wn_view_release(cursor->view);
+    winnow_buffer_free(&cursor->key);
+    winnow_buffer_free(&cursor->value_copy);
+    free(cursor->failure);
+    atomic_fetch_sub(&cursor->db->cursor_count, 1);
+    free(cursor);
+}

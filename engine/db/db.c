@@ -1,0 +1,102 @@
+#include "db/db.h"
+
+#include "os/lock.h"
+
+#include <stdlib.h>
+
+winnow_db *wn_db_new(const winnow_options *options) {
+    winnow_db *db = wn_alloc_lines(sizeof *db);
+    if (!db)
+        return NULL;
+    db->options = wn_options_or_defaults(options);
+    db->tables = (wn_table_env){.dir = &db->dir, .order = &db->options.order, .files = &db->files};
+    pthread_mutex_init(&db->options_lock, NULL);
+    wn_views_init(&db->views);
+    wn_commit_init(&db->commit);
+    wn_journal_init(&db->journal);
+    wn_snapshots_init(&db->snapshots);
+    wn_catalog_init(&db->catalog);
+    wn_work_init(&db->work);
+    return db;
+}
+
+void wn_db_free(winnow_db *db) {
+    wn_work_deinit(&db->work);
+    wn_catalog_deinit(&db->catalog);
+    wn_snapshots_deinit(&db->snapshots);
+    wn_journal_deinit(&db->journal);
+    wn_commit_deinit(&db->commit);
+    wn_views_deinit(&db->views);
+    wn_manifest_deinit(&db->opened.manifest);
+    wn_cache_free(db->tables.cache);
+    wn_file_pool_deinit(&db->files);
+    wn_unlock(&db->lock);
+    wn_dir_close(&db->dir);
+    pthread_mutex_destroy(&db->options_lock);
+    free(db);
+}
+
+winnow_options wn_db_options(winnow_db *db) {
+    pthread_mutex_lock(&db->options_lock);
+    winnow_options options = db->options;
+    pthread_mutex_unlock(&db->options_lock);
+    return options;
+}
+
+wn_budget wn_db_budget(winnow_db *db) {
+    winnow_options options = wn_db_options(db);
+    return wn_options_budget(&options);
+}
+
+wn_version *wn_db_version(winnow_db *db) {
+    wn_view *view = wn_views_current(&db->views);
+    wn_version *version = wn_version_retain(view->version);
+    wn_view_release(view);
+    return version;
+}
+
+winnow_status wn_db_check_ordered(const winnow_db *db) {
+    if (!db->tables.unordered)
+        return WINNOW_OK;
+    return wn_fail(WINNOW_INVALID, "%s was opened without its comparator, so keys cannot be found",
+                   db->dir.path);
+}
+
+static winnow_status explain_no_manifest(const wn_dir *dir, const wn_listing *listing) {
+    if (listing->leveldb)
+        return wn_fail(WINNOW_INVALID, "%s holds a LevelDB or RocksDB database, not winnow's",
+                       dir->path);
+    if (listing->count > 0 && listing->files[listing->count - 1].number > 0)
+        return wn_fail(WINNOW_CORRUPT, "%s/MANIFEST is missing", dir->path);
+    if (listing->foreign[0])
+        return wn_fail(WINNOW_INVALID,
+                       "%s is not a winnow database and is not empty: it holds '%s'", dir->path,
+                       listing->foreign);
+    return wn_fail(WINNOW_NOT_FOUND, "there is no database in %s", dir->path);
+}
+
+winnow_status wn_find_manifest(const wn_dir *dir, wn_manifest *manifest) {
+    winnow_status status = wn_manifest_read(dir, manifest);
+    if (status != WINNOW_CORRUPT)
+        return status;
+    wn_listing listing;
+    status = wn_dir_list(dir, &listing);
+    if (status)
+        return status;
+    wn_manifest_deinit(manifest);
+    /* It is damaged, or another process has only just created it. */
+    status = wn_listing_has(&listing, WN_FILE_MANIFEST) ? wn_manifest_read(dir, manifest)
+                                                        : explain_no_manifest(dir, &listing);
+    free(listing.files);
+    return status;
+}
+
+winnow_status wn_pin_manifest(const wn_dir *dir, wn_file *lock, wn_manifest *manifest) {
+    *manifest = (wn_manifest){0};
+    winnow_status status = wn_lock_for_reading(lock, dir);
+    if (!status)
+        status = wn_find_manifest(dir, manifest);
+    if (!status)
+        wn_lock_keep_only(lock, manifest->generation);
+    return status == WINNOW_NOT_FOUND ? WINNOW_IO : status;
+}

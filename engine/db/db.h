@@ -1,0 +1,67 @@
+/* A database is a short list of parts, each with its own lock.
+ *
+ * Locks are taken in this order: commit, catalog, snapshots, work, then any one of the rest.
+ * Readers take none of the first two. */
+#ifndef WINNOW_DB_DB_H
+#define WINNOW_DB_DB_H
+
+#include "db/catalog.h"
+#include "db/commit.h"
+#include "db/metrics.h"
+#include "db/options.h"
+#include "db/snapshot.h"
+#include "db/view.h"
+#include "db/work.h"
+#include "log/journal.h"
+
+/* A database's files as someone found them. */
+typedef struct {
+    wn_manifest manifest;
+    wn_replay replay;
+} wn_image;
+
+struct winnow_db {
+    wn_views views;
+    wn_counters counters;
+
+    winnow_options options;       /* in force; only the filter options ever change */
+    pthread_mutex_t options_lock; /* for those */
+    wn_dir dir;
+    wn_file lock;
+    wn_file_pool files;
+    wn_table_env tables;
+    wn_image opened;
+
+    wn_commit commit;
+    wn_journal journal;
+    wn_snapshots snapshots;
+    wn_catalog catalog;
+    wn_work work;
+    wn_metrics metrics;
+    atomic_size_t cursor_count;
+    uint64_t heated_lookups; /* how many the tables' heat has taken in; for whoever is tidying */
+};
+
+/* Copies that another thread's winnow_refilter cannot change. */
+winnow_options wn_db_options(winnow_db *db);
+wn_budget wn_db_budget(winnow_db *db);
+
+/* The current version, to be released. */
+wn_version *wn_db_version(winnow_db *db);
+
+/* WINNOW_INVALID if the database was opened without its comparator. */
+WN_MUST_USE winnow_status wn_db_check_ordered(const winnow_db *db);
+
+/* Reads the manifest, or says why there is none. WINNOW_NOT_FOUND if the directory holds nothing
+ * that a new database would disturb. Deinit the manifest in any case. */
+WN_MUST_USE winnow_status wn_find_manifest(const wn_dir *dir, wn_manifest *manifest);
+
+/* The same for a reader, whose lock then keeps that manifest's files in place. No database is
+ * WINNOW_IO. Unlock in any case. */
+WN_MUST_USE winnow_status wn_pin_manifest(const wn_dir *dir, wn_file *lock, wn_manifest *manifest);
+
+/* A handle with its parts initialised and nothing open, and the end of one. */
+winnow_db *wn_db_new(const winnow_options *options);
+void wn_db_free(winnow_db *db);
+
+#endif

@@ -1,0 +1,140 @@
+/* Flush: a memtable becomes the newest run, and its log is no longer needed. */
+#include "base/merge.h"
+#include "compact/heat.h"
+#include "db/db.h"
+#include "db/jobs.h"
+#include "os/thread.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    winnow_db *db;
+    wn_view *view;
+    wn_cursor *entries;
+    wn_ranges *ranges;
+    wn_outputs outputs;
+    wn_flushed flushed;
+} flush_job;
+
+static winnow_status add_source(flush_job *self, wn_unflushed source) {
+    if (!source.memtable)
+        return WINNOW_OK;
+    wn_cursor *cursor;
+    winnow_status status = wn_memtable_cursor_open(source.memtable, &cursor);
+    if (status)
+        return status;
+    wn_merge_add(self->entries, cursor);
+    return wn_ranges_absorb(&self->ranges, self->db->tables.order, source.ranges);
+}
+
+static winnow_status write_tables(flush_job *self) {
+    const wn_version *version = self->view->version;
+    wn_cursor *entries = self->entries;
+    wn_newcomers newcomers = {.keys = wn_max(self->flushed.sequence - version->sequence, 1)};
+    winnow_status status = entries->moves->seek(entries, NULL);
+    if (status || !entries->entry)
+        return status;
+    newcomers.smallest = entries->entry->key; /* a memtable's keys stay where they are */
+    status = entries->moves->seek_before(entries, NULL);
+    if (status)
+        return status;
+    newcomers.largest = entries->entry->key;
+
+    wn_rewrite_job job;
+    status = wn_rewrite_job_init(&job, self->db, version, 0, &newcomers);
+    job.retention.sequence = self->flushed.sequence;
+    job.retention.ranges = self->ranges; /* those flushed before are older than every entry */
+    if (!status)
+        status = wn_rewrite(&job, entries, &self->outputs);
+    free(job.retention.snapshots.sequences);
+    if (!status)
+        wn_inherit_heat(version, 0, &self->outputs);
+    return status;
+}
+
+static winnow_status create_logs(flush_job *self, size_t count) {
+    wn_flushed *flushed = &self->flushed;
+    for (; flushed->new_log_count < count; flushed->new_log_count++) {
+        uint64_t number = atomic_fetch_add(&self->db->catalog.next_file_number, 1);
+        winnow_status status =
+            wn_log_create(&self->db->dir, number, &flushed->new_logs[flushed->new_log_count]);
+        if (status)
+            return status;
+    }
+    return WINNOW_OK;
+}
+
+/* Makes every new file. After a failure, none is left. */
+static winnow_status prepare(flush_job *self, bool everything) {
+    winnow_db *db = self->db;
+    winnow_status status = wn_merge_open(db->tables.order, 2, &self->entries);
+    if (!status)
+        status = add_source(self, self->view->sealed);
+    if (!status && everything)
+        status = add_source(self, self->view->active);
+    if (!status && everything)
+        status = wn_memtable_new(db->tables.order, db->options.of[WN_OPTION_MEMTABLE_SIZE],
+                                 &self->flushed.new_memtable);
+    if (!status)
+        status = write_tables(self);
+    if (!status)
+        status = create_logs(self, everything ? 2 : 1);
+    if (status) {
+        wn_outputs_discard(&self->outputs);
+        for (size_t i = 0; i < self->flushed.new_log_count; i++)
+            wn_dir_discard(&db->dir, self->flushed.new_logs[i]->file.name);
+    }
+    self->flushed.ranges = self->ranges;
+    return status;
+}
+
+static winnow_status install(flush_job *self) {
+    const wn_flushed *flushed = &self->flushed;
+    wn_edit edit = {.added = self->outputs.members, .added_count = self->outputs.count};
+    winnow_status status =
+        wn_catalog_change(self->db, &(wn_change){.edit = &edit, .flushed = flushed});
+    if (status)
+        return status;
+    if (flushed->new_memtable)
+        wn_journal_reset(&self->db->journal, flushed->new_logs[0], flushed->new_logs[1],
+                         flushed->sequence);
+    else
+        wn_journal_flushed(&self->db->journal, flushed->new_logs[0]);
+    return WINNOW_OK;
+}
+
+static void announce(const flush_job *self, uint64_t nanoseconds) {
+    uint64_t writes = self->flushed.sequence - self->view->version->sequence;
+    if (writes == 0)
+        return;
+    wn_metrics *metrics = &self->db->metrics;
+    wn_metrics_add(metrics, WN_FLUSHES, 1);
+    wn_metrics_add(metrics, WN_FLUSH_BYTES_WRITTEN, self->outputs.bytes);
+    wn_metrics_add(metrics, WN_FLUSH_TIME, nanoseconds);
+    wn_metrics_add(metrics, WN_FILTER_BUILD_TIME, self->outputs.filter_nanoseconds);
+    wn_log_event(&self->db->options, WINNOW_EVENT_FLUSH,
+                 "flushed %" PRIu64 " writes into %zu table%s of %" PRIu64 " bytes", writes,
+                 self->outputs.count, self->outputs.count == 1 ? "" : "s", self->outputs.bytes);
+}
+
+winnow_status wn_flush(winnow_db *db, bool everything) {
+    uint64_t start = wn_now();
+    flush_job self = {.db = db, .view = wn_views_current(&db->views)};
+    self.flushed.sequence =
+        everything ? atomic_load(&db->views.sequence) : self.view->sealed_sequence;
+    winnow_status status = prepare(&self, everything);
+    if (!status)
+        status = install(&self);
+    if (!status)
+        announce(&self, wn_now() - start);
+
+    for (size_t i = 0; i < self.flushed.new_log_count; i++)
+        wn_log_release(self.flushed.new_logs[i]);
+    wn_memtable_release(self.flushed.new_memtable);
+    wn_outputs_deinit(&self.outputs);
+    wn_ranges_release(self.ranges);
+    wn_cursor_close(self.entries);
+    wn_view_release(self.view);
+    return status;
+}

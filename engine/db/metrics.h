@@ -1,0 +1,49 @@
+/* What a handle has done since it opened, and the events that it tells the logger. */
+#ifndef WINNOW_DB_METRICS_H
+#define WINNOW_DB_METRICS_H
+
+#include "base/status.h"
+
+#include <stdatomic.h>
+
+typedef enum {
+    WN_USER_BYTES_WRITTEN,
+    WN_LOG_BYTES_WRITTEN,
+    WN_FLUSHES,
+    WN_FLUSH_BYTES_WRITTEN,
+    WN_COMPACTIONS,
+    WN_COMPACTION_BYTES_READ,
+    WN_COMPACTION_BYTES_WRITTEN,
+    WN_TABLES_MOVED,
+    WN_TABLES_DROPPED,
+    WN_REFILTERS,
+    WN_REFILTER_BYTES_READ,
+    WN_CURSOR_FILE_READS,
+    WN_PREFIX_SKIPS,
+    WN_FLUSH_TIME, /* from here on, nanoseconds */
+    WN_COMPACTION_TIME,
+    WN_FILTER_BUILD_TIME,
+    WN_STALL_TIME,
+    WN_METRIC_COUNT,
+} wn_metric;
+
+typedef struct {
+    _Atomic uint64_t of[WN_METRIC_COUNT];
+} wn_metrics;
+
+static inline void wn_metrics_add(wn_metrics *metrics, wn_metric metric, uint64_t amount) {
+    atomic_fetch_add_explicit(&metrics->of[metric], amount, memory_order_relaxed);
+}
+
+static inline uint64_t wn_metrics_read(const wn_metrics *metrics, wn_metric metric) {
+    return atomic_load_explicit(&metrics->of[metric], memory_order_relaxed);
+}
+
+void wn_metrics_report(const wn_metrics *metrics, winnow_report *report);
+
+/* Calls the logger, if there is one, and leaves winnow_error() as it was. The logger may read and
+ * ask for reports, so hold none of the locks that those take. */
+__attribute__((format(printf, 3, 4))) void
+wn_log_event(const winnow_options *options, winnow_event event, const char *format, ...);
+
+#endif

@@ -1,0 +1,160 @@
+/* A multi-get takes all its keys through one run before the next. Their filter lines are fetched
+ * together, and the keys that pass are sorted by block, so a shared block is read once. */
+#include "db/lookup.h"
+
+#include <stdlib.h>
+
+enum {
+    KEYS_ON_THE_STACK = 128,
+    FILTERS_AT_ONCE = 64
+};
+
+/* A key that has no answer yet. */
+typedef struct {
+    size_t index; /* in the caller's arrays; ANSWERED once it has one */
+    uint64_t hash;
+    const wn_member *member; /* the table to look in, in the run at hand */
+    size_t block;
+} pending_key;
+
+#define ANSWERED SIZE_MAX
+
+typedef struct {
+    wn_reading reading;
+    const winnow_slice *keys;
+    winnow_buffer *values;
+    winnow_status *found;
+    pending_key *pending;
+    size_t count;
+} multi_get;
+
+static winnow_status answer(multi_get *self, pending_key *key, const wn_entry *entry) {
+    winnow_buffer *value = self->values ? &self->values[key->index] : NULL;
+    winnow_status status = self->found[key->index] = wn_answer(&self->reading, entry, value);
+    key->index = ANSWERED;
+    return status == WINNOW_NOT_FOUND ? WINNOW_OK : status;
+}
+
+/* Only the first `among` can have been answered. */
+static void drop_answered(multi_get *self, size_t among) {
+    while (among-- > 0) {
+        if (self->pending[among].index == ANSWERED)
+            self->pending[among] = self->pending[--self->count];
+    }
+}
+
+static winnow_status search_memtables(multi_get *self, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        winnow_status status = wn_check_key(self->keys[i]);
+        if (status)
+            return status;
+        if (wn_reading_excludes(&self->reading, self->keys[i]))
+            continue;
+        uint64_t hash = wn_hash_key(self->reading.order, self->keys[i]);
+        wn_prefetch_memtables(&self->reading, hash);
+        self->pending[self->count++] = (pending_key){.index = i, .hash = hash};
+    }
+    for (pending_key *key = self->pending; key < self->pending + self->count; key++) {
+        wn_entry entry;
+        if (!wn_find_in_memtables(&self->reading, self->keys[key->index], key->hash, &entry))
+            continue;
+        winnow_status status = answer(self, key, &entry);
+        if (status)
+            return status;
+    }
+    drop_answered(self, self->count);
+    return WINNOW_OK;
+}
+
+/* Moves the keys of [first, end) that pass their filter to the front, after the `passed` there. */
+static size_t filter_keys(multi_get *self, const wn_run *run, size_t first, size_t end,
+                          size_t passed) {
+    for (size_t i = first; i < end; i++) {
+        pending_key *key = &self->pending[i];
+        key->member = wn_run_find(run, self->keys[key->index]);
+        if (key->member)
+            wn_prefetch_filter(key->member, key->hash);
+    }
+    for (size_t i = first; i < end; i++) {
+        pending_key key = self->pending[i];
+        if (!key.member)
+            continue;
+        if (wn_filter_rejects(key.member, key.hash)) {
+            wn_count_rejections(&self->reading, key.member->table, 1);
+            continue;
+        }
+        key.block = wn_fences_find(&key.member->table->index, self->keys[key.index]);
+        self->pending[i] = self->pending[passed];
+        self->pending[passed++] = key;
+    }
+    return passed;
+}
+
+static int by_block(const void *left, const void *right) {
+    const pending_key *a = left;
+    const pending_key *b = right;
+    if (a->member != b->member)
+        return a->member < b->member ? -1 : 1;
+    return (a->block > b->block) - (a->block < b->block);
+}
+
+static winnow_status search_run(multi_get *self, const wn_run *run) {
+    size_t passed = 0;
+    for (size_t first = 0; first < self->count; first += FILTERS_AT_ONCE)
+        passed =
+            filter_keys(self, run, first, wn_min(first + FILTERS_AT_ONCE, self->count), passed);
+    qsort(self->pending, passed, sizeof *self->pending, by_block);
+    for (pending_key *key = self->pending; key < self->pending + passed; key++) {
+        const wn_entry *entry;
+        winnow_status status = wn_find_in_table(&self->reading, key->member, key->block,
+                                                self->keys[key->index], &entry);
+        if (!status && entry)
+            status = answer(self, key, entry);
+        if (status)
+            return status;
+    }
+    drop_answered(self, passed);
+    return WINNOW_OK;
+}
+
+static winnow_status look_up_all(multi_get *self, size_t count) {
+    pending_key few[KEYS_ON_THE_STACK];
+    self->pending = count <= KEYS_ON_THE_STACK ? few : calloc(count, sizeof *few);
+    if (!self->pending)
+        return wn_no_memory();
+    self->reading.tally.of[WN_LOOKUPS] = count;
+    const wn_version *version = self->reading.view->version;
+    winnow_status status = search_memtables(self, count);
+    for (size_t r = 0; r < version->count && self->count > 0 && !status; r++)
+        status = search_run(self, version->runs[r].run);
+    if (self->pending != few)
+        free(self->pending);
+    self->pending = NULL;
+    return status;
+}
+
+static void set_every_answer(const multi_get *self, size_t count, winnow_status status) {
+    for (size_t i = 0; i < count; i++) {
+        self->found[i] = status;
+        if (self->values)
+            self->values[i].size = 0;
+    }
+}
+
+winnow_status winnow_multi_get(winnow_db *db, const winnow_read *read, size_t count,
+                               const winnow_slice *keys, winnow_buffer *values,
+                               winnow_status *found) {
+    if (count > 0 && (!keys || !found))
+        return wn_null_argument();
+    multi_get self = {.keys = keys, .values = values};
+    self.found = found;
+    set_every_answer(&self, count, WINNOW_NOT_FOUND);
+    winnow_status status = wn_reading_begin(&self.reading, db, read);
+    if (!status) {
+        status = look_up_all(&self, count);
+        wn_reading_end(&self.reading);
+    }
+    if (status)
+        set_every_answer(&self, count, status);
+    return status;
+}

@@ -1,0 +1,269 @@
+#include "db/options.h"
+
+#include "base/report.h"
+#include "db/option_text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *const booleans[] = {"false", "true", NULL};
+static const char *const styles[] = {"leveled", "tiered", "none", NULL};
+static const char *const compressions[] = {"none", "lz4", NULL};
+static const char *const io_modes[] = {"buffered", "direct", NULL};
+static const char *const allocations[] = {"by_size", "uniform", "by_reads", NULL};
+static const char *const filter_kinds[] = {
+    "none", "classic", "blocked", "split_block", "cuckoo", "quotient", "fuse", "ribbon", NULL};
+
+_Static_assert(WINNOW_FILTER_RIBBON + 2 == sizeof filter_kinds / sizeof *filter_kinds,
+               "a kind's place in the list is its number");
+
+enum {
+    FORGOTTEN,
+    KEPT
+};
+
+#define CHOICE(list)                                                                               \
+    { WN_CHOICE, 0, 0, list }
+#define RANGE(type, least, most)                                                                   \
+    { type, least, most, NULL }
+
+// clang-format off
+static const struct {
+    const char *name;
+    wn_option_range range;
+    uint64_t initial;
+    int memory;
+    const char *help;
+} table[WN_OPTION_COUNT] = {
+    [WN_OPTION_CREATE] = {"create", CHOICE(booleans), true, FORGOTTEN,
+        "create a missing database"},
+    [WN_OPTION_ERROR_IF_EXISTS] = {"error_if_exists", CHOICE(booleans), false, FORGOTTEN,
+        "refuse a database that is already there"},
+    [WN_OPTION_READ_ONLY] = {"read_only", CHOICE(booleans), false, FORGOTTEN,
+        "see the database as of the open, beside any writer, and change no file"},
+    [WN_OPTION_IGNORE_COMPARATOR] = {"ignore_comparator", CHOICE(booleans), false, FORGOTTEN,
+        "with read_only: open without the database's comparator, for reports and checkpoints"},
+    [WN_OPTION_MEMTABLE_SIZE] = {"memtable_size", RANGE(WN_SIZE, 4 * WN_KIB, 64 * WN_GIB),
+        64 * WN_MIB, KEPT, "memory that a memtable fills before it is flushed"},
+    [WN_OPTION_TABLE_SIZE] = {"table_size", RANGE(WN_SIZE, 4 * WN_KIB, 64 * WN_GIB),
+        64 * WN_MIB, KEPT, "file size at which a new table is begun"},
+    [WN_OPTION_SIZE_RATIO] = {"size_ratio", RANGE(WN_WHOLE, 2, 100), 10, KEPT,
+        "leveled: the size ratio between levels; tiered: how many runs merge at a time"},
+    [WN_OPTION_CACHE_SIZE] = {"cache_size", RANGE(WN_SIZE, 0, 65536 * WN_GIB), 64 * WN_MIB,
+        FORGOTTEN, "the block cache; 0 for none"},
+    [WN_OPTION_COMPACTION] = {"compaction", CHOICE(styles), WN_LEVELED, KEPT,
+        "how runs are merged; none: only on request"},
+    [WN_OPTION_COMPRESSION] = {"compression", CHOICE(compressions), true, KEPT,
+        "for the blocks of new tables"},
+    [WN_OPTION_DIRECT_IO] = {"io", CHOICE(io_modes), false, FORGOTTEN,
+        "direct: tables are read past the page cache"},
+    [WN_OPTION_BACKGROUND_THREADS] = {"background_threads", RANGE(WN_WHOLE_OR_AUTO, 0, 1024),
+        WN_AUTO, FORGOTTEN, "threads for flush and compaction, of which two are used; 0: inline"},
+    [WN_OPTION_MAX_OPEN_FILES] = {"max_open_files", RANGE(WN_WHOLE_OR_AUTO, 16, INT32_MAX),
+        WN_AUTO, FORGOTTEN, "descriptors that the handle may hold; auto: half the process limit"},
+    [WN_OPTION_FILTER] = {"filter", CHOICE(filter_kinds), WINNOW_FILTER_BLOCKED, KEPT,
+        "the kind of filter on each table"},
+    [WN_OPTION_FILTER_BITS] = {"filter_bits", RANGE(WN_DECIMAL, 0, (uint64_t)64 * WN_MILLION),
+        (uint64_t)10 * WN_MILLION, KEPT, "average bits per key over the database"},
+    [WN_OPTION_FILTER_ALLOCATION] = {"filter_allocation", CHOICE(allocations), WN_BY_SIZE, KEPT,
+        "how those bits are shared out between tables"},
+    [WN_OPTION_FILTER_MEMORY] = {"filter_memory", RANGE(WN_SIZE, 0, 65536 * WN_GIB), 0, KEPT,
+        "a cap on the bytes of all filters; 0 for none"},
+    [WN_OPTION_FILTER_PREFIX] = {"filter_prefix", RANGE(WN_SIZE, 0, WINNOW_MAX_KEY_SIZE), 0, KEPT,
+        "filters also hold so many leading bytes of each key, for cursors; 0 for none"},
+};
+// clang-format on
+
+winnow_options wn_options_or_defaults(const winnow_options *options) {
+    if (options)
+        return *options;
+    winnow_options defaults = {.fs = wn_posix_fs()};
+    for (wn_option option = 0; option < WN_OPTION_COUNT; option++)
+        defaults.of[option] = table[option].initial;
+    return defaults;
+}
+
+winnow_options *winnow_options_new(void) {
+    winnow_options *options = malloc(sizeof *options);
+    if (options)
+        *options = wn_options_or_defaults(NULL);
+    else
+        (void)wn_no_memory();
+    return options;
+}
+
+void winnow_options_free(winnow_options *options) {
+    free(options);
+}
+
+static wn_option option_named(winnow_slice name) {
+    wn_option option = 0;
+    while (option < WN_OPTION_COUNT && !wn_same_bytes(name, winnow_str(table[option].name)))
+        option++;
+    return option;
+}
+
+static winnow_status fail_unknown(const char *name) {
+    enum {
+        NEAR = 3
+    };
+    char all[WN_MESSAGE_SIZE / 2] = "";
+    wn_option nearest = 0;
+    for (wn_option option = 0; option < WN_OPTION_COUNT; option++) {
+        size_t used = strlen(all);
+        (void)snprintf(all + used, sizeof all - used, "%s%s", used ? ", " : "", table[option].name);
+        if (wn_spelling_distance(name, table[option].name) <
+            wn_spelling_distance(name, table[nearest].name))
+            nearest = option;
+    }
+    if (wn_spelling_distance(name, table[nearest].name) <= wn_min(NEAR, strlen(name) / 2))
+        return wn_fail(WINNOW_INVALID, "unknown option '%s'; did you mean '%s'?", name,
+                       table[nearest].name);
+    return wn_fail(WINNOW_INVALID, "unknown option '%.64s'; the options are %s", name, all);
+}
+
+winnow_status winnow_options_set(winnow_options *options, const char *name, const char *value) {
+    if (!options || !name || !value)
+        return wn_null_argument();
+    wn_option option = option_named(winnow_str(name));
+    if (option == WN_OPTION_COUNT)
+        return fail_unknown(name);
+    uint64_t parsed;
+    if (!wn_option_parse(&table[option].range, winnow_str(value), &parsed)) {
+        wn_option_text right = wn_option_describe(&table[option].range);
+        return wn_fail(WINNOW_INVALID, "option %s takes %s, not '%.64s'", name, right.text, value);
+    }
+    options->of[option] = parsed;
+    options->is_set[option] = true;
+    return WINNOW_OK;
+}
+
+winnow_status winnow_options_set_comparator(winnow_options *options,
+                                            const winnow_comparator *comparator) {
+    if (!options)
+        return wn_null_argument();
+    wn_order order = {0};
+    if (comparator) {
+        winnow_status status =
+            wn_check_sized("winnow_comparator", comparator, comparator->size, sizeof *comparator);
+        if (status)
+            return status;
+        size_t length = winnow_str(comparator->name).size;
+        if (!comparator->compare || length == 0 || length > WN_MAX_COMPARATOR_NAME)
+            return wn_fail(WINNOW_INVALID,
+                           "a comparator needs a compare function and a name of 1 to 255 bytes");
+        order = (wn_order){comparator->compare, comparator->hash, comparator->context,
+                           comparator->equal_keys_have_equal_bytes != 0, ""};
+        wn_copy(order.name, comparator->name, length);
+    }
+    options->order = order;
+    return WINNOW_OK;
+}
+
+winnow_status winnow_options_set_logger(winnow_options *options, winnow_logger *logger,
+                                        void *context) {
+    if (!options)
+        return wn_null_argument();
+    options->logger = logger;
+    options->logger_context = context;
+    return WINNOW_OK;
+}
+
+void wn_options_set_fs(winnow_options *options, wn_fs *fs) {
+    options->fs = fs;
+}
+
+void wn_options_encode_kept(const winnow_options *options, wn_encoder *encoder) {
+    for (wn_option option = 0; option < WN_OPTION_COUNT; option++) {
+        if (table[option].memory != KEPT)
+            continue;
+        wn_option_text value = wn_option_format(&table[option].range, options->of[option]);
+        wn_encode_raw(encoder, table[option].name, strlen(table[option].name));
+        wn_encode_raw(encoder, "=", 1);
+        wn_encode_raw(encoder, value.text, strlen(value.text));
+        wn_encode_raw(encoder, "\n", 1);
+    }
+}
+
+/* Takes the text up to `separator` off the front, and the separator too. */
+static winnow_slice take_until(wn_decoder *in, char separator) {
+    const uint8_t *found = memchr(in->at, separator, wn_decoder_left(in));
+    winnow_slice taken = wn_decode_raw(in, found ? (size_t)(found - in->at) : SIZE_MAX);
+    wn_decode_raw(in, 1);
+    return taken;
+}
+
+bool wn_options_recall(winnow_options *options, winnow_slice kept) {
+    wn_decoder in = wn_decoder_over(kept);
+    while (wn_decoder_left(&in) > 0) {
+        wn_option option = option_named(take_until(&in, '='));
+        winnow_slice text = take_until(&in, '\n');
+        if (option == WN_OPTION_COUNT || table[option].memory != KEPT || options->is_set[option])
+            continue;
+        uint64_t value;
+        if (!wn_option_parse(&table[option].range, text, &value))
+            return false;
+        options->of[option] = value;
+    }
+    return !in.failed;
+}
+
+void wn_options_change_filter(winnow_options *options, const winnow_options *changes) {
+    for (wn_option option = WN_OPTION_FILTER; changes && option < WN_OPTION_COUNT; option++) {
+        if (changes->is_set[option])
+            options->of[option] = changes->of[option];
+    }
+}
+
+void wn_options_report(const winnow_options *options, winnow_report *report) {
+    wn_report_row(report, "options");
+    for (wn_option option = 0; option < WN_OPTION_COUNT; option++) {
+        wn_option_text value = wn_option_format(&table[option].range, options->of[option]);
+        wn_report_text(report, table[option].name, value.text);
+    }
+    if (options->order.name[0])
+        wn_report_text(report, "comparator", options->order.name);
+}
+
+winnow_status winnow_options_describe(winnow_report **report) {
+    if (!report)
+        return wn_null_argument();
+    *report = NULL;
+    winnow_report *out = wn_report_new();
+    for (wn_option option = 0; option < WN_OPTION_COUNT; option++) {
+        wn_option_text initial = wn_option_format(&table[option].range, table[option].initial);
+        wn_option_text values = wn_option_describe(&table[option].range);
+        wn_report_row(out, "option");
+        wn_report_text(out, "name", table[option].name);
+        wn_report_text(out, "default", initial.text);
+        wn_report_text(out, "values", values.text);
+        wn_report_text(out, "help", table[option].help);
+        wn_report_integer(out, "kept", table[option].memory == KEPT);
+    }
+    return wn_report_finish(out, report);
+}
+
+wn_shape wn_options_shape(const winnow_options *options) {
+    return (wn_shape){(wn_compaction_style)options->of[WN_OPTION_COMPACTION],
+                      options->of[WN_OPTION_SIZE_RATIO], options->of[WN_OPTION_MEMTABLE_SIZE],
+                      options->of[WN_OPTION_TABLE_SIZE]};
+}
+
+wn_budget wn_options_budget(const winnow_options *options) {
+    const uint64_t *of = options->of;
+    wn_budget budget = {.allocation = (wn_allocation)of[WN_OPTION_FILTER_ALLOCATION],
+                        .cap =
+                            of[WN_OPTION_FILTER_MEMORY] ? of[WN_OPTION_FILTER_MEMORY] : UINT64_MAX};
+    if (wn_can_hash(&options->order) && of[WN_OPTION_FILTER] && of[WN_OPTION_FILTER_BITS])
+        budget.average = (wn_filter_recipe){
+            .kind = (winnow_filter_kind)of[WN_OPTION_FILTER],
+            .bits_per_key = (double)of[WN_OPTION_FILTER_BITS] / WN_MILLION,
+            /* In another order, the keys that share a prefix need not lie together. */
+            .prefix = wn_is_bytewise(&options->order) ? of[WN_OPTION_FILTER_PREFIX] : 0,
+        };
+    return budget;
+}
+
+const char *wn_allocation_name(wn_allocation allocation) {
+    return allocations[allocation];
+}

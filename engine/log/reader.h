@@ -1,0 +1,33 @@
+/* Reading the records of one log, at any offset, through a window. */
+#ifndef WINNOW_LOG_READER_H
+#define WINNOW_LOG_READER_H
+
+#include "log/record.h"
+
+/* Zeroed, it is closed. */
+typedef struct {
+    wn_file file;
+    uint64_t number;
+    uint64_t size; /* of the file when it was last looked at; nothing past it is read */
+    winnow_buffer buffer;
+    winnow_slice window;
+    uint64_t window_offset;
+} wn_log_reader;
+
+/* Checks the stamp. Close the reader even after a failure; if only the stamp was damaged, it can
+ * still be read. */
+WN_MUST_USE winnow_status wn_log_reader_open(wn_log_reader *reader, const wn_dir *dir,
+                                             uint64_t number);
+void wn_log_reader_close(wn_log_reader *reader);
+
+/* Forgets what was read, since a writer may have added to it. */
+WN_MUST_USE winnow_status wn_log_reader_refresh(wn_log_reader *reader);
+
+/* Reads the record at *offset and moves past it; WINNOW_NOT_FOUND if no sound one starts there.
+ * The payload is valid until the reader's next call. */
+WN_MUST_USE winnow_status wn_log_read(wn_log_reader *reader, uint64_t *offset, wn_record *record);
+
+/* The same for the first sound record that starts at or after *offset. */
+WN_MUST_USE winnow_status wn_log_search(wn_log_reader *reader, uint64_t *offset, wn_record *record);
+
+#endif

@@ -1,0 +1,113 @@
+#include "log/replay.h"
+
+#include "log/reader.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    wn_log_reader readers[WN_LIVE_LOGS];
+    size_t count;
+    size_t current; /* the log that held the last record */
+    wn_replay *result;
+} replayer;
+
+/* Reads the record that comes next, from the current log or the start of a later one. */
+static winnow_status read_next(replayer *self, size_t *log, uint64_t *end, wn_record *record) {
+    for (*log = self->current; *log < self->count; ++*log) {
+        *end = self->result->ends[*log];
+        winnow_status status = wn_log_read(&self->readers[*log], end, record);
+        if (status == WINNOW_OK && record->sequence != self->result->sequence + 1)
+            status = WINNOW_NOT_FOUND;
+        if (status != WINNOW_NOT_FOUND)
+            return status;
+    }
+    return WINNOW_NOT_FOUND;
+}
+
+static winnow_status fail_at_gap(const replayer *self, size_t log, const char *why) {
+    const wn_file *file = &self->readers[log].file;
+    return wn_fail(WINNOW_CORRUPT, "%s/%s is damaged at offset %" PRIu64 ": %s", file->dir->path,
+                   file->name.text, self->result->ends[log], why);
+}
+
+static winnow_status visit_until_gap(replayer *self, wn_batch_visitor *visit, void *context) {
+    for (;;) {
+        size_t log;
+        uint64_t end;
+        wn_record record;
+        winnow_status status = read_next(self, &log, &end, &record);
+        if (status)
+            return status == WINNOW_NOT_FOUND ? WINNOW_OK : status;
+        uint64_t count = 0;
+        status = visit(context, record.sequence, record.payload, &count);
+        if (status)
+            return status == WINNOW_CORRUPT ? fail_at_gap(self, log, "a malformed batch") : status;
+        self->current = log;
+        self->result->ends[log] = end;
+        self->result->sequence += count;
+    }
+}
+
+/* WINNOW_OK if a record past the gap says that the first missing write was synced. */
+static winnow_status find_covering_mark(replayer *self) {
+    for (size_t log = self->current; log < self->count; log++) {
+        uint64_t offset = self->result->ends[log];
+        wn_record record;
+        winnow_status status;
+        while ((status = wn_log_search(&self->readers[log], &offset, &record)) == WINNOW_OK) {
+            if (record.synced > self->result->sequence)
+                return WINNOW_OK;
+        }
+        if (status != WINNOW_NOT_FOUND)
+            return status;
+    }
+    return WINNOW_NOT_FOUND;
+}
+
+static winnow_status judge_gap(replayer *self) {
+    winnow_status status = find_covering_mark(self);
+    if (status)
+        return status == WINNOW_NOT_FOUND ? WINNOW_OK : status;
+
+    /* A live writer may have filled the gap, and synced it, since we passed. */
+    for (size_t log = self->current; log < self->count && !status; log++)
+        status = wn_log_reader_refresh(&self->readers[log]);
+    size_t log;
+    uint64_t end;
+    wn_record record;
+    if (!status)
+        status = read_next(self, &log, &end, &record);
+    if (status != WINNOW_NOT_FOUND)
+        return status;
+    if (self->current + 1 == self->count || self->readers[self->current + 1].size == WN_LOG_START)
+        return fail_at_gap(self, self->current, "writes that were synced are unreadable");
+    return wn_fail(WINNOW_CORRUPT,
+                   "%s/%s or the start of %s is damaged: writes that were synced "
+                   "are unreadable after offset %" PRIu64,
+                   self->readers[0].file.dir->path, self->readers[0].file.name.text,
+                   self->readers[1].file.name.text, self->result->ends[0]);
+}
+
+winnow_status wn_log_replay(const wn_dir *dir, const wn_log_ref *logs, size_t count,
+                            uint64_t sequence, wn_batch_visitor *visit, void *context,
+                            wn_replay *result) {
+    *result = (wn_replay){.sequence = sequence, .clean = true};
+    replayer self = {.count = count, .result = result};
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i < count && !status; i++) {
+        result->ends[i] = WN_LOG_START;
+        status = wn_log_reader_open(&self.readers[i], dir, logs[i].number);
+    }
+    if (!status)
+        status = visit_until_gap(&self, visit, context);
+    for (size_t i = 0; i < count && !status; i++) {
+        if (result->ends[i] < logs[i].durable_size)
+            status = fail_at_gap(&self, i, "it held more when the database was closed");
+        result->clean &= self.readers[i].size == logs[i].durable_size;
+    }
+    if (!status)
+        status = judge_gap(&self);
+    for (size_t i = 0; i < count; i++)
+        wn_log_reader_close(&self.readers[i]);
+    return status;
+}

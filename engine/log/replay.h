@@ -1,0 +1,35 @@
+/* Recovery: the longest unbroken run of batches in a database's logs. */
+#ifndef WINNOW_LOG_REPLAY_H
+#define WINNOW_LOG_REPLAY_H
+
+#include "log/record.h"
+
+/* The log being written and either the one before it or the spare after it. */
+enum {
+    WN_LIVE_LOGS = 2
+};
+
+/* What the manifest knows of a log. */
+typedef struct {
+    uint64_t number;
+    uint64_t durable_size; /* this much of it is known to be on the disk */
+} wn_log_ref;
+
+/* Takes a batch and counts its writes. WINNOW_CORRUPT if it cannot be decoded. */
+typedef winnow_status wn_batch_visitor(void *context, uint64_t sequence, winnow_slice batch,
+                                       uint64_t *count);
+
+typedef struct {
+    uint64_t sequence;           /* of the last write recovered */
+    uint64_t ends[WN_LIVE_LOGS]; /* where each log's recovered records end */
+    bool clean;                  /* the logs hold nothing but what is known to be on the disk */
+} wn_replay;
+
+/* Visits the batches that follow `sequence`, in order, up to the first gap. A gap is a torn tail,
+ * and no error, unless the manifest or a later record says that what is missing was synced. Safe
+ * beside a live writer. */
+WN_MUST_USE winnow_status wn_log_replay(const wn_dir *dir, const wn_log_ref *logs, size_t count,
+                                        uint64_t sequence, wn_batch_visitor *visit, void *context,
+                                        wn_replay *result);
+
+#endif

@@ -1,0 +1,127 @@
+#include "memtable/batch.h"
+
+#include <stdlib.h>
+
+enum {
+    RANGE_DELETE = 1 << WN_KIND_BITS,
+    HAS_FROM = 1,
+    HAS_TO = 2
+};
+
+static winnow_status check_slice(winnow_slice bytes, const char *what, size_t limit,
+                                 const char *limit_text) {
+    if (bytes.size > limit)
+        return wn_fail(WINNOW_INVALID, "a %s of %zu bytes is over the limit of %s", what,
+                       bytes.size, limit_text);
+    if (!bytes.data && bytes.size > 0)
+        return wn_fail(WINNOW_INVALID, "a %s has a size but no data", what);
+    return WINNOW_OK;
+}
+
+winnow_status wn_check_key(winnow_slice key) {
+    return check_slice(key, "key", WINNOW_MAX_KEY_SIZE, "64 KiB");
+}
+
+winnow_status wn_check_bounds(wn_bounds bounds) {
+    winnow_status status = bounds.from ? wn_check_key(*bounds.from) : WINNOW_OK;
+    return status || !bounds.to ? status : wn_check_key(*bounds.to);
+}
+
+winnow_batch *winnow_batch_new(void) {
+    winnow_batch *batch = calloc(1, sizeof *batch);
+    if (!batch)
+        (void)wn_no_memory();
+    return batch;
+}
+
+void winnow_batch_free(winnow_batch *batch) {
+    if (batch)
+        winnow_buffer_free(&batch->bytes);
+    free(batch);
+}
+
+void winnow_batch_clear(winnow_batch *batch) {
+    if (!batch)
+        return;
+    batch->bytes.size = batch->user_bytes = 0;
+    batch->has_range_deletes = false;
+}
+
+static size_t field_size(const winnow_slice *field) {
+    return field ? wn_varint_size(field->size) + field->size : 0;
+}
+
+static uint8_t *store_field(uint8_t *at, const winnow_slice *field) {
+    return field ? wn_store_bytes(wn_store_varint(at, field->size), *field) : at;
+}
+
+static winnow_status append(winnow_batch *batch, uint8_t code, const winnow_slice *first,
+                            const winnow_slice *second) {
+    if (!batch)
+        return wn_fail(WINNOW_INVALID, "the batch is NULL");
+    size_t size = batch->bytes.size + 1 + field_size(first) + field_size(second);
+    if (size > WINNOW_MAX_BATCH_SIZE)
+        return wn_fail(WINNOW_INVALID, "a batch of %zu bytes is over the limit of 1 GiB", size);
+    winnow_status status = wn_buffer_reserve(&batch->bytes, size);
+    if (status)
+        return status;
+    uint8_t *at = (uint8_t *)batch->bytes.data + batch->bytes.size;
+    *at++ = code;
+    store_field(store_field(at, first), second);
+    batch->bytes.size = size;
+    batch->user_bytes += (first ? first->size : 0) + (second ? second->size : 0);
+    batch->has_range_deletes |= code >= RANGE_DELETE;
+    return WINNOW_OK;
+}
+
+winnow_status winnow_batch_put(winnow_batch *batch, winnow_slice key, winnow_slice value) {
+    winnow_status status = wn_check_key(key);
+    if (!status)
+        status = check_slice(value, "value", WINNOW_MAX_VALUE_SIZE, "256 MiB");
+    return status ? status : append(batch, WN_VALUE, &key, &value);
+}
+
+winnow_status winnow_batch_delete(winnow_batch *batch, winnow_slice key) {
+    winnow_status status = wn_check_key(key);
+    return status ? status : append(batch, WN_TOMBSTONE, &key, NULL);
+}
+
+winnow_status winnow_batch_delete_range(winnow_batch *batch, const winnow_slice *from,
+                                        const winnow_slice *to) {
+    winnow_status status = wn_check_bounds((wn_bounds){from, to});
+    uint8_t code = (uint8_t)(RANGE_DELETE | (from ? HAS_FROM : 0) | (to ? HAS_TO : 0));
+    return status ? status : append(batch, code, from, to);
+}
+
+bool wn_batch_next(wn_decoder *batch, wn_write *write) {
+    if (wn_decoder_left(batch) == 0)
+        return false;
+    uint64_t code = wn_decode_varint(batch);
+    *write = (wn_write){.is_range = (code & ~(uint64_t)(HAS_FROM | HAS_TO)) == RANGE_DELETE};
+    if (write->is_range) {
+        write->has_from = code & HAS_FROM;
+        write->has_to = code & HAS_TO;
+        if (write->has_from)
+            write->key = wn_decode_string(batch, WINNOW_MAX_KEY_SIZE);
+        if (write->has_to)
+            write->value = wn_decode_string(batch, WINNOW_MAX_KEY_SIZE);
+    } else {
+        wn_decoder_require(batch, code <= WN_VALUE);
+        write->kind = code == WN_VALUE ? WN_VALUE : WN_TOMBSTONE;
+        write->key = wn_decode_string(batch, WINNOW_MAX_KEY_SIZE);
+        if (write->kind == WN_VALUE)
+            write->value = wn_decode_string(batch, WINNOW_MAX_VALUE_SIZE);
+    }
+    return !batch->failed;
+}
+
+winnow_status wn_batch_count(void *context, uint64_t sequence, winnow_slice batch,
+                             uint64_t *count) {
+    (void)context;
+    (void)sequence;
+    wn_decoder in = wn_decoder_over(batch);
+    wn_write write;
+    for (*count = 0; wn_batch_next(&in, &write);)
+        ++*count;
+    return in.failed ? WINNOW_CORRUPT : WINNOW_OK;
+}

@@ -1,0 +1,279 @@
+#include "memtable/btree.h"
+
+enum {
+    FANOUT = 15,             /* so that the count and every slot's rank fit one word */
+    LEFTMOST_CHILD = FANOUT, /* the child that has no record before it */
+    MAX_HEIGHT = 24,
+};
+
+struct wn_node {
+    _Atomic uint64_t ranks; /* four bits each: the count, then the slots in sorted order */
+    uint16_t skip;          /* leading bytes shared by every key that can ever come here */
+    uint16_t height;        /* 0 for a leaf */
+    uint32_t digits[FANOUT];
+    const wn_packed *records[FANOUT];
+    /* Inner nodes only. A slot's child holds the slot's record and those that follow it. */
+    _Atomic(wn_node *) children[];
+};
+
+static size_t node_size(unsigned height) {
+    return sizeof(wn_node) + (height > 0 ? (FANOUT + 1) * sizeof(wn_node *) : 0);
+}
+
+static unsigned count_of(uint64_t ranks) {
+    return ranks & 15;
+}
+
+static unsigned slot_of(uint64_t ranks, unsigned rank) {
+    return ranks >> (4 * (rank + 1)) & 15;
+}
+
+/* The child that holds what comes just before the record of this rank. */
+static unsigned child_before(uint64_t ranks, unsigned rank) {
+    return rank > 0 ? slot_of(ranks, rank - 1) : LEFTMOST_CHILD;
+}
+
+static uint32_t digits_of(const wn_btree *tree, winnow_slice key, size_t skip) {
+    return (uint32_t)(wn_key_digits(tree->order, key, skip) >> 32);
+}
+
+/* ---- Searching ---- */
+
+/* How many of the node's records sort before `target`. NULL is past them all. */
+static unsigned rank_in(const wn_btree *tree, const wn_node *node, uint64_t ranks,
+                        const wn_entry *target) {
+    unsigned count = count_of(ranks);
+    if (!target)
+        return count;
+    /* Counting needs no order, and has no branch to mispredict. */
+    uint32_t wanted = digits_of(tree, target->key, node->skip);
+    unsigned low = 0;
+    unsigned high = 0;
+    for (unsigned slot = 0; slot < count; slot++) {
+        low += node->digits[slot] < wanted;
+        high += node->digits[slot] <= wanted;
+    }
+    while (low < high) {
+        unsigned middle = (low + high) / 2;
+        wn_entry tied = wn_unpack(node->records[slot_of(ranks, middle)]);
+        if (wn_entry_before(tree->order, &tied, target))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* One node on the way down, with the records that bound it (NULL at the tree's edges). */
+typedef struct {
+    wn_node *node;
+    uint64_t ranks;
+    unsigned rank;
+    const wn_packed *lower, *upper;
+} visit;
+
+/* Fills path[height] for every height, and returns the root's. */
+static unsigned descend(const wn_btree *tree, const wn_entry *target, bool to_start,
+                        visit path[MAX_HEIGHT]) {
+    visit at = {.node = atomic_load_explicit(&tree->root, memory_order_acquire)};
+    unsigned root_height = at.node->height;
+    for (unsigned height = root_height;;) {
+        const wn_node *node = at.node;
+        at.ranks = atomic_load_explicit(&node->ranks, memory_order_acquire);
+        at.rank = to_start ? 0 : rank_in(tree, node, at.ranks, target);
+        path[height] = at;
+        if (height == 0)
+            return root_height;
+
+        wn_node *child = atomic_load_explicit(&node->children[child_before(at.ranks, at.rank)],
+                                              memory_order_acquire);
+        /* If the child split meanwhile, this may be the wrong half. */
+        if (atomic_load_explicit(&node->ranks, memory_order_acquire) != at.ranks)
+            continue;
+        height--;
+        for (size_t offset = 0; offset < node_size(height); offset += WN_CACHE_LINE)
+            __builtin_prefetch((const char *)child + offset);
+        if (at.rank > 0)
+            at.lower = node->records[slot_of(at.ranks, at.rank - 1)];
+        if (at.rank < count_of(at.ranks))
+            at.upper = node->records[slot_of(at.ranks, at.rank)];
+        at.node = child;
+    }
+}
+
+static wn_place find_place(const wn_btree *tree, const wn_entry *target, bool to_start) {
+    visit path[MAX_HEIGHT];
+    descend(tree, target, to_start, path);
+    return (wn_place){path->node, path->ranks, path->rank, count_of(path->ranks), path->upper};
+}
+
+wn_place wn_btree_locate(const wn_btree *tree, const wn_entry *target) {
+    return find_place(tree, target, false);
+}
+
+wn_place wn_btree_start(const wn_btree *tree) {
+    return find_place(tree, NULL, true);
+}
+
+wn_place wn_btree_end(const wn_btree *tree) {
+    return find_place(tree, NULL, false);
+}
+
+const wn_packed *wn_place_entry(const wn_place *place, unsigned rank) {
+    return place->leaf->records[slot_of(place->ranks, rank)];
+}
+
+/* ---- Inserting ---- */
+
+typedef struct {
+    const wn_packed *record;
+    uint32_t digits;
+    wn_node *child;
+} item;
+
+/* A record on its way into a node. After a split below, also the halves on either side of it. */
+typedef struct {
+    const wn_packed *record;
+    wn_node *left, *right;
+} arrival;
+
+static item item_for(const wn_btree *tree, const arrival *new, size_t skip) {
+    return (item){new->record, digits_of(tree, wn_unpack(new->record).key, skip), new->right};
+}
+
+static void fill_slot(wn_node *node, unsigned slot, item content) {
+    node->digits[slot] = content.digits;
+    node->records[slot] = content.record;
+    if (node->height > 0)
+        atomic_store_explicit(&node->children[slot], content.child, memory_order_relaxed);
+}
+
+static void add_to(const wn_btree *tree, const visit *at, const arrival *new) {
+    unsigned slot = count_of(at->ranks);
+    fill_slot(at->node, slot, item_for(tree, new, at->node->skip));
+
+    unsigned shift = 4 * (at->rank + 1);
+    uint64_t before = at->ranks & (((uint64_t)1 << shift) - 1);
+    uint64_t ranks = ((at->ranks - before) << 4 | (uint64_t)slot << shift | before) + 1;
+    atomic_store_explicit(&at->node->ranks, ranks, memory_order_release);
+    /* Until this store, readers find the old node, which still holds all that they need. */
+    if (new->left)
+        atomic_store_explicit(&at->node->children[child_before(at->ranks, at->rank)], new->left,
+                              memory_order_release);
+}
+
+typedef struct {
+    unsigned height, skip; /* the items' digits were cut after `skip` bytes */
+    wn_node *leftmost;
+    const item *items;
+    unsigned count;
+    const wn_packed *lower, *upper;
+} blueprint;
+
+/* Closer bounds share more bytes. Cutting new digits means reading every key, so it waits until
+ * the old ones have lost half their use. */
+static unsigned skip_for(const wn_btree *tree, const blueprint *plan) {
+    if (!plan->lower || !plan->upper || !wn_is_bytewise(tree->order))
+        return plan->skip;
+    size_t shared = wn_common_prefix(wn_unpack(plan->lower).key, wn_unpack(plan->upper).key);
+    return shared >= plan->skip + 2 ? (unsigned)wn_min(shared, UINT16_MAX) : plan->skip;
+}
+
+static wn_node *build_node(wn_btree *tree, blueprint plan) {
+    wn_node *node = wn_arena_alloc(&tree->nodes, node_size(plan.height));
+    if (!node)
+        return NULL;
+    node->height = (uint16_t)plan.height;
+    node->skip = (uint16_t)skip_for(tree, &plan);
+    uint64_t ranks = plan.count;
+    for (unsigned slot = 0; slot < plan.count; slot++) {
+        item content = plan.items[slot];
+        if (node->skip != plan.skip)
+            content.digits = digits_of(tree, wn_unpack(content.record).key, node->skip);
+        fill_slot(node, slot, content);
+        ranks |= (uint64_t)slot << (4 * (slot + 1));
+    }
+    if (plan.height > 0)
+        atomic_store_explicit(&node->children[LEFTMOST_CHILD], plan.leftmost, memory_order_relaxed);
+    atomic_store_explicit(&node->ranks, ranks, memory_order_relaxed);
+    return node;
+}
+
+static wn_node *child_at(const wn_node *node, unsigned slot) {
+    return node->height > 0 ? atomic_load_explicit(&node->children[slot], memory_order_relaxed)
+                            : NULL;
+}
+
+/* Copies a full node and the arrival into two new nodes, which become the next arrival. */
+static bool split(wn_btree *tree, const visit *at, arrival *new) {
+    const wn_node *full = at->node;
+    item items[FANOUT + 1];
+    for (unsigned rank = 0; rank < FANOUT; rank++) {
+        unsigned slot = slot_of(at->ranks, rank);
+        items[rank + (rank >= at->rank)] =
+            (item){full->records[slot], full->digits[slot], child_at(full, slot)};
+    }
+    items[at->rank] = item_for(tree, new, full->skip);
+    wn_node *leftmost = at->rank == 0 ? new->left : child_at(full, LEFTMOST_CHILD);
+    if (at->rank > 0)
+        items[at->rank - 1].child = new->left;
+
+    /* Keys that arrive in order leave full nodes behind, not half-empty ones. */
+    unsigned cut = !at->upper && at->rank == FANOUT ? FANOUT : (FANOUT + 1) / 2;
+    unsigned resume = full->height > 0 ? cut + 1 : cut; /* only leaves keep the middle record */
+    new->record = items[cut].record;
+    new->left = build_node(
+        tree, (blueprint){full->height, full->skip, leftmost, items, cut, at->lower, new->record});
+    new->right =
+        build_node(tree, (blueprint){full->height, full->skip, items[cut].child, items + resume,
+                                     FANOUT + 1 - resume, new->record, at->upper});
+    return new->left &&new->right;
+}
+
+static const wn_packed *pack(wn_btree *tree, const wn_entry *entry) {
+    size_t size = sizeof entry->tag + wn_varint_size(entry->key.size) +
+                  wn_varint_size(entry->value.size) + entry->key.size + entry->value.size;
+    uint8_t *packed = wn_arena_alloc(&tree->records, size);
+    if (!packed)
+        return NULL;
+    uint8_t *at = wn_store64(packed, entry->tag);
+    at = wn_store_varint(wn_store_varint(at, entry->key.size), entry->value.size);
+    wn_store_bytes(wn_store_bytes(at, entry->key), entry->value);
+    return (const wn_packed *)packed;
+}
+
+winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entry) {
+    arrival new = {.record = pack(tree, entry)};
+    if (!new.record)
+        return wn_no_memory();
+    visit path[MAX_HEIGHT];
+    unsigned root_height = descend(tree, entry, false, path);
+    for (unsigned height = 0; height <= root_height; height++) {
+        if (count_of(path[height].ranks) < FANOUT) {
+            add_to(tree, &path[height], &new);
+            return WINNOW_OK;
+        }
+        if (!split(tree, &path[height], &new))
+            return wn_no_memory();
+    }
+    item only = item_for(tree, &new, 0);
+    wn_node *root = build_node(
+        tree,
+        (blueprint){.height = root_height + 1, .leftmost = new.left, .items = &only, .count = 1});
+    if (!root)
+        return wn_no_memory();
+    atomic_store_explicit(&tree->root, root, memory_order_release);
+    return WINNOW_OK;
+}
+
+winnow_status wn_btree_init(wn_btree *tree, const wn_order *order) {
+    *tree = (wn_btree){.order = order};
+    wn_node *root = build_node(tree, (blueprint){0});
+    atomic_init(&tree->root, root);
+    return root ? WINNOW_OK : wn_no_memory();
+}
+
+void wn_btree_deinit(wn_btree *tree) {
+    wn_arena_deinit(&tree->nodes);
+    wn_arena_deinit(&tree->records);
+}

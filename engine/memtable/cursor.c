@@ -1,0 +1,111 @@
+/* Walks a memtable leaf by leaf. Leaves have no links, since a split would have to mend them, so
+ * the way to a neighbour is a new search from the root. */
+#include "memtable/memtable.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    wn_cursor cursor;
+    const wn_btree *tree;
+    wn_place place; /* just before the entry */
+    wn_entry entry;
+} memtable_cursor;
+
+static winnow_status show(memtable_cursor *self) {
+    self->entry = wn_unpack(wn_place_entry(&self->place, self->place.rank));
+    self->cursor.entry = &self->entry;
+    return WINNOW_OK;
+}
+
+static winnow_status run_off(memtable_cursor *self) {
+    self->cursor.entry = NULL;
+    return WINNOW_OK;
+}
+
+/* Records lie in arrival order, all over memory. Asking for a leaf's at once overlaps the misses.
+ */
+static void prefetch_records(const wn_place *place, unsigned first, unsigned end) {
+    for (unsigned rank = first; rank < end; rank++) {
+        const char *record = (const char *)wn_place_entry(place, rank);
+        __builtin_prefetch(record);
+        __builtin_prefetch(record + WN_CACHE_LINE);
+    }
+}
+
+static wn_place place_after(const wn_btree *tree, wn_entry entry) {
+    entry.tag--;
+    return wn_btree_locate(tree, &entry);
+}
+
+static winnow_status go_to_entry_after(memtable_cursor *self, wn_place place) {
+    if (place.rank == place.count) {
+        if (!place.upper)
+            return run_off(self);
+        place = place_after(self->tree, wn_unpack(place.upper));
+        place.rank--;
+    }
+    self->place = place;
+    prefetch_records(&place, place.rank, place.count);
+    return show(self);
+}
+
+static winnow_status go_to_entry_before(memtable_cursor *self, wn_place place) {
+    if (place.rank == 0)
+        return run_off(self);
+    prefetch_records(&place, 0, place.rank);
+    self->place = place;
+    self->place.rank--;
+    return show(self);
+}
+
+static wn_place place_before_key(const wn_btree *tree, winnow_slice key) {
+    return wn_btree_locate(tree, &(wn_entry){.key = key, .tag = UINT64_MAX});
+}
+
+static winnow_status memtable_seek(wn_cursor *cursor, const winnow_slice *key) {
+    memtable_cursor *self = (memtable_cursor *)cursor;
+    return go_to_entry_after(self,
+                             key ? place_before_key(self->tree, *key) : wn_btree_start(self->tree));
+}
+
+static winnow_status memtable_seek_before(wn_cursor *cursor, const winnow_slice *key) {
+    memtable_cursor *self = (memtable_cursor *)cursor;
+    return go_to_entry_before(self,
+                              key ? place_before_key(self->tree, *key) : wn_btree_end(self->tree));
+}
+
+static winnow_status memtable_next(wn_cursor *cursor) {
+    memtable_cursor *self = (memtable_cursor *)cursor;
+    if (++self->place.rank < self->place.count)
+        return show(self);
+    if (self->place.upper) {
+        /* A leaf caught in the middle of its split reaches past its upper bound. */
+        wn_entry upper = wn_unpack(self->place.upper);
+        if (!wn_entry_before(self->tree->order, &self->entry, &upper))
+            return go_to_entry_after(self, place_after(self->tree, self->entry));
+    }
+    return go_to_entry_after(self, self->place);
+}
+
+static winnow_status memtable_prev(wn_cursor *cursor) {
+    memtable_cursor *self = (memtable_cursor *)cursor;
+    if (self->place.rank == 0)
+        return go_to_entry_before(self, wn_btree_locate(self->tree, &self->entry));
+    self->place.rank--;
+    return show(self);
+}
+
+static void memtable_close(wn_cursor *cursor) {
+    free(cursor);
+}
+
+winnow_status wn_memtable_cursor_open(const wn_memtable *memtable, wn_cursor **cursor) {
+    static const wn_cursor_moves moves = {memtable_seek, memtable_seek_before, memtable_next,
+                                          memtable_prev, memtable_close};
+    memtable_cursor *self = malloc(sizeof *self);
+    if (!self)
+        return wn_no_memory();
+    *self = (memtable_cursor){.cursor.moves = &moves, .tree = &memtable->tree};
+    *cursor = &self->cursor;
+    return WINNOW_OK;
+}

@@ -1,0 +1,116 @@
+#include "memtable/memtable.h"
+
+#include "memtable/batch.h"
+
+#include <stdlib.h>
+
+/* The filter is this share of the memtable: about 20 bits a key for 100-byte values. */
+enum {
+    FILTER_SHARE = 64,
+    MAX_FILTER_BYTES = 16 << 20
+};
+
+static _Atomic uint64_t *filter_word(const wn_memtable *memtable, uint64_t hash) {
+    return &memtable->filter[(hash >> 32) * memtable->filter_words >> 32];
+}
+
+static uint64_t filter_bits(uint64_t hash) {
+    const uint64_t one = 1;
+    return one << (hash & 63) | one << (hash >> 6 & 63) | one << (hash >> 12 & 63) |
+           one << (hash >> 18 & 63);
+}
+
+static void count_memory(wn_memtable *memtable) {
+    size_t memory = memtable->tree.nodes.used + memtable->tree.records.used +
+                    memtable->filter_words * sizeof(uint64_t);
+    atomic_store_explicit(&memtable->memory, memory, memory_order_relaxed);
+}
+
+winnow_status wn_memtable_new(const wn_order *order, uint64_t expected_size,
+                              wn_memtable **memtable) {
+    wn_memtable *made = calloc(1, sizeof *made);
+    if (!made)
+        return wn_no_memory();
+    atomic_init(&made->refs, 1);
+    winnow_status status = wn_btree_init(&made->tree, order);
+    if (!status && wn_can_hash(order)) {
+        made->filter_words = wn_min(expected_size / FILTER_SHARE, MAX_FILTER_BYTES) / 8 + 1;
+        made->filter = calloc(made->filter_words, sizeof *made->filter);
+        if (!made->filter)
+            status = wn_no_memory();
+    }
+    if (status) {
+        wn_memtable_release(made);
+        return status;
+    }
+    count_memory(made);
+    *memtable = made;
+    return WINNOW_OK;
+}
+
+wn_memtable *wn_memtable_retain(wn_memtable *memtable) {
+    if (memtable)
+        wn_refs_retain(&memtable->refs);
+    return memtable;
+}
+
+void wn_memtable_release(wn_memtable *memtable) {
+    if (!memtable || !wn_refs_release(&memtable->refs))
+        return;
+    wn_btree_deinit(&memtable->tree);
+    free((void *)memtable->filter);
+    free(memtable);
+}
+
+static winnow_status add(wn_memtable *memtable, const wn_entry *entry) {
+    if (!memtable->filter)
+        return wn_btree_insert(&memtable->tree, entry);
+    uint64_t hash = wn_hash_key(memtable->tree.order, entry->key);
+    _Atomic uint64_t *word = filter_word(memtable, hash);
+    __builtin_prefetch((const void *)word);
+    winnow_status status = wn_btree_insert(&memtable->tree, entry);
+    uint64_t bits = atomic_load_explicit(word, memory_order_relaxed) | filter_bits(hash);
+    atomic_store_explicit(word, bits, memory_order_relaxed);
+    return status;
+}
+
+winnow_status wn_memtable_apply(wn_memtable *memtable, wn_ranges **ranges, uint64_t sequence,
+                                winnow_slice batch, uint64_t *count) {
+    wn_decoder in = wn_decoder_over(batch);
+    winnow_status status = WINNOW_OK;
+    wn_write write;
+    uint64_t next = sequence;
+    for (; !status && wn_batch_next(&in, &write); next++) {
+        if (write.is_range)
+            status = wn_ranges_add(ranges, memtable->tree.order, wn_write_bounds(&write), next);
+        else
+            status = add(memtable, &(wn_entry){write.key, write.value, wn_tag(next, write.kind)});
+    }
+    count_memory(memtable);
+    *count = next - sequence;
+    return in.failed ? WINNOW_CORRUPT : status;
+}
+
+void wn_memtable_prefetch(const wn_memtable *memtable, uint64_t hash) {
+    if (memtable->filter)
+        __builtin_prefetch((const void *)filter_word(memtable, hash));
+}
+
+bool wn_memtable_find(const wn_memtable *memtable, winnow_slice key, uint64_t hash,
+                      uint64_t sequence, wn_entry *entry) {
+    if (memtable->filter && filter_bits(hash) & ~atomic_load_explicit(filter_word(memtable, hash),
+                                                                      memory_order_relaxed))
+        return false;
+    wn_entry target = {.key = key, .tag = wn_tag(sequence + 1, 0) - 1};
+    wn_place place = wn_btree_locate(&memtable->tree, &target);
+    const wn_packed *next =
+        place.rank < place.count ? wn_place_entry(&place, place.rank) : place.upper;
+    if (!next)
+        return false;
+    *entry = wn_unpack(next);
+    return wn_compare(memtable->tree.order, entry->key, key) == 0;
+}
+
+bool wn_memtable_is_empty(const wn_memtable *memtable) {
+    return wn_btree_start(&memtable->tree).count == 0;
+}

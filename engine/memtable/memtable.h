@@ -1,0 +1,46 @@
+/* The newest writes, sorted in memory. One thread writes at a time; any number read meanwhile. */
+#ifndef WINNOW_MEMTABLE_MEMTABLE_H
+#define WINNOW_MEMTABLE_MEMTABLE_H
+
+#include "base/cursor.h"
+#include "base/ranges.h"
+#include "memtable/btree.h"
+
+typedef struct {
+    wn_refs refs;
+    /* A Bloom filter whose blocks are single words. Most gets want a key that is not here. */
+    _Atomic uint64_t *filter;
+    size_t filter_words;
+    wn_btree tree;
+    atomic_size_t memory;
+} wn_memtable;
+
+/* `expected_size` only sizes the filter. */
+WN_MUST_USE winnow_status wn_memtable_new(const wn_order *order, uint64_t expected_size,
+                                          wn_memtable **memtable);
+wn_memtable *wn_memtable_retain(wn_memtable *memtable);
+void wn_memtable_release(wn_memtable *memtable);
+
+/* Applies a batch whose first write has `sequence`, and counts its writes. Range deletes go to
+ * *ranges. After a failure some writes may be in place, so their numbers must never be shown to
+ * this memtable's readers. WINNOW_CORRUPT, without a message, for a malformed batch. */
+WN_MUST_USE winnow_status wn_memtable_apply(wn_memtable *memtable, wn_ranges **ranges,
+                                            uint64_t sequence, winnow_slice batch, uint64_t *count);
+
+/* `hash` is wn_hash_key's. */
+void wn_memtable_prefetch(const wn_memtable *memtable, uint64_t hash);
+
+/* Finds the key's newest entry that is not newer than `sequence`. */
+bool wn_memtable_find(const wn_memtable *memtable, winnow_slice key, uint64_t hash,
+                      uint64_t sequence, wn_entry *entry);
+
+static inline size_t wn_memtable_memory(const wn_memtable *memtable) {
+    return memtable ? atomic_load_explicit(&memtable->memory, memory_order_relaxed) : 0;
+}
+
+bool wn_memtable_is_empty(const wn_memtable *memtable);
+
+/* The memtable must outlive the cursor. */
+WN_MUST_USE winnow_status wn_memtable_cursor_open(const wn_memtable *memtable, wn_cursor **cursor);
+
+#endif

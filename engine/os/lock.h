@@ -1,0 +1,24 @@
+/* The lock file. The writer locks byte 0. A reader, in any process, shares the byte numbered as
+ * the manifest generation it sees, and the writer deletes nothing that such a generation needs. */
+#ifndef WINNOW_OS_LOCK_H
+#define WINNOW_OS_LOCK_H
+
+#include "os/file.h"
+
+/* WINNOW_LOCKED if there is a writer already. */
+WN_MUST_USE winnow_status wn_lock_for_writing(wn_file *lock, const wn_dir *dir);
+
+/* Pins every generation, so that whichever manifest is read next keeps its files. Changes no
+ * file: a database without a lock file has no writer, and is read without one. */
+WN_MUST_USE winnow_status wn_lock_for_reading(wn_file *lock, const wn_dir *dir);
+
+/* Lets go of all generations but one. */
+void wn_lock_keep_only(const wn_file *lock, uint64_t generation);
+
+/* Whether a reader pins a generation from `first` to `last`; `first` is at least 1. True when
+ * that cannot be told. */
+bool wn_lock_is_pinned(const wn_file *lock, uint64_t first, uint64_t last);
+
+void wn_unlock(wn_file *lock);
+
+#endif

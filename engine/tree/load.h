@@ -1,0 +1,26 @@
+/* Between a version in memory and the files that hold it. */
+#ifndef WINNOW_TREE_LOAD_H
+#define WINNOW_TREE_LOAD_H
+
+#include "tree/manifest.h"
+#include "tree/version.h"
+
+/* Opens the table that a manifest lists, and checks that it is that very table. */
+WN_MUST_USE winnow_status wn_listed_table_open(const wn_table_env *env,
+                                               const wn_manifest_table *listed, wn_table **table);
+
+/* Opens all that the manifest names but the logs. Loads the filters that are sound, as long as
+ * they fit in `filter_room` bytes. */
+WN_MUST_USE winnow_status wn_version_load(const wn_table_env *env, const wn_manifest *manifest,
+                                          uint64_t filter_room, wn_version **version);
+
+/* Sets the manifest's `sequence` and `tables`. The version must outlive their use. */
+WN_MUST_USE winnow_status wn_version_describe(const wn_version *version, wn_manifest *manifest);
+
+/* NUMBER.ranges: a sealed file that holds a version's range deletes. Writing syncs it. */
+WN_MUST_USE winnow_status wn_ranges_file_write(const wn_dir *dir, uint64_t number,
+                                               const wn_ranges *flat, uint64_t *checksum);
+WN_MUST_USE winnow_status wn_ranges_file_read(const wn_dir *dir, uint64_t number, wn_ranges **flat,
+                                              uint64_t *checksum);
+
+#endif

@@ -1,0 +1,137 @@
+#include "tree/manifest.h"
+
+#include "base/entry.h"
+
+#include <stdlib.h>
+
+enum {
+    SMALLEST_TABLE_RECORD = 22 + WN_COUNT_KINDS,
+    DEEPEST_LEVEL = 1 << 20
+};
+
+static void encode_tally(wn_encoder *out, const wn_tally *tally) {
+    for (wn_count count = 0; count < WN_COUNT_KINDS; count++)
+        wn_encode_varint(out, tally->of[count]);
+}
+
+static void decode_tally(wn_decoder *in, wn_tally *tally) {
+    for (wn_count count = 0; count < WN_COUNT_KINDS; count++)
+        tally->of[count] = wn_decode_varint(in);
+}
+
+static uint64_t decode_below(wn_decoder *in, uint64_t limit) {
+    uint64_t value = wn_decode_varint(in);
+    wn_decoder_require(in, value < limit);
+    return in->failed ? 0 : value;
+}
+
+static void encode_table(wn_encoder *out, const wn_manifest_table *table) {
+    wn_encode_varint(out, table->number);
+    wn_encode_varint(out, table->size);
+    wn_encode_u64(out, table->digest);
+    wn_encode_varint(out, table->level);
+    wn_encode_varint(out, table->starts_run);
+    wn_encode_string(out, table->smallest);
+    wn_encode_string(out, table->largest);
+    encode_tally(out, &table->tally);
+    wn_encode_real(out, table->heat);
+}
+
+static void decode_table(wn_decoder *in, uint64_t next_file_number, wn_manifest_table *table) {
+    table->number = decode_below(in, next_file_number);
+    table->size = wn_decode_varint(in);
+    table->digest = wn_decode_u64(in);
+    table->level = (uint32_t)decode_below(in, DEEPEST_LEVEL);
+    table->starts_run = decode_below(in, 2);
+    table->smallest = wn_decode_string(in, WINNOW_MAX_KEY_SIZE);
+    table->largest = wn_decode_string(in, WINNOW_MAX_KEY_SIZE);
+    decode_tally(in, &table->tally);
+    table->heat = wn_decode_real(in);
+}
+
+static void encode(wn_encoder *out, const wn_manifest *manifest) {
+    wn_encode_varint(out, manifest->generation);
+    wn_encode_varint(out, manifest->next_file_number);
+    wn_encode_varint(out, manifest->sequence);
+    wn_encode_u64(out, manifest->written_at);
+    wn_encode_string(out, manifest->comparator);
+    wn_encode_string(out, manifest->options);
+    encode_tally(out, &manifest->tally);
+    wn_encode_varint(out, manifest->log_count);
+    for (size_t i = 0; i < manifest->log_count; i++) {
+        wn_encode_varint(out, manifest->logs[i].number);
+        wn_encode_varint(out, manifest->logs[i].durable_size);
+    }
+    wn_encode_varint(out, manifest->ranges_number);
+    wn_encode_u64(out, manifest->ranges_checksum);
+    wn_encode_varint(out, manifest->table_count);
+    for (size_t i = 0; i < manifest->table_count; i++)
+        encode_table(out, &manifest->tables[i]);
+}
+
+static winnow_status decode(wn_decoder *in, wn_manifest *manifest) {
+    manifest->generation = decode_below(in, WN_MAX_FILE_NUMBER);
+    wn_decoder_require(in, manifest->generation > 0);
+    manifest->next_file_number = decode_below(in, WN_MAX_FILE_NUMBER);
+    manifest->sequence = decode_below(in, WN_MAX_SEQUENCE / 2);
+    manifest->written_at = wn_decode_u64(in);
+    manifest->comparator = wn_decode_string(in, WN_MAX_COMPARATOR_NAME);
+    manifest->options = wn_decode_string(in, SIZE_MAX);
+    decode_tally(in, &manifest->tally);
+    manifest->log_count = decode_below(in, WN_LIVE_LOGS + 1);
+    for (size_t i = 0; i < manifest->log_count; i++) {
+        manifest->logs[i].number = decode_below(in, manifest->next_file_number);
+        manifest->logs[i].durable_size = wn_decode_varint(in);
+    }
+    manifest->ranges_number = decode_below(in, manifest->next_file_number);
+    manifest->ranges_checksum = wn_decode_u64(in);
+
+    size_t count = wn_decode_count(in, SMALLEST_TABLE_RECORD);
+    manifest->tables = calloc(count + 1, sizeof *manifest->tables);
+    if (!manifest->tables)
+        return wn_no_memory();
+    manifest->table_count = count;
+    for (size_t i = 0; i < count; i++) {
+        wn_manifest_table *table = &manifest->tables[i];
+        decode_table(in, manifest->next_file_number, table);
+        wn_decoder_require(in, i == 0 ? table->starts_run : table->level >= table[-1].level);
+    }
+    return WINNOW_OK;
+}
+
+winnow_status wn_manifest_read(const wn_dir *dir, wn_manifest *manifest) {
+    wn_name name = wn_file_name(WN_FILE_MANIFEST, 0);
+    wn_sealed file;
+    winnow_status status = wn_sealed_read(dir, name, WN_MAGIC_MANIFEST, &file);
+    *manifest = (wn_manifest){.bytes = file.bytes};
+    if (!status)
+        status = decode(&file.body, manifest);
+    if (!status && !wn_decoder_done(&file.body))
+        status = wn_fail_damaged(dir, name, "it is malformed");
+    return status;
+}
+
+void wn_manifest_deinit(wn_manifest *manifest) {
+    free(manifest->tables);
+    winnow_buffer_free(&manifest->bytes);
+    *manifest = (wn_manifest){0};
+}
+
+winnow_status wn_manifest_write(const wn_dir *dir, const wn_manifest *manifest, bool *in_doubt) {
+    wn_name draft = wn_file_name(WN_FILE_MANIFEST_DRAFT, 0);
+    *in_doubt = false;
+    /* The new files' names must reach the disk before a manifest that needs them can. */
+    winnow_status status = wn_dir_sync(dir);
+    if (status)
+        return status;
+    wn_encoder contents = wn_sealed_begin(WN_MAGIC_MANIFEST);
+    encode(&contents, manifest);
+    status = wn_sealed_write(dir, draft, &contents, true, NULL);
+    if (status)
+        return status;
+    status = wn_dir_rename(dir, draft, wn_file_name(WN_FILE_MANIFEST, 0));
+    if (!status)
+        status = wn_dir_sync(dir);
+    *in_doubt = status != WINNOW_OK;
+    return status;
+}

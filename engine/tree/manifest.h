@@ -1,0 +1,44 @@
+/* The manifest names every file that a database needs. It is a sealed file, replaced whole at each
+ * change, so a database is always in one of the states that were written. docs/format.md has the
+ * layout. This is its contents as plain data; tree/load.h turns that into a version. */
+#ifndef WINNOW_TREE_MANIFEST_H
+#define WINNOW_TREE_MANIFEST_H
+
+#include "log/replay.h"
+#include "table/counters.h"
+
+typedef struct {
+    uint64_t number, size, digest;
+    uint32_t level;
+    bool starts_run;
+    winnow_slice smallest, largest; /* so that a lost table's keys can be named */
+    wn_tally tally;
+    double heat;
+} wn_manifest_table;
+
+typedef struct {
+    uint64_t generation; /* from 1; one more at each write */
+    uint64_t next_file_number;
+    uint64_t sequence; /* the tables hold the writes up to here, and the logs the rest */
+    uint64_t written_at;
+    winnow_slice comparator; /* its name; empty for bytewise order */
+    winnow_slice options;    /* "name=value\n" for each that is remembered */
+    wn_tally tally;
+    wn_log_ref logs[WN_LIVE_LOGS]; /* oldest first */
+    size_t log_count;
+    uint64_t ranges_number, ranges_checksum; /* the file of range deletes; 0 for none */
+    wn_manifest_table *tables;               /* newest run first, in key order within a run */
+    size_t table_count;
+    winnow_buffer bytes; /* of a manifest that was read: what its slices point into */
+} wn_manifest;
+
+/* Deinit the manifest even after a failure. */
+WN_MUST_USE winnow_status wn_manifest_read(const wn_dir *dir, wn_manifest *manifest);
+void wn_manifest_deinit(wn_manifest *manifest);
+
+/* Replaces the manifest, durably. The files that it names must have been synced, but not their
+ * directory. After a failure, *in_doubt says whether it may yet turn out to have been replaced. */
+WN_MUST_USE winnow_status wn_manifest_write(const wn_dir *dir, const wn_manifest *manifest,
+                                            bool *in_doubt);
+
+#endif
