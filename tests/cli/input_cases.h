@@ -32,6 +32,7 @@ static const input_case input_cases[] = {
     {"f.txt", "key\nit's\n\"so\"\na,b\n#x\nc;d\nend \n",
      "key=|it's=|\"so\"=|a,b=|#x=|c;d=|end =|~line 7: the spaces"},
     {"f", "", ""},
+    {"f.csv", ",,\n,,\n", ""},
     {"f", "caf\xe9\n", "caf\\xe9=|~not UTF-8"},
     {"f", "caf\xe9\n", "caf\xc3\xa9=|", {.encoding = "windows-1252"}},
     {"f", "a\n", "!unknown encoding", {.encoding = "nonesuch"}},

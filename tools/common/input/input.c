@@ -8,6 +8,7 @@
 #include "common/utf8.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -55,7 +56,7 @@ static bool looks_like_json(winnow_slice line, winnow_slice next) {
         return false;
     if (line.size == 1)
         return (starts_with(line, "{") && starts_with(next, "\"")) ||
-               (starts_with(line, "[") && starts_with(next, "{") && next.size > 0);
+               (starts_with(line, "[") && starts_with(next, "{"));
     if (starts_with(line, "[{\""))
         return true;
     winnow_slice inside = trimmed((winnow_slice){(const char *)line.data + 1, line.size - 1});
@@ -99,8 +100,11 @@ static void skip_to_line(source *from, uint64_t number) {
 static input_format begin_table(pass *now, const input_settings *settings, input_format hint) {
     source *from = &now->from;
     sample head = {.count = 0};
-    bool is_table = find_dialect(&head, from, settings, hint) && head.rules.delimiter != 0 &&
-                    head.count > 0 && find_layout(&now->table, &head, from, settings);
+    bool is_table = find_dialect(&head, from, settings, hint) && head.rules.delimiter != 0;
+    if (is_table && head.count == 0 && row_read(&now->cells, from, head.rules))
+        source_refuse(from, now->cells.line, "too many empty rows come first; give --skip %" PRIu64,
+                      now->cells.line - 1);
+    is_table = is_table && head.count > 0 && find_layout(&now->table, &head, from, settings);
     sample_deinit(&head);
     if (!is_table)
         return FORMAT_KEYS;
@@ -115,7 +119,8 @@ static void skip_blank_lines(source *from) {
     for (source preview; !source_failed(from);) {
         text_line line;
         source_preview(from, &preview);
-        if (!source_line(&preview, SIZE_MAX, "", &line) || trimmed(line_text(line)).size > 0 ||
+        if (!source_line(&preview, SIZE_MAX, "", &line) || line.end_size == 0 ||
+            trimmed(line_text(line)).size > 0 ||
             !source_line(from, MAX_ROW_SIZE, SIZE_LIMITS, &line))
             return;
     }
