@@ -1,7 +1,3 @@
-if(NOT TARGET winnow)
-    return()
-endif()
-
 # Not built by default. It puts the consumer into compile_commands.json, for the linter.
 add_executable(install_consumer EXCLUDE_FROM_ALL consumer/consumer.c)
 target_link_libraries(install_consumer PRIVATE winnow::winnow winnow::filter)
@@ -18,7 +14,7 @@ endif()
 if(TARGET winnow_leveldb)
     list(APPEND cases leveldb_symbols)
 endif()
-if(TARGET winnow_command AND TARGET winnow_bench)
+if(WINNOW_BUILD_TOOLS)
     list(APPEND cases commands)
     find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
     if(DPKG_SHLIBDEPS)

@@ -25,9 +25,7 @@ write_basic_package_version_file(${generated}/winnow-config-version.cmake
 install(FILES ${generated}/winnow-config.cmake ${generated}/winnow-config-version.cmake
     DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/winnow)
 
-if(TARGET winnow_command AND TARGET winnow_bench)
-    # A peer engine may lie outside the loader's path.
-    set_target_properties(winnow_bench PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+if(WINNOW_BUILD_TOOLS)
     install(TARGETS winnow_command winnow_bench)
     install(FILES tools/winnow.1 bench/winnow-bench.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
     # bash loads a completion by its command's name, and this one serves both.
