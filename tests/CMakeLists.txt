@@ -4,6 +4,9 @@ add_library(test_support STATIC support/main.c support/scratch.c)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC PkgConfig::CHECK Threads::Threads m)
 
+add_library(test_database STATIC support/database.c)
+target_link_libraries(test_database PUBLIC test_support winnow)
+
 # One Check program, whose sources define test_suite().
 # Labels: `threaded` also runs under TSan; `seeded` also runs in a soak.
 function(winnow_test name)

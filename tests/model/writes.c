@@ -1,0 +1,96 @@
+/* The operations that change the state. Each write goes to the batch, if there is one, or else
+ * straight to the database. */
+#include "model/trial.h"
+
+static size_t pick_written_key(trial *t) {
+    size_t count = t->model->count;
+    if (one_in(&t->random, 500))
+        t->hot = pick(&t->random, count);
+    return one_in(&t->random, 4) ? (t->hot + pick(&t->random, 4)) % count : pick(&t->random, count);
+}
+
+static unsigned pick_flags(trial *t) {
+    return one_in(&t->random, 200) ? WINNOW_SYNC : 0;
+}
+
+static void put(trial *t, winnow_batch *batch, size_t index) {
+    model_key key;
+    model_spell(t->model, index, &t->random, &key);
+    winnow_slice value = model_pick_value(t->model, &t->random);
+    t->writer.state.values[index] = value;
+    if (value.size == 0)
+        value.data = NULL;
+    if (batch)
+        EXPECT_OK(t, winnow_batch_put(batch, model_key_bytes(&key), value));
+    else
+        EXPECT_OK(t, winnow_put(t->writer.db, model_key_bytes(&key), value, pick_flags(t)));
+}
+
+static void delete_key(trial *t, winnow_batch *batch, size_t index) {
+    model_key key;
+    model_spell(t->model, index, &t->random, &key);
+    t->writer.state.values[index] = (winnow_slice){NULL, 0};
+    if (batch)
+        EXPECT_OK(t, winnow_batch_delete(batch, model_key_bytes(&key)));
+    else
+        EXPECT_OK(t, winnow_delete(t->writer.db, model_key_bytes(&key), pick_flags(t)));
+}
+
+static void delete_range(trial *t, winnow_batch *batch) {
+    model_range range;
+    size_t width = one_in(&t->random, 15) ? t->model->count / 2 : t->model->count / 40;
+    if (one_in(&t->random, 300))
+        model_whole_range(t->model, &range);
+    else
+        model_pick_range(t->model, width, &t->random, &range);
+    for (size_t i = range.first; i < range.end; i++)
+        t->writer.state.values[i] = (winnow_slice){NULL, 0};
+
+    winnow_slice bounds[2];
+    const winnow_slice *from = model_bound(&range.from, &bounds[0]);
+    const winnow_slice *to = model_bound(&range.to, &bounds[1]);
+    if (batch)
+        EXPECT_OK(t, winnow_batch_delete_range(batch, from, to));
+    else
+        EXPECT_OK(t, winnow_delete_range(t->writer.db, from, to, pick_flags(t)));
+}
+
+void do_put(trial *t) {
+    put(t, NULL, pick_written_key(t));
+}
+
+void do_delete(trial *t) {
+    delete_key(t, NULL, pick_written_key(t));
+}
+
+void do_delete_range(trial *t) {
+    delete_range(t, NULL);
+}
+
+void do_batch(trial *t) {
+    winnow_batch *batch = winnow_batch_new();
+    if (one_in(&t->random, 4)) {
+        EXPECT_OK(t, winnow_batch_delete_range(batch, NULL, NULL));
+        winnow_batch_clear(batch);
+    }
+    for (size_t left = pick(&t->random, one_in(&t->random, 20) ? 200 : 12); left > 0; left--) {
+        size_t kind = pick(&t->random, 100);
+        if (kind < 75)
+            put(t, batch, pick_written_key(t));
+        else if (kind < 99)
+            delete_key(t, batch, pick_written_key(t));
+        else
+            delete_range(t, batch);
+    }
+    EXPECT_OK(t, winnow_write(t->writer.db, batch, pick_flags(t)));
+    winnow_batch_free(batch);
+}
+
+/* Neighbouring keys make narrow tables, which can be moved or dropped whole. */
+void do_fill(trial *t) {
+    size_t first = pick(&t->random, t->model->count);
+    size_t end = first + pick(&t->random, t->model->count / 5);
+    bool deleting = one_in(&t->random, 5);
+    for (size_t i = first; i < end && i < t->model->count; i++)
+        (deleting ? delete_key : put)(t, NULL, i);
+}
