@@ -4,6 +4,7 @@
 #include "support/test.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -141,6 +142,34 @@ START_TEST(a_change_of_policy_hides_no_key) {
 }
 END_TEST
 
+static int compare_fixed(void *odd_sizes, const char *a, size_t alen, const char *b, size_t blen) {
+    if (alen == 8 && blen == 8)
+        return memcmp(a, b, 8);
+    ++*(atomic_int *)odd_sizes;
+    return (alen > blen) - (alen < blen);
+}
+
+static const char *name_fixed(void *state) {
+    (void)state;
+    return "fixed";
+}
+
+/* Comparators of integer keys read eight bytes without looking at the length. */
+START_TEST(a_comparator_sees_no_shortened_or_made_up_key) {
+    atomic_int odd_sizes = 0;
+    leveldb_comparator_t *comparator =
+        leveldb_comparator_create(&odd_sizes, NULL, compare_fixed, name_fixed);
+    leveldb_options_set_comparator(options, comparator);
+    leveldb_options_set_write_buffer_size(options, 0);
+    store_keys();
+    store_keys();
+    leveldb_repair_db(options, dir.text, &error);
+    look_up_keys("key");
+    ck_assert_int_eq(odd_sizes, 0);
+    leveldb_comparator_destroy(comparator);
+}
+END_TEST
+
 START_TEST(compaction_includes_its_limit) {
     leveldb_t *db = open_database();
     leveldb_put(db, writing, "a", 1, "", 0, &error);
@@ -211,8 +240,8 @@ END_TEST
 START_TEST(damage_is_corruption) {
     store_keys();
     ck_assert_int_eq(chdir(dir.text), 0);
-    ck_assert_int_eq(system("printf damage | dd of=$(ls *.table) seek=9 bs=1 conv=notrunc 2>&-"),
-                     0);
+    ck_assert_int_eq(
+        system("printf damage | dd of=$(ls *.table) seek=9 bs=1 conv=notrunc status=none"), 0);
 
     leveldb_t *db = open_database();
     ck_assert(!has(db, reading, "key00000"));
@@ -266,6 +295,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, filters_are_on_wherever_they_are_safe, 0, 6);
     tcase_add_test(tests, bloom_policy_sets_the_bits_per_key);
     tcase_add_test(tests, a_change_of_policy_hides_no_key);
+    tcase_add_test(tests, a_comparator_sees_no_shortened_or_made_up_key);
     tcase_add_test(tests, compaction_includes_its_limit);
     tcase_add_test(tests, close_takes_what_was_left_open);
     tcase_add_test(tests, a_key_past_the_limit_fails_its_whole_batch);
