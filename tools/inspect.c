@@ -53,6 +53,20 @@ static const column level_columns[] = {{"level", NULL, SHOW_PLAIN},
                                        {"file_reads", "reads", SHOW_PLAIN},
                                        {0}};
 
+/* The options that the database remembers. The others are only this command's own. */
+static void print_kept_options(const json_t *options) {
+    winnow_report *known = NULL;
+    if (winnow_options_describe(&known) != WINNOW_OK)
+        die("%s", winnow_error());
+    json_t *kept = json_deep_copy(options);
+    for (size_t row = 0; row < winnow_report_rows(known); row++)
+        if (!winnow_report_find(known, row, "kept")->integer)
+            json_object_del(kept, winnow_report_find(known, row, "name")->bytes.data);
+    print_fields(kept, NULL);
+    json_decref(kept);
+    winnow_report_free(known);
+}
+
 static void print_stats(const json_t *stats) {
     const json_t *total = json_object_get(stats, "total");
     const json_t *levels = json_object_get(stats, "levels");
@@ -66,8 +80,8 @@ static void print_stats(const json_t *stats) {
     print_fields(total, memory_fields);
     puts("\nLookups by the programs that have had it open for writing");
     print_fields(total, counter_fields);
-    puts("\nOptions");
-    print_fields(json_object_get(stats, "options"), NULL);
+    puts("\nOptions that it remembers");
+    print_kept_options(json_object_get(stats, "options"));
 }
 
 static int run_stats(const invocation *call) {

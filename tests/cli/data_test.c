@@ -78,6 +78,15 @@ START_TEST(a_bad_file_changes_nothing) {
 }
 END_TEST
 
+START_TEST(a_failed_write_says_how_far_the_load_got) {
+    expect("seq 200000 > keys", 0, "");
+    expect_error("ulimit -f 600; winnow load db keys", "File too large");
+    expect("winnow scan db | wc -l > found; (ulimit -f 600; winnow load again keys 2>&1) |"
+           " grep -c \"($(cat found) rows were stored)\"",
+           2, "1\n");
+}
+END_TEST
+
 START_TEST(an_endless_line_is_refused) {
     expect_error("winnow load db - < <(yes 2>&- | tr -d '\\n' 2>&-)", "64 KiB");
     expect_error("winnow load db /dev/zero", "binary");
@@ -150,6 +159,7 @@ Suite *test_suite(void) {
                                    scan_and_delete_take_ranges,
                                    load_flushes_and_keeps_the_last_value,
                                    a_bad_file_changes_nothing,
+                                   a_failed_write_says_how_far_the_load_got,
                                    an_endless_line_is_refused,
                                    progress_shows_on_a_terminal_only,
                                    every_form_of_dump_is_exact,

@@ -3,7 +3,7 @@
 
 /* Runs `body` with $name set to each subcommand in turn. */
 #define FOR_EACH_COMMAND(body)                                                                     \
-    "winnow --help | sed -n '/^Commands:/,/^$/s/^  \\([a-z]*\\( [a-z]\\+\\)\\?\\)  .*/\\1/p'"      \
+    "winnow --help | sed -n '/^Commands:/,/^$/s/^  \\([a-z]\\+\\( [a-z]\\+\\)\\?\\)  .*/\\1/p'"    \
     " > names; test $(wc -l < names) -ge 15 || exit 1; while read -r name; do " body               \
     "; done < names"
 
@@ -49,7 +49,7 @@ START_TEST(a_mistake_gets_one_line_and_a_suggestion) {
         {"winnow put db k v -o filter_bit=8", "did you mean filter_bits?"},
         {"winnow put db k v -o filter=nonesuch", "ribbon"},
         {"winnow put db k v -o filter", "name=value"},
-        {"winnow get $'a\\nb\\033' k", "a\\nb\\x1b"},
+        {"winnow load db $'a\\nb\\033'", "a\\nb\\x1b"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++)
         expect_error(cases[i][0], cases[i][1]);

@@ -97,13 +97,11 @@ START_TEST(numbers_are_shown_briefly) {
         double value;
         number_style style;
         const char *expected;
-    } cases[] = {{0.00967, SHOW_PERCENT, "0.967%"},
-                 {1, SHOW_PERCENT, "100%"},
-                 {1536, SHOW_SIZE, "1.50 KiB"},
-                 {0, SHOW_SIZE, "0 B"},
-                 {0.0012344, SHOW_PLAIN, "0.001234"},
-                 {1234567.8, SHOW_PLAIN, "1234568"},
-                 {86400, SHOW_TIME, "1970-01-02 00:00:00 UTC"}};
+    } cases[] = {
+        {0.00967, SHOW_PERCENT, "0.967%"},   {1, SHOW_PERCENT, "100%"},
+        {1536, SHOW_SIZE, "1.50 KiB"},       {0, SHOW_SIZE, "0 B"},
+        {0.0012344, SHOW_PLAIN, "0.001234"}, {1234567.8, SHOW_PLAIN, "1234568"},
+        {9.9999, SHOW_PLAIN, "10.00"},       {86400, SHOW_TIME, "1970-01-02 00:00:00 UTC"}};
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
         shown_number shown = show_number(cases[i].value, cases[i].style);
         ck_assert_str_eq(shown.text, cases[i].expected);

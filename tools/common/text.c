@@ -21,7 +21,8 @@ static void show_digits(shown_number *shown, double value, int digits, const cha
         snprintf(shown->text, sizeof shown->text, "%.*g%s", digits, value, unit);
         return;
     }
-    int decimals = value == floor(value) ? 0 : digits - 1 - (int)floor(log10(size));
+    double rounded_up = size * (1 + 0.5 * pow(10, -digits)); /* 9.9999 has the digits of 10 */
+    int decimals = value == floor(value) ? 0 : digits - 1 - (int)floor(log10(rounded_up));
     snprintf(shown->text, sizeof shown->text, "%.*f%s", decimals > 0 ? decimals : 0, value, unit);
 }
 
