@@ -1,65 +1,29 @@
 /* A checkpoint is made as a reader in another process would see the database: pin a manifest, link
  * the immutable files that it names, and copy its logs up to their last whole batch. It needs no
  * comparator and holds up no writer. The manifest comes last, so half a checkpoint never opens. */
+#include "admin/copy.h"
 #include "db/db.h"
 #include "os/lock.h"
 
 #include <stdlib.h>
-
-#define COPY_SIZE WN_MIB
-#define WHOLE_FILE UINT64_MAX
-
-static winnow_status copy_bytes(const wn_file *from, const wn_file *to, uint64_t size) {
-    winnow_buffer scratch = {0};
-    winnow_status status = size == WHOLE_FILE ? wn_file_size(from, &size) : WINNOW_OK;
-    for (uint64_t offset = 0; offset < size && !status; offset += COPY_SIZE) {
-        winnow_slice bytes;
-        status = wn_file_read(from, offset, wn_min(size - offset, COPY_SIZE), &scratch, &bytes);
-        if (!status)
-            status = wn_file_write(to, offset, bytes);
-    }
-    winnow_buffer_free(&scratch);
-    return status;
-}
-
-static winnow_status copy_file(const wn_dir *from, const wn_dir *to, wn_name name, uint64_t size) {
-    wn_file source;
-    wn_file copy = {0};
-    winnow_status status = wn_file_open(&source, from, name, WN_OPEN_READ);
-    if (!status)
-        status = wn_file_open(&copy, to, name, WN_OPEN_CREATE);
-    if (!status)
-        status = copy_bytes(&source, &copy, size);
-    if (!status)
-        status = wn_file_finish(&copy, true);
-    wn_file_close(&copy);
-    wn_file_close(&source);
-    return status;
-}
-
-static winnow_status share_file(const wn_dir *from, const wn_dir *to, wn_name name) {
-    if (from->fs->link(from->fs, from->handle, name.text, to->handle, name.text) == 0)
-        return WINNOW_OK;
-    return copy_file(from, to, name, WHOLE_FILE);
-}
 
 static winnow_status copy_image(const wn_dir *from, const wn_dir *to, const wn_image *image) {
     wn_manifest manifest = image->manifest;
     winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < manifest.log_count && !status; i++) {
         manifest.logs[i].durable_size = image->replay.ends[i];
-        status = copy_file(from, to, wn_file_name(WN_FILE_LOG, manifest.logs[i].number),
-                           image->replay.ends[i]);
+        status = wn_copy_file(from, to, wn_file_name(WN_FILE_LOG, manifest.logs[i].number),
+                              image->replay.ends[i]);
     }
     for (size_t i = 0; i < manifest.table_count && !status; i++) {
         uint64_t number = manifest.tables[i].number;
         wn_name filter = wn_file_name(WN_FILE_FILTER, number);
-        if (share_file(from, to, filter) != WINNOW_OK)
+        if (wn_share_file(from, to, filter) != WINNOW_OK)
             wn_dir_discard(to, filter); /* it will be rebuilt */
-        status = share_file(from, to, wn_file_name(WN_FILE_TABLE, number));
+        status = wn_share_file(from, to, wn_file_name(WN_FILE_TABLE, number));
     }
     if (!status && manifest.ranges_number > 0)
-        status = share_file(from, to, wn_file_name(WN_FILE_RANGES, manifest.ranges_number));
+        status = wn_share_file(from, to, wn_file_name(WN_FILE_RANGES, manifest.ranges_number));
     if (!status)
         status = wn_dir_sync_parent(to);
     bool in_doubt;

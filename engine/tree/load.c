@@ -79,7 +79,8 @@ static winnow_status load_run(const wn_table_env *env, const wn_manifest_table *
     return status;
 }
 
-static winnow_status load_ranges(const wn_dir *dir, const wn_manifest *manifest, wn_ranges **flat) {
+winnow_status wn_listed_ranges_read(const wn_dir *dir, const wn_manifest *manifest,
+                                    wn_ranges **flat) {
     uint64_t checksum;
     winnow_status status = wn_ranges_file_read(dir, manifest->ranges_number, flat, &checksum);
     if (!status && !wn_checksum_matches(manifest->ranges_checksum, checksum))
@@ -96,7 +97,7 @@ winnow_status wn_version_load(const wn_table_env *env, const wn_manifest *manife
         return status;
     loaded->sequence = manifest->sequence;
     if (manifest->ranges_number > 0)
-        status = load_ranges(env->dir, manifest, &loaded->ranges);
+        status = wn_listed_ranges_read(env->dir, manifest, &loaded->ranges);
     for (size_t first = 0, end = 1; end <= manifest->table_count && !status; end++) {
         if (end < manifest->table_count && !manifest->tables[end].starts_run)
             continue;

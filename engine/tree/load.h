@@ -23,4 +23,9 @@ WN_MUST_USE winnow_status wn_ranges_file_write(const wn_dir *dir, uint64_t numbe
 WN_MUST_USE winnow_status wn_ranges_file_read(const wn_dir *dir, uint64_t number, wn_ranges **flat,
                                               uint64_t *checksum);
 
+/* Reads the ranges file that a manifest lists, and checks that it is that very file. Release *flat
+ * even after a failure. */
+WN_MUST_USE winnow_status wn_listed_ranges_read(const wn_dir *dir, const wn_manifest *manifest,
+                                                wn_ranges **flat);
+
 #endif

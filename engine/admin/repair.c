@@ -1,0 +1,170 @@
+/* Repair salvages what is readable into new files, sets the damaged ones aside, and commits with a
+ * new manifest. No old file changes before that, so a repair that is cut short can be run again. */
+#include "admin/copy.h"
+#include "admin/salvage.h"
+#include "base/report.h"
+#include "os/thread.h"
+#include "tree/load.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    wn_site site;
+    wn_salvage salvage;
+    wn_version *version;
+    bool committed; /* or it may be */
+} repairer;
+
+/* Each repair has a folder of its own. */
+static winnow_status open_side_folder(const wn_dir *dir, wn_name *name, wn_dir *side) {
+    int error = EEXIST;
+    for (unsigned number = 1; error == EEXIST; number++) {
+        (void)snprintf(name->text, sizeof name->text, "set-aside-%u", number);
+        error = dir->fs->make_dir(dir->fs, dir->handle, name->text);
+    }
+    if (error)
+        return wn_fail_io(dir, name->text, "create", error);
+    size_t size = strlen(dir->path) + 1 + sizeof name->text;
+    char *path = malloc(size);
+    if (!path)
+        return wn_no_memory();
+    (void)snprintf(path, size, "%s/%s", dir->path, name->text);
+    winnow_status status = wn_dir_open(side, dir->fs, path, false);
+    free(path);
+    return status;
+}
+
+/* Gives each damaged file a second name. It loses the first after the commit. */
+static winnow_status set_aside(repairer *self) {
+    const wn_damaged_file *damaged = self->salvage.damaged.data;
+    winnow_report *findings = self->salvage.findings;
+    wn_name folder;
+    wn_dir side = {0};
+    winnow_status status = open_side_folder(&self->site.dir, &folder, &side);
+    for (size_t i = 0; i < wn_salvage_damaged_count(&self->salvage) && !status; i++) {
+        wn_name name = wn_file_name(damaged[i].file.type, damaged[i].file.number);
+        char moved_to[2 * sizeof(wn_name)];
+        (void)snprintf(moved_to, sizeof moved_to, "%s/%s", folder.text, name.text);
+        wn_report_row(findings, "set_aside");
+        wn_report_text(findings, "file", name.text);
+        wn_report_text(findings, "moved_to", moved_to);
+        wn_report_text(findings, "message", damaged[i].why);
+        status = wn_share_file(&self->site.dir, &side, name);
+    }
+    if (!status)
+        status = wn_dir_sync(&side);
+    wn_dir_close(&side);
+    return status;
+}
+
+/* Their tables stay, so no manifest gets rid of them. */
+static winnow_status remove_damaged_filters(const repairer *self) {
+    const wn_damaged_file *damaged = self->salvage.damaged.data;
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i < wn_salvage_damaged_count(&self->salvage) && !status; i++) {
+        if (damaged[i].file.type == WN_FILE_FILTER)
+            status = wn_site_remove(&self->site, WN_FILE_FILTER, damaged[i].file.number);
+    }
+    return status;
+}
+
+/* What stays behind is removed by the next open. */
+static void discard_unnamed_files(wn_site *site, const wn_manifest *manifest) {
+    if (wn_site_list(site) != WINNOW_OK)
+        return;
+    for (size_t i = 0; i < site->listing.count; i++) {
+        wn_listed_file file = site->listing.files[i];
+        if (file.number > 0 && !wn_manifest_names(manifest, file.number))
+            wn_dir_discard(&site->dir, wn_file_name(file.type, file.number));
+    }
+}
+
+static winnow_status commit(repairer *self) {
+    const wn_site *site = &self->site;
+    wn_encoder kept = {0};
+    wn_options_encode_kept(&site->options, &kept);
+    wn_manifest manifest = {
+        .generation = site->manifest.generation + 1,
+        .written_at = wn_unix_time(),
+        .comparator = winnow_str(site->options.order.name),
+        .options =
+            site->manifest.generation > 0 ? site->manifest.options : wn_buffer_slice(&kept.bytes),
+        .tally = site->manifest.tally,
+    };
+    winnow_status status =
+        kept.status ? kept.status : wn_version_describe(self->version, &manifest);
+    if (!status && self->version->ranges) {
+        manifest.ranges_number = self->salvage.next_file_number++;
+        status = wn_ranges_file_write(&site->dir, manifest.ranges_number, self->version->ranges,
+                                      &manifest.ranges_checksum);
+    }
+    manifest.next_file_number = self->salvage.next_file_number;
+    if (!status)
+        status = wn_manifest_write(&site->dir, &manifest, &self->committed);
+    if (!status) {
+        self->committed = true;
+        discard_unnamed_files(&self->site, &manifest);
+    }
+    wn_manifest_deinit(&manifest);
+    winnow_buffer_free(&kept.bytes);
+    return status;
+}
+
+static void discard_new_files(const repairer *self) {
+    for (uint64_t number = self->salvage.first_new_number; number < self->salvage.next_file_number;
+         number++) {
+        wn_dir_discard(&self->site.dir, wn_file_name(WN_FILE_TABLE, number));
+        wn_dir_discard(&self->site.dir, wn_file_name(WN_FILE_RANGES, number));
+    }
+}
+
+static winnow_status conclude(repairer *self, winnow_report **out) {
+    winnow_report *report = wn_report_new();
+    wn_report_row(report, "total");
+    wn_report_integer(report, "tables", self->version->totals.tables);
+    wn_report_integer(report, "entries", self->version->totals.entries);
+    wn_report_integer(report, "files_set_aside", wn_salvage_damaged_count(&self->salvage));
+    wn_report_integer(report, "ranges_at_risk", self->salvage.ranges_at_risk);
+    winnow_report *findings = self->salvage.findings;
+    self->salvage.findings = NULL;
+    return wn_report_conclude(report, findings, out);
+}
+
+static winnow_status repair(repairer *self, winnow_report **report) {
+    winnow_status status = wn_site_take_over(&self->site);
+    if (status)
+        return status == WINNOW_NOT_FOUND ? WINNOW_IO : status;
+    status = wn_salvage_tree(&self->salvage, &self->version);
+    if (!status && wn_salvage_damaged_count(&self->salvage) > 0)
+        status = set_aside(self);
+    if (!status)
+        status = conclude(self, report); /* first: a loss must not be committed and go untold */
+    if (!status)
+        status = remove_damaged_filters(self);
+    if (!status && wn_salvage_met_damage(&self->salvage))
+        status = commit(self);
+    if (status && !self->committed)
+        discard_new_files(self);
+    return status;
+}
+
+winnow_status winnow_repair(const char *dir, const winnow_options *options,
+                            winnow_report **report) {
+    repairer self = {.salvage = {.site = &self.site, .findings = wn_report_new()}};
+    winnow_report *made = NULL;
+    winnow_status status = wn_site_init(&self.site, dir, options);
+    if (!status)
+        status = repair(&self, &made);
+    if (status || !report)
+        winnow_report_free(made);
+    if (report)
+        *report = status ? NULL : made;
+    wn_version_release(self.version);
+    wn_ranges_release(self.salvage.ranges);
+    winnow_buffer_free(&self.salvage.damaged);
+    winnow_report_free(self.salvage.findings);
+    wn_site_deinit(&self.site);
+    return status;
+}

@@ -1,0 +1,59 @@
+/* What salvaging a table and salvaging a log have in common. */
+#include "admin/salvage.h"
+
+#include "base/report.h"
+
+#include <stdio.h>
+
+bool wn_salvage_has_file(const wn_salvage *salvage, wn_file_type type, uint64_t number) {
+    const wn_listing *listing = &salvage->site->listing;
+    for (size_t i = 0; i < listing->count; i++) {
+        if (listing->files[i].type == type && listing->files[i].number == number)
+            return true;
+    }
+    return false;
+}
+
+winnow_status wn_salvage_note_damage(wn_salvage *salvage, wn_file_type type, uint64_t number,
+                                     const char *why) {
+    if (!wn_salvage_has_file(salvage, type, number))
+        return WINNOW_OK;
+    wn_damaged_file file = {.file = {type, number}};
+    (void)snprintf(file.why, sizeof file.why, "%s", why);
+    return wn_buffer_append(&salvage->damaged, &file, sizeof file);
+}
+
+void wn_salvage_note_risk(wn_salvage *salvage, const winnow_slice *from, const winnow_slice *to,
+                          const char *consequence, const char *why) {
+    char message[WN_MESSAGE_SIZE + 128];
+    (void)snprintf(message, sizeof message, "%s: %s", consequence, why);
+    wn_report_row(salvage->findings, "at_risk");
+    if (from)
+        wn_report_bytes(salvage->findings, "from", *from);
+    if (to)
+        wn_report_bytes(salvage->findings, "to", *to);
+    wn_report_text(salvage->findings, "message", message);
+    salvage->ranges_at_risk++;
+}
+
+winnow_status wn_salvage_rewrite(wn_salvage *salvage, wn_cursor *entries, bool all, wn_run **run) {
+    const wn_site *site = salvage->site;
+    uint64_t before_every_write = 0; /* a snapshot there keeps all tombstones, and nothing else */
+    wn_rewrite_job job = {
+        .env = &site->tables,
+        .next_file_number = &salvage->next_file_number,
+        .table_size = site->options.of[WN_OPTION_TABLE_SIZE],
+        .compress = site->options.of[WN_OPTION_COMPRESSION],
+        .recipe = {.kind = WINNOW_FILTER_NONE}, /* the next open builds them, within its budget */
+        .retention = {.order = site->tables.order,
+                      .snapshots = {&before_every_write, all ? 0 : 1},
+                      .sequence = salvage->sequence,
+                      .ranges = salvage->ranges},
+    };
+    wn_outputs outputs = {0};
+    winnow_status status = wn_rewrite(&job, entries, &outputs);
+    if (!status)
+        status = wn_run_splice(NULL, (wn_span){0}, outputs.members, outputs.count, run);
+    wn_outputs_deinit(&outputs);
+    return status;
+}

@@ -1,0 +1,62 @@
+/* Getting what is readable out of a database's files, into new tables. Nothing here changes an old
+ * file: what was damaged, and which keys that touches, is only noted. Damage is never a failure. */
+#ifndef WINNOW_ADMIN_SALVAGE_H
+#define WINNOW_ADMIN_SALVAGE_H
+
+#include "admin/site.h"
+#include "compact/rewrite.h"
+
+typedef struct {
+    wn_listed_file file;
+    char why[WN_MESSAGE_SIZE];
+} wn_damaged_file;
+
+typedef struct {
+    wn_site *site;
+    uint64_t first_new_number;
+    _Atomic uint64_t next_file_number;
+    uint64_t sequence;     /* the newest that was met */
+    wn_ranges *ranges;     /* every range delete that was met, as a single layer */
+    winnow_buffer damaged; /* of wn_damaged_file */
+    winnow_report *findings;
+    uint64_t ranges_at_risk;
+} wn_salvage;
+
+/* Salvages every file. Reads the site's manifest, which it leaves zeroed if it is damaged. If
+ * nothing is noted, the version is the one in that manifest, and the logs are left as they are. */
+WN_MUST_USE winnow_status wn_salvage_tree(wn_salvage *salvage, wn_version **version);
+
+static inline size_t wn_salvage_damaged_count(const wn_salvage *salvage) {
+    return salvage->damaged.size / sizeof(wn_damaged_file);
+}
+
+static inline bool wn_salvage_met_damage(const wn_salvage *salvage) {
+    return salvage->damaged.size > 0 || salvage->ranges_at_risk > 0;
+}
+
+/* Notes a file to be set aside, if it exists. */
+WN_MUST_USE winnow_status wn_salvage_note_damage(wn_salvage *salvage, wn_file_type type,
+                                                 uint64_t number, const char *why);
+
+/* Notes that [from, to] is in doubt. NULL is unbounded. */
+void wn_salvage_note_risk(wn_salvage *salvage, const winnow_slice *from, const winnow_slice *to,
+                          const char *consequence, const char *why);
+
+bool wn_salvage_has_file(const wn_salvage *salvage, wn_file_type type, uint64_t number);
+
+/* Writes the newest entry of each key as a run, or gives NULL. Tombstones are kept unless the
+ * entries are `all` that there are. */
+WN_MUST_USE winnow_status wn_salvage_rewrite(wn_salvage *salvage, wn_cursor *entries, bool all,
+                                             wn_run **run);
+
+/* Gives the table itself if it is sound, a new one with its sound blocks, or NULL. `listed` is NULL
+ * when there is no manifest to go by. */
+WN_MUST_USE winnow_status wn_salvage_table(wn_salvage *salvage, uint64_t number,
+                                           const wn_manifest_table *listed, wn_table **table);
+
+/* Gives a run, or NULL, with the log's sound batches up to `last_sequence`, even those that follow
+ * a gap. With WN_MAX_SEQUENCE, unreadable bytes are noted as damage. */
+WN_MUST_USE winnow_status wn_salvage_log(wn_salvage *salvage, uint64_t number,
+                                         uint64_t last_sequence, wn_run **run);
+
+#endif

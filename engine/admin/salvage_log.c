@@ -1,0 +1,87 @@
+/* Salvaging a log: every sound batch goes into a memtable, and that into tables. */
+#include "admin/salvage.h"
+#include "log/reader.h"
+#include "memtable/batch.h"
+#include "memtable/memtable.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    wn_log_reader reader;
+    wn_memtable *memtable;
+    wn_ranges *ranges;
+    uint64_t sequence; /* of the last write taken */
+    wn_failure damage; /* the first that was met */
+} log_salvager;
+
+static void note_unreadable(log_salvager *self, uint64_t offset) {
+    const wn_file *file = &self->reader.file;
+    if (!self->damage.status)
+        wn_failure_keep(&self->damage,
+                        wn_fail(WINNOW_CORRUPT, "%s/%s is unreadable at offset %" PRIu64,
+                                file->dir->path, file->name.text, offset));
+}
+
+static winnow_status take_batches(log_salvager *self, uint64_t last_sequence) {
+    for (uint64_t offset = WN_LOG_START; offset < self->reader.size;) {
+        uint64_t start = offset;
+        wn_record record;
+        winnow_status status = wn_log_read(&self->reader, &offset, &record);
+        if (status == WINNOW_NOT_FOUND) {
+            note_unreadable(self, start);
+            status = wn_log_search(&self->reader, &offset, &record);
+        }
+        if (status)
+            return status == WINNOW_NOT_FOUND ? WINNOW_OK : status;
+        if (record.sequence <= self->sequence || record.sequence > last_sequence)
+            continue;
+        uint64_t count = 0;
+        if (wn_batch_count(NULL, 0, record.payload, &count) != WINNOW_OK) {
+            note_unreadable(self, start);
+            continue;
+        }
+        status = wn_memtable_apply(self->memtable, &self->ranges, record.sequence, record.payload,
+                                   &count);
+        if (status)
+            return status;
+        self->sequence = record.sequence + count - 1;
+    }
+    return WINNOW_OK;
+}
+
+static winnow_status write_run(wn_salvage *salvage, const log_salvager *self, wn_run **run) {
+    salvage->sequence = wn_max(salvage->sequence, self->sequence);
+    wn_cursor *entries = NULL;
+    winnow_status status =
+        wn_ranges_absorb(&salvage->ranges, salvage->site->tables.order, self->ranges);
+    if (!status)
+        status = wn_memtable_cursor_open(self->memtable, &entries);
+    if (!status)
+        status = wn_salvage_rewrite(salvage, entries, false, run);
+    wn_cursor_close(entries);
+    return status;
+}
+
+winnow_status wn_salvage_log(wn_salvage *salvage, uint64_t number, uint64_t last_sequence,
+                             wn_run **run) {
+    const wn_site *site = salvage->site;
+    log_salvager self = {0};
+    *run = NULL;
+    winnow_status status = wn_log_reader_open(&self.reader, &site->dir, number);
+    if (status == WINNOW_CORRUPT) {
+        wn_failure_keep(&self.damage, status); /* if it is missing, its size is 0 */
+        status = WINNOW_OK;
+    }
+    if (!status)
+        status = wn_memtable_new(site->tables.order, 0, &self.memtable);
+    if (!status)
+        status = take_batches(&self, last_sequence);
+    if (!status)
+        status = write_run(salvage, &self, run);
+    if (!status && last_sequence == WN_MAX_SEQUENCE && self.damage.status)
+        status = wn_salvage_note_damage(salvage, WN_FILE_LOG, number, self.damage.message);
+    wn_ranges_release(self.ranges);
+    wn_memtable_release(self.memtable);
+    wn_log_reader_close(&self.reader);
+    return status;
+}

@@ -1,0 +1,179 @@
+/* Salvaging a table: its sound blocks are copied into a new one. What lay in the others is known
+ * only by its neighbours, so the keys from the last one before a gap to the first one after it are
+ * at risk. */
+#include "admin/carve.h"
+#include "admin/inspect.h"
+#include "admin/salvage.h"
+#include "table/writer.h"
+#include "tree/load.h"
+
+#define LOST_ENTRIES "writes may be lost, and older values may show"
+
+typedef struct {
+    wn_salvage *salvage;
+    uint64_t number;
+    const winnow_slice *smallest, *largest; /* NULL if unknown */
+    wn_failure damage;
+    bool in_gap;
+    wn_trail taken, trial;
+    wn_table_writer writer;
+    winnow_buffer stored, plain, key;
+} table_salvager;
+
+static void end_gap(table_salvager *self, const winnow_slice *to) {
+    winnow_slice last = wn_buffer_slice(&self->taken.key);
+    if (self->in_gap)
+        wn_salvage_note_risk(self->salvage, self->taken.count > 0 ? &last : self->smallest, to,
+                             LOST_ENTRIES, self->damage.message);
+    self->in_gap = false;
+}
+
+/* WINNOW_CORRUPT unless all of the block decodes, and follows in order what was taken. */
+static winnow_status try_block(table_salvager *self, wn_block_cursor entries) {
+    wn_trail *trial = &self->trial;
+    *trial = (wn_trail){.key = trial->key, .tag = self->taken.tag, .count = self->taken.count};
+    winnow_status status = wn_buffer_assign(&trial->key, wn_buffer_slice(&self->taken.key));
+    for (bool more = wn_block_first(&entries); more && !status; more = wn_block_next(&entries))
+        status = wn_trail_follow(trial, self->salvage->site->tables.order, &entries.entry);
+    return !status && (entries.damaged || trial->disorder) ? WINNOW_CORRUPT : status;
+}
+
+static winnow_status take_entry(table_salvager *self, const wn_entry *entry) {
+    const wn_site *site = self->salvage->site;
+    winnow_status status = WINNOW_OK;
+    end_gap(self, &entry->key);
+    if (self->taken.count == 0)
+        status = wn_table_writer_init(&self->writer, &site->tables,
+                                      atomic_fetch_add(&self->salvage->next_file_number, 1),
+                                      site->options.of[WN_OPTION_COMPRESSION]);
+    if (!status)
+        status = wn_trail_follow(&self->taken, site->tables.order, entry);
+    return status ? status : wn_table_writer_add(&self->writer, entry, self->taken.new_key);
+}
+
+static winnow_status take_frame(table_salvager *self, winnow_slice frame, uint64_t offset) {
+    winnow_slice block = {0};
+    wn_block_cursor entries;
+    winnow_status status = wn_frame_decode(frame, self->number, offset, &self->plain, &block);
+    if (!status) {
+        wn_block_cursor_init(&entries, block, self->key.data, WINNOW_MAX_KEY_SIZE);
+        status = try_block(self, entries);
+    }
+    if (status) {
+        self->in_gap = true;
+        return status == WINNOW_CORRUPT ? WINNOW_OK : status;
+    }
+    for (bool more = wn_block_first(&entries); more && !status; more = wn_block_next(&entries))
+        status = take_entry(self, &entries.entry);
+    return status;
+}
+
+static winnow_status take_by_index(table_salvager *self, wn_table *table) {
+    winnow_status status = WINNOW_OK;
+    for (size_t block = 0; block < table->index.count && !status; block++) {
+        winnow_slice frame;
+        status = wn_table_read_frames(table, block, block + 1, &self->stored, &frame);
+        if (!status)
+            status = take_frame(self, frame, table->offsets[block]);
+    }
+    return status;
+}
+
+static winnow_status take_by_carving(table_salvager *self) {
+    wn_carver carver = {.number = self->number};
+    wn_file file;
+    uint64_t size = 0;
+    winnow_status status = wn_file_open(&file, &self->salvage->site->dir,
+                                        wn_file_name(WN_FILE_TABLE, self->number), WN_OPEN_READ);
+    if (!status)
+        status = wn_file_size(&file, &size);
+    if (!status)
+        status = wn_file_read(&file, 0, size, &self->stored, &carver.file);
+    wn_file_close(&file);
+    for (size_t expected = 0; !status && wn_carve(&carver); expected = carver.end) {
+        self->in_gap |= carver.start != expected;
+        status = take_frame(
+            self, wn_slice(wn_bytes(carver.file) + carver.start, carver.end - carver.start),
+            carver.start);
+    }
+    /* Only reaching the largest key shows that no block is missing at the end. */
+    self->in_gap = self->taken.count == 0 || !self->largest ||
+                   !wn_same_bytes(wn_buffer_slice(&self->taken.key), *self->largest);
+    return status;
+}
+
+/* `opened` is the table if its index can be read. A `stranger` is sound, but another database's. */
+static winnow_status copy_sound_blocks(table_salvager *self, wn_table *opened, bool stranger,
+                                       wn_table **copy) {
+    winnow_status status =
+        wn_salvage_note_damage(self->salvage, WN_FILE_TABLE, self->number, self->damage.message);
+    if (!status)
+        status = wn_buffer_reserve(&self->key, WINNOW_MAX_KEY_SIZE + WN_KEY_SLACK);
+    if (stranger || !wn_salvage_has_file(self->salvage, WN_FILE_TABLE, self->number))
+        self->in_gap = true;
+    else if (!status)
+        status = opened ? take_by_index(self, opened) : take_by_carving(self);
+    end_gap(self, self->largest);
+    if (!status && self->taken.count > 0)
+        status = wn_table_writer_finish(&self->writer, 0, copy);
+
+    wn_table_writer_deinit(&self->writer);
+    winnow_buffer_free(&self->taken.key);
+    winnow_buffer_free(&self->trial.key);
+    winnow_buffer_free(&self->stored);
+    winnow_buffer_free(&self->plain);
+    winnow_buffer_free(&self->key);
+    return status;
+}
+
+/* A filter that hides keys would be trusted at the next open, so it has to go. */
+static winnow_status inspect(wn_salvage *salvage, wn_table *table) {
+    wn_filter *filter = NULL;
+    bool hides_key = false;
+    winnow_status status = wn_site_check_comparator(salvage->site, table->properties.comparator);
+    if (!status && wn_filter_load(table, &filter) == WINNOW_NO_MEMORY)
+        status = WINNOW_NO_MEMORY;
+    if (!status)
+        status = wn_inspect_table(table, filter, &hides_key);
+    wn_filter_release(filter);
+    if (status || !hides_key)
+        return status;
+    (void)wn_fail_hiding_filter(table);
+    return wn_salvage_note_damage(salvage, WN_FILE_FILTER, table->number, winnow_error());
+}
+
+/* Whether a table that is not the listed one opens all the same. */
+static winnow_status check_stranger(const wn_table_env *env, uint64_t number, bool *stranger) {
+    wn_table *table = NULL;
+    winnow_status status = wn_table_open(env, number, &table);
+    wn_table_release(table);
+    *stranger = !status;
+    return status == WINNOW_CORRUPT ? WINNOW_OK : status;
+}
+
+winnow_status wn_salvage_table(wn_salvage *salvage, uint64_t number,
+                               const wn_manifest_table *listed, wn_table **table) {
+    const wn_table_env *env = &salvage->site->tables;
+    wn_table *opened = NULL;
+    *table = NULL;
+    winnow_status status =
+        listed ? wn_listed_table_open(env, listed, &opened) : wn_table_open(env, number, &opened);
+    if (!status)
+        status = inspect(salvage, opened);
+    if (!status)
+        *table = wn_table_retain(opened);
+    if (status == WINNOW_CORRUPT) {
+        table_salvager self = {.salvage = salvage, .number = number};
+        wn_failure_keep(&self.damage, status);
+        if (listed || opened) {
+            self.smallest = listed ? &listed->smallest : &opened->properties.smallest;
+            self.largest = listed ? &listed->largest : &opened->properties.largest;
+        }
+        bool stranger = false;
+        status = listed && !opened ? check_stranger(env, number, &stranger) : WINNOW_OK;
+        if (!status)
+            status = copy_sound_blocks(&self, opened, stranger, table);
+    }
+    wn_table_release(opened);
+    return status;
+}

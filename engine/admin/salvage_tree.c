@@ -1,0 +1,220 @@
+/* Salvaging a whole database. With a manifest to go by, the tree keeps its shape: a damaged table
+ * gives way to a copy of its sound blocks, and the logs become the newest runs. Without one, all
+ * that is found is merged into one run; entries keep their sequence numbers, so the newest wins. */
+#include "admin/inspect.h"
+#include "admin/salvage.h"
+#include "base/merge.h"
+#include "memtable/batch.h"
+#include "tree/load.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    wn_salvage *salvage;
+    wn_site *site;
+    bool guided; /* the manifest is sound and up to date */
+    wn_version *version;
+} gatherer;
+
+/* ---- The manifest ---- */
+
+/* A manifest that was restored from an older copy names files that are gone, and not the newer
+ * ones that hold their writes. */
+static winnow_status check_up_to_date(const gatherer *self) {
+    const wn_manifest *manifest = &self->site->manifest;
+    size_t present = 0;
+    bool has_newer = false;
+    for (size_t i = 0; i < self->site->listing.count; i++) {
+        wn_listed_file file = self->site->listing.files[i];
+        if (file.type == WN_FILE_TABLE || file.type == WN_FILE_LOG) {
+            present += wn_manifest_names(manifest, file.number);
+            has_newer |= file.number >= manifest->next_file_number;
+        }
+    }
+    if (!has_newer || present >= manifest->table_count + manifest->log_count)
+        return WINNOW_OK;
+    return wn_fail(WINNOW_CORRUPT, "%s/MANIFEST names missing files, and is older than others",
+                   self->site->dir.path);
+}
+
+static winnow_status read_manifest(gatherer *self) {
+    wn_site *site = self->site;
+    winnow_status status = wn_manifest_read(&site->dir, &site->manifest);
+    if (status)
+        wn_manifest_deinit(&site->manifest);
+    else
+        status = wn_site_check_comparator(site, site->manifest.comparator);
+    if (!status) {
+        (void)wn_options_recall(&site->options, site->manifest.options);
+        status = wn_inspect_runs(&site->tables, &site->manifest);
+    }
+    if (!status)
+        status = check_up_to_date(self);
+    self->guided = !status;
+    if (status != WINNOW_CORRUPT)
+        return status;
+    wn_salvage_note_risk(self->salvage, NULL, NULL,
+                         "it cannot be told whether files are missing or left over",
+                         winnow_error());
+    return wn_salvage_note_damage(self->salvage, WN_FILE_MANIFEST, 0, winnow_error());
+}
+
+/* ---- Gathering runs ---- */
+
+static winnow_status add_ranges(gatherer *self, uint64_t number) {
+    const wn_site *site = self->site;
+    wn_salvage *salvage = self->salvage;
+    wn_ranges *ranges = NULL;
+    uint64_t checksum;
+    winnow_status status = self->guided
+                               ? wn_listed_ranges_read(&site->dir, &site->manifest, &ranges)
+                               : wn_ranges_file_read(&site->dir, number, &ranges, &checksum);
+    if (status == WINNOW_CORRUPT) {
+        wn_salvage_note_risk(salvage, NULL, NULL, "keys that were deleted by range may be back",
+                             winnow_error());
+        status = wn_salvage_note_damage(salvage, WN_FILE_RANGES, number, winnow_error());
+    } else if (!status) {
+        for (size_t i = 0; i <= ranges->count; i++)
+            salvage->sequence = wn_max(salvage->sequence, ranges->sequences[i]);
+        status = wn_ranges_absorb(&salvage->ranges, site->tables.order, ranges);
+    }
+    wn_ranges_release(ranges);
+    return status;
+}
+
+/* As the newest run. */
+static winnow_status add_log(gatherer *self, uint64_t number, uint64_t last_sequence) {
+    wn_run *run = NULL;
+    winnow_status status = wn_salvage_log(self->salvage, number, last_sequence, &run);
+    if (!run)
+        return status;
+    wn_version *version = self->version;
+    wn_version_append(version, run, 0);
+    memmove(version->runs + 1, version->runs, (version->count - 1) * sizeof *version->runs);
+    version->runs[0] = (wn_leveled_run){run, 0};
+    return status;
+}
+
+/* Logs that an open would accept give what it would; others give all that they have. */
+static winnow_status add_listed_logs(gatherer *self) {
+    const wn_manifest *manifest = &self->site->manifest;
+    wn_replay replay;
+    winnow_status status = wn_log_replay(&self->site->dir, manifest->logs, manifest->log_count,
+                                         manifest->sequence, wn_batch_count, NULL, &replay);
+    if (status == WINNOW_CORRUPT) {
+        wn_salvage_note_risk(self->salvage, NULL, NULL, "recent writes to any key may be lost",
+                             winnow_error());
+        replay.sequence = WN_MAX_SEQUENCE;
+        status = WINNOW_OK;
+    }
+    for (size_t i = 0; i < manifest->log_count && wn_salvage_met_damage(self->salvage) && !status;
+         i++)
+        status = add_log(self, manifest->logs[i].number, replay.sequence);
+    return status;
+}
+
+/* Adds the run that is made of these tables. */
+static winnow_status add_tables(gatherer *self, const wn_manifest_table *tables, size_t count) {
+    wn_member *members = calloc(count, sizeof *members);
+    if (!members)
+        return wn_no_memory();
+    size_t kept = 0;
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i < count && !status; i++) {
+        wn_table *table;
+        status = wn_salvage_table(self->salvage, tables[i].number, self->guided ? &tables[i] : NULL,
+                                  &table);
+        if (!table)
+            continue;
+        members[kept++].table = table;
+        self->salvage->sequence =
+            wn_max(self->salvage->sequence, table->properties.newest_sequence);
+    }
+    wn_run *run = NULL;
+    if (!status)
+        status = wn_run_splice(NULL, (wn_span){0}, members, kept, &run);
+    wn_version_append(self->version, run, tables[0].level);
+    for (size_t i = 0; i < kept; i++)
+        wn_table_release(members[i].table);
+    free(members);
+    return status;
+}
+
+static winnow_status gather_listed(gatherer *self) {
+    const wn_manifest *manifest = &self->site->manifest;
+    winnow_status status =
+        manifest->ranges_number > 0 ? add_ranges(self, manifest->ranges_number) : WINNOW_OK;
+    for (size_t first = 0, end = 1; end <= manifest->table_count && !status; end++) {
+        if (end == manifest->table_count || manifest->tables[end].starts_run) {
+            status = add_tables(self, &manifest->tables[first], end - first);
+            first = end;
+        }
+    }
+    return status ? status : add_listed_logs(self);
+}
+
+static winnow_status merge_runs(gatherer *self) {
+    const wn_version *pieces = self->version;
+    wn_scan scan = {.read_ahead = wn_read_ahead_for(pieces->count), .whole = true};
+    wn_cursor *entries = NULL;
+    winnow_status status = wn_merge_open(self->site->tables.order, pieces->count, &entries);
+    for (size_t i = 0; i < pieces->count && !status; i++) {
+        wn_cursor *source;
+        status = wn_run_cursor_open(pieces->runs[i].run, wn_whole_run(pieces->runs[i].run), scan,
+                                    &source);
+        if (!status)
+            wn_merge_add(entries, source);
+    }
+    wn_run *merged = NULL;
+    if (!status)
+        status = wn_salvage_rewrite(self->salvage, entries, true, &merged);
+    wn_cursor_close(entries);
+    wn_version_release(self->version);
+    self->version = NULL;
+    if (!status)
+        status = wn_version_new(1, &self->version);
+    if (status)
+        wn_run_release(merged);
+    else
+        wn_version_append(self->version, merged, 1);
+    return status;
+}
+
+static winnow_status gather_found(gatherer *self) {
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i < self->site->listing.count && !status; i++) {
+        wn_listed_file file = self->site->listing.files[i];
+        if (file.type == WN_FILE_TABLE)
+            status = add_tables(self, &(wn_manifest_table){.number = file.number}, 1);
+        else if (file.type == WN_FILE_LOG)
+            status = add_log(self, file.number, WN_MAX_SEQUENCE);
+        else if (file.type == WN_FILE_RANGES)
+            status = add_ranges(self, file.number);
+    }
+    return status ? status : merge_runs(self);
+}
+
+winnow_status wn_salvage_tree(wn_salvage *salvage, wn_version **version) {
+    gatherer self = {.salvage = salvage, .site = salvage->site};
+    const wn_listing *listing = &self.site->listing;
+    const wn_manifest *manifest = &self.site->manifest;
+    winnow_status status = read_manifest(&self);
+    salvage->first_new_number =
+        wn_max(manifest->next_file_number, listing->files[listing->count - 1].number + 1);
+    salvage->next_file_number = salvage->first_new_number;
+    salvage->sequence = manifest->sequence;
+    if (!status)
+        status = wn_version_new(listing->count + manifest->table_count, &self.version);
+    if (!status)
+        status = self.guided ? gather_listed(&self) : gather_found(&self);
+    if (!status) {
+        self.version->sequence = salvage->sequence;
+        self.version->ranges = wn_ranges_retain(salvage->ranges);
+        status = wn_version_prune_ranges(self.version);
+    }
+    if (status)
+        wn_version_release(self.version);
+    else
+        *version = self.version;
+    return status;
+}

@@ -1,0 +1,234 @@
+/* Verify pins a manifest as a reader does, and reads every byte of the files that it names. Damage
+ * becomes a row of the report and the check goes on; any other failure ends it. */
+#include "admin/inspect.h"
+#include "admin/site.h"
+#include "base/report.h"
+#include "db/db.h"
+#include "log/reader.h"
+#include "tree/load.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef struct {
+    wn_site site;
+    bool has_manifest;
+    winnow_report *findings;
+    wn_failure first_problem;
+    uint64_t files, tables, entries, bytes, problems;
+    bool order_skipped;
+} verifier;
+
+static void add_finding(verifier *self, const char *kind, wn_name file, const char *message) {
+    wn_report_row(self->findings, kind);
+    wn_report_text(self->findings, "file", file.text);
+    wn_report_text(self->findings, "message", message);
+}
+
+/* Turns damage into a problem, and passes any other status on. */
+static winnow_status record(verifier *self, wn_name file, winnow_status status) {
+    if (status != WINNOW_CORRUPT)
+        return status;
+    if (self->problems++ == 0)
+        wn_failure_keep(&self->first_problem, status);
+    add_finding(self, "problem", file, winnow_error());
+    return WINNOW_OK;
+}
+
+/* Counts a file, if it is there. Whoever reads it next says if it is not. */
+static winnow_status count_file(verifier *self, wn_name name) {
+    wn_file file;
+    uint64_t size = 0;
+    winnow_status status = wn_file_open(&file, &self->site.dir, name, WN_OPEN_READ);
+    if (!status)
+        status = wn_file_size(&file, &size);
+    wn_file_close(&file);
+    self->files += !status;
+    self->bytes += size;
+    return status == WINNOW_CORRUPT ? WINNOW_OK : status;
+}
+
+/* ---- Tables and their filters ---- */
+
+static bool expects_filters(const verifier *self) {
+    wn_filter_recipe wanted = wn_options_budget(&self->site.options).average;
+    return wanted.kind != WINNOW_FILTER_NONE && wanted.bits_per_key > 0;
+}
+
+/* A filter that will not be used is no damage. One that would hide a key is. */
+static winnow_status check_contents(verifier *self, wn_table *table) {
+    wn_name name = wn_file_name(WN_FILE_FILTER, table->number);
+    wn_filter *filter = NULL;
+    winnow_status status = count_file(self, name);
+    if (!status)
+        status = wn_filter_load(table, &filter);
+    if (status == WINNOW_NO_MEMORY)
+        return status;
+    if (status && expects_filters(self)) {
+        char message[WN_MESSAGE_SIZE + 64];
+        (void)snprintf(message, sizeof message, "%s; filters are rebuilt as needed",
+                       winnow_error());
+        add_finding(self, "note", name, message);
+    }
+    bool hides_key;
+    status = wn_inspect_table(table, table->env->unordered ? NULL : filter, &hides_key);
+    wn_filter_release(filter);
+    if (status || !hides_key)
+        return status;
+    return record(self, name, wn_fail_hiding_filter(table));
+}
+
+/* `listed` is NULL when there is no manifest. */
+static winnow_status check_table(verifier *self, uint64_t number, const wn_manifest_table *listed) {
+    wn_table_env *env = &self->site.tables;
+    wn_name name = wn_file_name(WN_FILE_TABLE, number);
+    wn_table *table = NULL;
+    self->tables++;
+    winnow_status status = count_file(self, name);
+    if (!status)
+        status =
+            listed ? wn_listed_table_open(env, listed, &table) : wn_table_open(env, number, &table);
+    if (status)
+        return record(self, name, status);
+    env->unordered = !wn_same_bytes(table->properties.comparator, winnow_str(env->order->name));
+    self->order_skipped |= env->unordered;
+    self->entries += table->properties.entries;
+    status = check_contents(self, table);
+    if (!status && listed && table->properties.newest_sequence > self->site.manifest.sequence)
+        status =
+            wn_fail_damaged(env->dir, name, "it holds writes that are newer than the manifest");
+    wn_table_release(table);
+    return record(self, name, status);
+}
+
+/* ---- The other files ---- */
+
+static winnow_status check_ranges(verifier *self, uint64_t number) {
+    const wn_site *site = &self->site;
+    wn_name name = wn_file_name(WN_FILE_RANGES, number);
+    wn_ranges *ranges = NULL;
+    uint64_t checksum;
+    winnow_status status = count_file(self, name);
+    if (!status)
+        status = self->has_manifest ? wn_listed_ranges_read(&site->dir, &site->manifest, &ranges)
+                                    : wn_ranges_file_read(&site->dir, number, &ranges, &checksum);
+    wn_ranges_release(ranges);
+    return record(self, name, status);
+}
+
+static winnow_status check_log_stamp(verifier *self, uint64_t number) {
+    wn_name name = wn_file_name(WN_FILE_LOG, number);
+    wn_log_reader reader = {0};
+    winnow_status status = count_file(self, name);
+    if (!status)
+        status = wn_log_reader_open(&reader, &self->site.dir, number);
+    wn_log_reader_close(&reader);
+    return record(self, name, status);
+}
+
+static winnow_status check_logs(verifier *self) {
+    const wn_manifest *manifest = &self->site.manifest;
+    uint64_t earlier_problems = self->problems;
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i < manifest->log_count && !status; i++)
+        status = check_log_stamp(self, manifest->logs[i].number);
+    if (status || self->problems > earlier_problems)
+        return status;
+    wn_replay replay;
+    status = wn_log_replay(&self->site.dir, manifest->logs, manifest->log_count, manifest->sequence,
+                           wn_batch_count, NULL, &replay);
+    /* A gap may lie in either log, and the message names those that it may be in. */
+    for (size_t i = 0; i < manifest->log_count && status == WINNOW_CORRUPT; i++) {
+        wn_name name = wn_file_name(WN_FILE_LOG, manifest->logs[i].number);
+        if (strstr(winnow_error(), name.text))
+            (void)record(self, name, status);
+    }
+    return self->problems > earlier_problems ? WINNOW_OK : status;
+}
+
+/* ---- The whole ---- */
+
+static winnow_status check_against_manifest(verifier *self) {
+    wn_site *site = &self->site;
+    const wn_manifest *manifest = &site->manifest;
+    (void)wn_options_recall(&site->options, manifest->options); /* only notes depend on them */
+    site->tables.unordered =
+        !wn_same_bytes(manifest->comparator, winnow_str(site->options.order.name));
+    self->order_skipped = site->tables.unordered;
+    winnow_status status =
+        record(self, wn_file_name(WN_FILE_MANIFEST, 0), wn_inspect_runs(&site->tables, manifest));
+    if (!status)
+        status = check_logs(self);
+    if (!status && manifest->ranges_number > 0)
+        status = check_ranges(self, manifest->ranges_number);
+    for (size_t i = 0; i < manifest->table_count && !status; i++)
+        status = check_table(self, manifest->tables[i].number, &manifest->tables[i]);
+    for (size_t i = 0; i < site->listing.count; i++) {
+        wn_listed_file file = site->listing.files[i];
+        if (file.number > 0 && !wn_manifest_names(manifest, file.number))
+            add_finding(self, "note", wn_file_name(file.type, file.number),
+                        "the manifest does not name it: it is unfinished or no longer needed");
+    }
+    return status;
+}
+
+static winnow_status check_each_alone(verifier *self) {
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i < self->site.listing.count && !status; i++) {
+        wn_listed_file file = self->site.listing.files[i];
+        if (file.type == WN_FILE_TABLE)
+            status = check_table(self, file.number, NULL);
+        else if (file.type == WN_FILE_RANGES)
+            status = check_ranges(self, file.number);
+        else if (file.type == WN_FILE_LOG)
+            status = check_log_stamp(self, file.number);
+    }
+    return status;
+}
+
+static winnow_status check_all(verifier *self) {
+    wn_site *site = &self->site;
+    wn_name name = wn_file_name(WN_FILE_MANIFEST, 0);
+    winnow_status status = wn_pin_manifest(&site->dir, &site->lock, &site->manifest);
+    self->has_manifest = !status;
+    status = record(self, name, status);
+    if (!status)
+        status = count_file(self, name);
+    if (!status)
+        status = wn_site_list(site);
+    if (status)
+        return status;
+    return self->has_manifest ? check_against_manifest(self) : check_each_alone(self);
+}
+
+static winnow_status conclude(verifier *self, winnow_report **out) {
+    winnow_report *report = wn_report_new();
+    wn_report_row(report, "total");
+    wn_report_integer(report, "files", self->files);
+    wn_report_integer(report, "tables", self->tables);
+    wn_report_integer(report, "entries", self->entries);
+    wn_report_integer(report, "bytes", self->bytes);
+    wn_report_integer(report, "problems", self->problems);
+    wn_report_integer(report, "order_checked", !self->order_skipped);
+    winnow_status status = wn_report_conclude(report, self->findings, out);
+    if (status || self->problems <= 1)
+        return status ? status : wn_failure_raise(&self->first_problem);
+    return wn_fail(WINNOW_CORRUPT, "%s (the first of %" PRIu64 " problems)",
+                   self->first_problem.message, self->problems);
+}
+
+winnow_status winnow_verify(const char *dir, const winnow_options *options,
+                            winnow_report **report) {
+    if (report)
+        *report = NULL;
+    verifier self = {.findings = wn_report_new()};
+    winnow_status status = wn_site_init(&self.site, dir, options);
+    if (!status)
+        status = check_all(&self);
+    if (status)
+        winnow_report_free(self.findings);
+    else
+        status = conclude(&self, report);
+    wn_site_deinit(&self.site);
+    return status;
+}
