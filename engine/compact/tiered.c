@@ -2,6 +2,18 @@
  * Each entry is rewritten once a level, at the price of many runs for a lookup to probe. */
 #include "compact/picker.h"
 
+/* New keys fill the last level before the tree reaches size_ratio times its oldest run. A tree that
+ * gets there first is being overwritten, and every level would come to hold copies of the same
+ * keys. */
+static void pick_overwritten_tree(const wn_shape *shape, wn_plan *plan) {
+    const wn_version *version = plan->version;
+    uint64_t oldest = version->runs[version->count - 1].run->totals.bytes;
+    if (version->count >= shape->size_ratio && version->totals.bytes / shape->size_ratio > oldest) {
+        wn_plan_start_whole(plan, 0, version->count, "newer runs outweigh the oldest");
+        plan->level = (uint32_t)wn_max(plan->level, 1);
+    }
+}
+
 void wn_pick_tiered(const wn_shape *shape, wn_plan *plan) {
     const wn_version *version = plan->version;
     size_t fullest = 0;
@@ -15,8 +27,10 @@ void wn_pick_tiered(const wn_shape *shape, wn_plan *plan) {
         }
         first = end;
     }
-    if (most_runs < shape->size_ratio)
+    if (most_runs < shape->size_ratio) {
+        pick_overwritten_tree(shape, plan);
         return;
+    }
     wn_plan_start_whole(plan, fullest, most_runs, "a level is full");
     plan->level++;
 }
