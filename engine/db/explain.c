@@ -27,7 +27,7 @@ static void conclude(explanation *self, const wn_entry *entry) {
     self->value_bytes = entry->value.size;
 }
 
-static winnow_status visit_memtable(explanation *self, const wn_memtable *memtable) {
+static winnow_status visit_memtable(explanation *self, wn_memtable *memtable) {
     if (!memtable || self->outcome)
         return WINNOW_OK;
     wn_entry entry;

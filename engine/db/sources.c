@@ -35,7 +35,7 @@ static wn_span tables_to_walk(winnow_db *db, const wn_run *run, wn_bounds bounds
     return span;
 }
 
-static winnow_status add_memtable(wn_cursor *merge, const wn_memtable *memtable) {
+static winnow_status add_memtable(wn_cursor *merge, wn_memtable *memtable) {
     if (!memtable)
         return WINNOW_OK;
     wn_cursor *source;

@@ -11,7 +11,10 @@ struct wn_node {
     uint16_t skip;          /* leading bytes shared by every key that can ever come here */
     uint16_t height;        /* 0 for a leaf */
     uint32_t digits[FANOUT];
-    const wn_packed *records[FANOUT];
+    union {
+        const wn_packed *records[FANOUT];
+        wn_node *next_spare;
+    };
     /* Inner nodes only. A slot's child holds the slot's record and those that follow it. */
     _Atomic(wn_node *) children[];
 };
@@ -179,8 +182,33 @@ static unsigned skip_for(const wn_btree *tree, const blueprint *plan) {
     return shared >= plan->skip + 2 ? (unsigned)wn_min(shared, UINT16_MAX) : plan->skip;
 }
 
+static wn_node **spares_for(wn_btree *tree, unsigned height) {
+    return height > 0 ? &tree->spare_inner_nodes : &tree->spare_leaves;
+}
+
+static wn_node *take_node(wn_btree *tree, unsigned height) {
+    wn_node **spares = spares_for(tree, height);
+    wn_node *node = *spares;
+    if (!node)
+        return wn_arena_alloc(&tree->nodes, node_size(height));
+    *spares = node->next_spare;
+    return node;
+}
+
+/* Takes back the lowest `count` nodes of the path, whose replacements have been published. */
+static void recycle(wn_btree *tree, const visit *path, unsigned count) {
+    /* Adding 0, unlike a load, makes sure that any later reader sees the replacements. */
+    if (count == 0 || atomic_fetch_add_explicit(&tree->readers, 0, memory_order_acq_rel) > 0)
+        return;
+    for (unsigned height = 0; height < count; height++) {
+        wn_node **spares = spares_for(tree, height);
+        path[height].node->next_spare = *spares;
+        *spares = path[height].node;
+    }
+}
+
 static wn_node *build_node(wn_btree *tree, blueprint plan) {
-    wn_node *node = wn_arena_alloc(&tree->nodes, node_size(plan.height));
+    wn_node *node = take_node(tree, plan.height);
     if (!node)
         return NULL;
     node->height = (uint16_t)plan.height;
@@ -251,6 +279,7 @@ winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entry) {
     for (unsigned height = 0; height <= root_height; height++) {
         if (count_of(path[height].ranks) < FANOUT) {
             add_to(tree, &path[height], &new);
+            recycle(tree, path, height);
             return WINNOW_OK;
         }
         if (!split(tree, &path[height], &new))
@@ -263,6 +292,7 @@ winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entry) {
     if (!root)
         return wn_no_memory();
     atomic_store_explicit(&tree->root, root, memory_order_release);
+    recycle(tree, path, root_height + 1);
     return WINNOW_OK;
 }
 

@@ -7,7 +7,8 @@
  * word that change atomically. A node's slots are filled once, in arrival order; its `ranks` word
  * says how they sort, and storing it publishes an insert. A full node is not split in place: two
  * copies replace it, by a store to its parent's child pointer. A reader sees every entry that was
- * inserted before it began, and perhaps some later ones. */
+ * inserted before it began, and perhaps some later ones. The replaced node is used again if no
+ * reader is in the tree at that moment, and otherwise left for the arena to free. */
 #ifndef WINNOW_MEMTABLE_BTREE_H
 #define WINNOW_MEMTABLE_BTREE_H
 
@@ -24,7 +25,9 @@ typedef struct wn_packed wn_packed;
 typedef struct {
     const wn_order *order;
     _Atomic(wn_node *) root;
-    wn_arena nodes, records; /* the writer's */
+    atomic_size_t readers;
+    wn_arena nodes, records; /* from here on, the writer's */
+    wn_node *spare_leaves, *spare_inner_nodes;
 } wn_btree;
 
 WN_MUST_USE winnow_status wn_btree_init(wn_btree *tree, const wn_order *order);
@@ -32,6 +35,15 @@ void wn_btree_deinit(wn_btree *tree);
 
 /* Copies the entry, whose tag must be new. A failure leaves the tree as it was. */
 WN_MUST_USE winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entry);
+
+/* A reader finds and uses places only between these two. Entries stay valid afterwards. */
+static inline void wn_btree_enter(wn_btree *tree) {
+    atomic_fetch_add_explicit(&tree->readers, 1, memory_order_acquire);
+}
+
+static inline void wn_btree_leave(wn_btree *tree) {
+    atomic_fetch_sub_explicit(&tree->readers, 1, memory_order_release);
+}
 
 /* A place between two entries, in one leaf as it was when the place was found. */
 typedef struct {

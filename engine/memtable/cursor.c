@@ -6,7 +6,7 @@
 
 typedef struct {
     wn_cursor cursor;
-    const wn_btree *tree;
+    wn_btree *tree;
     wn_place place; /* just before the entry */
     wn_entry entry;
 } memtable_cursor;
@@ -96,16 +96,18 @@ static winnow_status memtable_prev(wn_cursor *cursor) {
 }
 
 static void memtable_close(wn_cursor *cursor) {
+    wn_btree_leave(((memtable_cursor *)cursor)->tree);
     free(cursor);
 }
 
-winnow_status wn_memtable_cursor_open(const wn_memtable *memtable, wn_cursor **cursor) {
+winnow_status wn_memtable_cursor_open(wn_memtable *memtable, wn_cursor **cursor) {
     static const wn_cursor_moves moves = {memtable_seek, memtable_seek_before, memtable_next,
                                           memtable_prev, memtable_close};
     memtable_cursor *self = malloc(sizeof *self);
     if (!self)
         return wn_no_memory();
     *self = (memtable_cursor){.cursor.moves = &moves, .tree = &memtable->tree};
+    wn_btree_enter(self->tree);
     *cursor = &self->cursor;
     return WINNOW_OK;
 }

@@ -96,21 +96,19 @@ void wn_memtable_prefetch(const wn_memtable *memtable, uint64_t hash) {
         __builtin_prefetch((const void *)filter_word(memtable, hash));
 }
 
-bool wn_memtable_find(const wn_memtable *memtable, winnow_slice key, uint64_t hash,
-                      uint64_t sequence, wn_entry *entry) {
+bool wn_memtable_find(wn_memtable *memtable, winnow_slice key, uint64_t hash, uint64_t sequence,
+                      wn_entry *entry) {
     if (memtable->filter && filter_bits(hash) & ~atomic_load_explicit(filter_word(memtable, hash),
                                                                       memory_order_relaxed))
         return false;
     wn_entry target = {.key = key, .tag = wn_tag(sequence + 1, 0) - 1};
+    wn_btree_enter(&memtable->tree);
     wn_place place = wn_btree_locate(&memtable->tree, &target);
     const wn_packed *next =
         place.rank < place.count ? wn_place_entry(&place, place.rank) : place.upper;
+    wn_btree_leave(&memtable->tree);
     if (!next)
         return false;
     *entry = wn_unpack(next);
     return wn_compare(memtable->tree.order, entry->key, key) == 0;
-}
-
-bool wn_memtable_is_empty(const wn_memtable *memtable) {
-    return wn_btree_start(&memtable->tree).count == 0;
 }

@@ -31,16 +31,14 @@ WN_MUST_USE winnow_status wn_memtable_apply(wn_memtable *memtable, wn_ranges **r
 void wn_memtable_prefetch(const wn_memtable *memtable, uint64_t hash);
 
 /* Finds the key's newest entry that is not newer than `sequence`. */
-bool wn_memtable_find(const wn_memtable *memtable, winnow_slice key, uint64_t hash,
-                      uint64_t sequence, wn_entry *entry);
+bool wn_memtable_find(wn_memtable *memtable, winnow_slice key, uint64_t hash, uint64_t sequence,
+                      wn_entry *entry);
 
 static inline size_t wn_memtable_memory(const wn_memtable *memtable) {
     return memtable ? atomic_load_explicit(&memtable->memory, memory_order_relaxed) : 0;
 }
 
-bool wn_memtable_is_empty(const wn_memtable *memtable);
-
 /* The memtable must outlive the cursor. */
-WN_MUST_USE winnow_status wn_memtable_cursor_open(const wn_memtable *memtable, wn_cursor **cursor);
+WN_MUST_USE winnow_status wn_memtable_cursor_open(wn_memtable *memtable, wn_cursor **cursor);
 
 #endif
