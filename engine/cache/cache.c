@@ -24,7 +24,7 @@ struct wn_cached {
 
 typedef struct {
     wn_cached *blocks;
-    uint32_t last_miss; /* part of the hash of the last block that was not found here */
+    uint32_t misses[2]; /* parts of the hashes of blocks that were lately not found here */
 } bucket;
 
 typedef struct {
@@ -33,6 +33,7 @@ typedef struct {
     size_t bucket_count; /* a power of two, no less than `count` */
     size_t count;
     uint64_t memory;
+    uint64_t dice;
     wn_cached *oldest, *newest;
 } shard;
 
@@ -101,6 +102,22 @@ void wn_cache_free(wn_cache *cache) {
     free(cache);
 }
 
+/* Notes a miss. Which older one it replaces is left to chance: in any fixed order, a few blocks
+ * that are read in a cycle could keep each other out for ever. */
+static bool missed_before(shard *part, uint64_t hash) {
+    uint32_t *misses = bucket_of(part, hash)->misses;
+    uint32_t mark = (uint32_t)(hash >> 16) | 1;
+    for (size_t i = 0; i < 2; i++) {
+        if (misses[i] == mark) {
+            misses[i] = 0;
+            return true;
+        }
+    }
+    part->dice = part->dice * 6364136223846793005U + 1;
+    misses[misses[0] == 0 ? 0 : misses[1] == 0 ? 1 : part->dice >> 63] = mark;
+    return false;
+}
+
 wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id, bool *wanted) {
     uint64_t hash = hash_of(id);
     shard *part = shard_of(cache, hash);
@@ -110,10 +127,8 @@ wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id, bool *wanted) {
         block->used = true;
         wn_refs_retain(&block->refs);
     } else {
-        bucket *home = bucket_of(part, hash);
-        *wanted = home->last_miss == (uint32_t)hash ||
+        *wanted = missed_before(part, hash) ||
                   part->memory + (uint64_t)2 * USUAL_BLOCK <= cache->shard_capacity;
-        home->last_miss = (uint32_t)hash;
     }
     pthread_mutex_unlock(&part->lock);
     return block;
