@@ -90,13 +90,24 @@ static winnow_status repeat_status(const winnow_cursor *cursor) {
                                                                  : cursor->status;
 }
 
+/* Seeks that read much can make a compaction worth while. */
+static void note_seek(winnow_db *db) {
+    uint64_t reads = wn_metrics_read(&db->metrics, WN_CURSOR_FILE_READS);
+    if (reads <= atomic_load_explicit(&db->next_nudge, memory_order_relaxed))
+        return;
+    atomic_store_explicit(&db->next_nudge, reads + WN_FEWEST_CURSOR_READS, memory_order_relaxed);
+    wn_work_nudge(&db->work);
+}
+
 static winnow_status place_forward(winnow_cursor *cursor, const winnow_slice *key, bool skip_key) {
+    note_seek(cursor->db);
     cursor->forward = true;
     winnow_status status = cursor->entries->moves->seek(cursor->entries, key);
     return end_move(cursor, status ? status : find_forward(cursor, skip_key));
 }
 
 static winnow_status place_backward(winnow_cursor *cursor, const winnow_slice *before) {
+    note_seek(cursor->db);
     cursor->forward = false;
     winnow_status status = cursor->entries->moves->seek_before(cursor->entries, before);
     return end_move(cursor, status ? status : find_backward(cursor));

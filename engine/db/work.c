@@ -177,6 +177,13 @@ winnow_status wn_work_stop(winnow_db *db) {
     return work->reported ? WINNOW_OK : report_failure(work);
 }
 
+void wn_work_nudge(wn_work *work) {
+    pthread_mutex_lock(&work->lock);
+    work->tidy_due |= work->threaded;
+    pthread_cond_broadcast(&work->changed);
+    pthread_mutex_unlock(&work->lock);
+}
+
 winnow_status wn_work_request_flush(winnow_db *db) {
     pthread_mutex_lock(&db->work.lock);
     db->work.flush_due = true;
