@@ -1,0 +1,38 @@
+#include "base/fences.h"
+#include "parts.h"
+
+#include <stdlib.h>
+
+START_TEST(search_agrees_with_a_linear_one) {
+    static const wn_order bytewise;
+    uint64_t random = test_seed() + (uint64_t)_i;
+    size_t shared = (size_t)_i;
+    size_t count = 1 + test_random(&random) % 200;
+    test_key keys[200];
+    for (size_t i = 0; i < count; i++)
+        keys[i] = awkward_key(&random, shared);
+    qsort(keys, count, sizeof *keys, compare_test_keys);
+    wn_fences fences;
+    ck_assert_int_eq(wn_fences_init(&fences, &bytewise, count, sizeof keys), WINNOW_OK);
+    for (size_t i = 0; i < count; i++)
+        wn_fences_add(&fences, slice_of(&keys[i]));
+    wn_fences_seal(&fences);
+
+    size_t wrong = 0;
+    for (size_t probe = 0; probe < 2000; probe++) {
+        test_key key = awkward_key(&random, probe % 4 ? shared : probe % (shared + 2));
+        size_t expected = 0;
+        while (expected < count && compare_test_keys(&keys[expected], &key) < 0)
+            expected++;
+        wrong += wn_fences_find(&fences, slice_of(&key)) != expected;
+    }
+    ck_assert_uint_eq(wrong, 0);
+    wn_fences_deinit(&fences);
+}
+END_TEST
+
+TCase *fences_tests(void) {
+    TCase *tests = tcase_create("fences");
+    tcase_add_loop_test(tests, search_agrees_with_a_linear_one, 0, 20);
+    return tests;
+}

@@ -1,0 +1,92 @@
+/* What the pickers make of some simple loads. */
+#include "support/test.h"
+
+#include <stdio.h>
+#include <winnow/winnow.h>
+
+static winnow_db *open_small(const char *memtable_size) {
+    winnow_options *options = winnow_options_new();
+    ck_assert_int_eq(winnow_options_set(options, "memtable_size", memtable_size), WINNOW_OK);
+    ck_assert_int_eq(winnow_options_set(options, "background_threads", "0"), WINNOW_OK);
+    ck_assert_int_eq(winnow_options_set(options, "cache_size", "0"), WINNOW_OK);
+    test_path path = test_scratch();
+    winnow_db *db;
+    ck_assert_int_eq(winnow_open(path.text, options, &db), WINNOW_OK);
+    winnow_options_free(options);
+    return db;
+}
+
+static uint64_t total(winnow_db *db, const char *name) {
+    winnow_report *report;
+    ck_assert_int_eq(winnow_stats(db, &report), WINNOW_OK);
+    uint64_t value = winnow_report_find(report, 0, name)->integer;
+    winnow_report_free(report);
+    return value;
+}
+
+static void put_and_flush(winnow_db *db, unsigned first, unsigned step, unsigned count) {
+    winnow_status status = WINNOW_OK;
+    for (unsigned i = 0; i < count && !status; i++) {
+        char key[16];
+        snprintf(key, sizeof key, "%08u", first + i * step);
+        status = winnow_put(db, winnow_str(key), winnow_str(key), 0);
+    }
+    ck_assert_int_eq(status, WINNOW_OK);
+    ck_assert_int_eq(winnow_flush(db), WINNOW_OK);
+}
+
+START_TEST(keys_in_order_move_down_without_being_rewritten) {
+    winnow_db *db = open_small("64KiB");
+    put_and_flush(db, 0, 1, 50000);
+    ck_assert_uint_gt(total(db, "tables_moved"), 20);
+    ck_assert_uint_eq(total(db, "compaction_bytes_written"), 0);
+    ck_assert_int_eq(winnow_close(db), WINNOW_OK);
+}
+END_TEST
+
+START_TEST(tiny_flushes_do_not_leave_tiny_tables) {
+    winnow_db *db = open_small("1MiB");
+    for (unsigned i = 0; i < 60; i++)
+        put_and_flush(db, i, 1, 1);
+    ck_assert_uint_eq(total(db, "keys"), 60);
+    ck_assert_uint_le(total(db, "tables"), 4);
+    ck_assert_int_eq(winnow_close(db), WINNOW_OK);
+}
+END_TEST
+
+static void seek_often(winnow_db *db, unsigned seeks) {
+    winnow_cursor *cursor;
+    ck_assert_int_eq(winnow_cursor_open(db, NULL, &cursor), WINNOW_OK);
+    unsigned found = 0;
+    for (unsigned i = 0; i < seeks; i++) {
+        char key[16];
+        snprintf(key, sizeof key, "%08u", i * 7919 % 15000);
+        found += winnow_cursor_seek(cursor, winnow_str(key)) == WINNOW_OK;
+    }
+    winnow_cursor_close(cursor);
+    ck_assert_uint_eq(found, seeks);
+    ck_assert_int_eq(winnow_settle(db), WINNOW_OK);
+}
+
+START_TEST(many_seeks_get_level_0_merged_and_a_few_do_not) {
+    winnow_db *db = open_small("1MiB");
+    for (unsigned run = 0; run < 3; run++)
+        put_and_flush(db, run, 3, 5000);
+    seek_often(db, 50);
+    ck_assert_uint_eq(total(db, "runs"), 3);
+    seek_often(db, 1000);
+    ck_assert_uint_eq(total(db, "runs"), 1);
+    ck_assert_uint_eq(total(db, "keys"), 15000);
+    ck_assert_int_eq(winnow_close(db), WINNOW_OK);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    TCase *tests = tcase_create("pickers");
+    tcase_add_test(tests, keys_in_order_move_down_without_being_rewritten);
+    tcase_add_test(tests, tiny_flushes_do_not_leave_tiny_tables);
+    tcase_add_test(tests, many_seeks_get_level_0_merged_and_a_few_do_not);
+    Suite *suite = suite_create("tree");
+    suite_add_tcase(suite, tests);
+    return suite;
+}
