@@ -103,6 +103,15 @@ void do_checkpoint(trial *t) {
     test_remove_tree(dir.text);
 }
 
+void do_verify(trial *t) {
+    winnow_options *options = test_options("");
+    EXPECT_OK(t, winnow_options_set_comparator(options, t->model->order));
+    winnow_report *report = NULL;
+    EXPECT_OK(t, winnow_verify(t->dir.text, options, &report));
+    winnow_report_free(report);
+    winnow_options_free(options);
+}
+
 void do_flush(trial *t) {
     EXPECT_OK(t, winnow_flush(t->writer.db));
 }

@@ -30,6 +30,7 @@ static const struct {
     {"read-only handle", do_reader, 4},
     {"reopen", do_reopen, 3},
     {"checkpoint", do_checkpoint, 2},
+    {"verify", do_verify, 2},
     {"flush", do_flush, 8},
     {"sync", do_sync, 2},
     {"settle", do_settle, 6},
@@ -80,6 +81,7 @@ static uint64_t run_trial(const winnow_comparator *order, uint64_t list, uint64_
     expect_whole_state(t, &t->writer);
     do_reopen(t);
     trial_close(t);
+    do_verify(t);
 
     uint64_t answers = t->answers;
     test_remove_tree(t->dir.text);

@@ -81,6 +81,7 @@ void do_snapshot(trial *t);
 void do_reader(trial *t);
 void do_reopen(trial *t);
 void do_checkpoint(trial *t);
+void do_verify(trial *t);
 void do_flush(trial *t);
 void do_sync(trial *t);
 void do_settle(trial *t);

@@ -1,0 +1,182 @@
+/* The library is a guest: it copes with whatever its process does, and leaves nothing behind. */
+#include "behaviour/fixtures.h"
+
+#include <fcntl.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Says each number once its put has returned. */
+static void write_until_killed(const char *dir, int line) {
+    winnow_db *db = test_open(dir, "memtable_size=16KiB table_size=8KiB size_ratio=3");
+    for (uint64_t n = hear(line);; n++) {
+        put_range(db, n, n + 1, 60);
+        say(line, n);
+    }
+}
+
+START_TEST(a_killed_writer_loses_no_acknowledged_write) {
+    test_path dir = test_scratch();
+    uint64_t random = test_seed();
+    uint64_t stored = 0;
+    for (int life = 0; life < 12; life++) {
+        child writer = child_start(write_until_killed, dir.text);
+        say(writer.line, stored);
+        uint64_t acknowledged = 0;
+        for (uint64_t left = 1 + test_random(&random) % 1000; left > 0; left--)
+            acknowledged = hear(writer.line);
+        child_kill(&writer);
+        for (uint64_t n = 0; recv(writer.line, &n, sizeof n, MSG_WAITALL) == sizeof n;)
+            acknowledged = n;
+        close(writer.line);
+
+        winnow_db *db = test_open(dir.text, life % 2 ? "read_only=true" : "");
+        stored = count_entries(db, NULL);
+        ck_assert_uint_gt(stored, acknowledged);
+        ck_assert_uint_le(stored, acknowledged + 2);
+        require_range(db, NULL, 0, stored, 60);
+        REQUIRE_OK(winnow_close(db));
+    }
+}
+END_TEST
+
+START_TEST(files_stay_in_their_directory_when_the_host_moves) {
+    test_path home = test_scratch();
+    test_path away = test_scratch();
+    ck_assert(mkdir(home.text, 0777) == 0 && mkdir(away.text, 0777) == 0 && chdir(home.text) == 0);
+    winnow_db *db = test_open("db", "memtable_size=16KiB table_size=4KiB max_open_files=16");
+    ck_assert_int_eq(chdir(away.text), 0);
+    put_range(db, 0, 2000, 60);
+    REQUIRE_OK(winnow_compact(db, NULL, NULL));
+    test_refilter(db, "filter=ribbon");
+    require_range(db, NULL, 0, 2000, 60);
+    REQUIRE_OK(winnow_close(db));
+    ck_assert_uint_eq(list_files(".", "").files, 0);
+
+    ck_assert_int_eq(chdir(home.text), 0);
+    db = test_open("db", "create=false");
+    require_range(db, NULL, 0, 2000, 60);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+/* A thread that took the signal would end the process. */
+START_TEST(winnows_threads_take_no_signal) {
+    ck_assert(signal(SIGTERM, SIG_DFL) != SIG_ERR);
+    winnow_db *db = test_open(test_scratch().text, "background_threads=2 memtable_size=4KiB");
+    put_range(db, 0, 500, 60);
+    ck_assert_uint_gt(count_threads(), 1);
+
+    sigset_t terminate;
+    sigset_t before;
+    sigemptyset(&terminate);
+    sigaddset(&terminate, SIGTERM);
+    ck_assert_int_eq(pthread_sigmask(SIG_BLOCK, &terminate, &before), 0);
+    ck_assert(!sigismember(&before, SIGTERM));
+    ck_assert_int_eq(kill(getpid(), SIGTERM), 0);
+    REQUIRE_OK(winnow_flush(db));
+    int taken = 0;
+    ck_assert_int_eq(sigwait(&terminate, &taken), 0);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+START_TEST(a_decimal_comma_changes_neither_parsing_nor_printing) {
+    ck_assert_int_eq(setenv("LOCPATH", LOCALE_DIR, 1), 0);
+    ck_assert_ptr_nonnull(setlocale(LC_NUMERIC, "comma"));
+    ck_assert_str_eq(localeconv()->decimal_point, ",");
+    test_path dir = test_scratch();
+    winnow_db *db = test_open(dir.text, "filter_bits=9.5");
+    put_range(db, 0, 10000, 8);
+    REQUIRE_OK(winnow_flush(db));
+    require_option(db, "filter_bits", "9.5");
+    ck_assert_double_eq_tol(test_real(db, "filter_bits_per_key"), 9.5, 0.1);
+    REQUIRE_OK(winnow_close(db));
+    winnow_options *options = winnow_options_new();
+    REQUIRE_STATUS(winnow_options_set(options, "filter_bits", "9,5"), WINNOW_INVALID);
+    winnow_options_free(options);
+
+    ck_assert_ptr_nonnull(setlocale(LC_NUMERIC, "C"));
+    db = test_open(dir.text, "");
+    require_option(db, "filter_bits", "9.5");
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+static void wait_for_word(const char *dir, int line) {
+    (void)dir;
+    hear(line);
+}
+
+START_TEST(close_releases_the_locks_though_a_forked_child_lives) {
+    test_path dir = test_scratch();
+    winnow_db *db = test_open(dir.text, INLINE);
+    put_range(db, 0, 10, 8);
+    REQUIRE_OK(winnow_flush(db));
+    winnow_db *reader = test_open(dir.text, "read_only=true");
+    child bystander = child_start(wait_for_word, dir.text);
+    REQUIRE_OK(winnow_close(reader));
+    REQUIRE_OK(winnow_close(db));
+
+    db = test_open(dir.text, INLINE);
+    put_range(db, 0, 10, 8);
+    REQUIRE_OK(winnow_compact(db, NULL, NULL));
+    ck_assert_uint_eq(list_files(dir.text, ".table").files, 1);
+    say(bystander.line, 0);
+    child_finish(&bystander);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+static int count_inheritable_descriptors(void) {
+    int count = 0;
+    for (int descriptor = 0; descriptor < 256; descriptor++)
+        count += fcntl(descriptor, F_GETFD) == 0;
+    return count;
+}
+
+START_TEST(no_descriptor_reaches_an_executed_program) {
+    int before = count_inheritable_descriptors();
+    winnow_db *db = test_open(test_scratch().text, INLINE "memtable_size=4KiB");
+    put_range(db, 0, 200, 60);
+    require_range(db, NULL, 0, 200, 60);
+    ck_assert_int_eq(count_inheritable_descriptors(), before);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+static void expect_lock(const char *dir, int line) {
+    hear(line);
+    winnow_db *db = NULL;
+    REQUIRE_STATUS(test_try_open(dir, "", &db), WINNOW_LOCKED);
+}
+
+START_TEST(a_refused_open_does_not_lose_the_lock) {
+    test_path dir = test_scratch();
+    child rival = child_start(expect_lock, dir.text);
+    winnow_db *db = test_open(dir.text, "");
+    winnow_db *second = NULL;
+    REQUIRE_STATUS(test_try_open(dir.text, "", &second), WINNOW_LOCKED);
+    require_error_mentions(dir.text);
+    ck_assert_ptr_null(second);
+    REQUIRE_OK(winnow_close(test_open(dir.text, "read_only=true")));
+    say(rival.line, 0);
+    child_finish(&rival);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+TCase *host_tests(void) {
+    TCase *tests = tcase_create("host");
+    tcase_add_test(tests, a_killed_writer_loses_no_acknowledged_write);
+    tcase_add_test(tests, files_stay_in_their_directory_when_the_host_moves);
+    tcase_add_test(tests, winnows_threads_take_no_signal);
+    tcase_add_test(tests, a_decimal_comma_changes_neither_parsing_nor_printing);
+    tcase_add_test(tests, close_releases_the_locks_though_a_forked_child_lives);
+    tcase_add_test(tests, no_descriptor_reaches_an_executed_program);
+    tcase_add_test(tests, a_refused_open_does_not_lose_the_lock);
+    return tests;
+}
