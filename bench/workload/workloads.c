@@ -252,13 +252,22 @@ static void work(const void *plan, worker *self) {
     workbench_deinit(&part.bench);
 }
 
+enum {
+    GETS_PER_WARM_UP_SEEK = 3
+};
+
 static void warm_up(const void *plan, worker *self) {
     shift part = begin_shift(plan, self);
     const zipfian law = zipfian_over(part.slots, ZIPFIAN_EXPONENT);
-    const bool skewed = part.plan->kind->work == mix;
+    const workload *kind = part.plan->kind;
+    const bool seeks = kind->work == seek || kind->mix.scan > 0;
     for (uint64_t i = 0; i < part.plan->warm_up_gets; i++) {
-        operate_get(&part.bench, skewed ? popular_key(&part, &law)
-                                        : uniform_key(&part, part.plan->kind->key_kind));
+        const uint64_t key =
+            kind->work == mix ? popular_key(&part, &law) : uniform_key(&part, kind->key_kind);
+        operate_get(&part.bench, key);
+        if (seeks && i % GETS_PER_WARM_UP_SEEK == 0) {
+            operate_seek(&part.bench, key / KEYS_PER_SLOT, 1);
+        }
     }
     workbench_deinit(&part.bench);
 }
