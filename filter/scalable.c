@@ -12,14 +12,20 @@
 
 static const filter_kind *const classic = &winnow_kind_classic;
 
+/* A large stage that was full after a few keys would double its memory every few adds. */
+static uint64_t fewest_keys(const filter_shape *shape) {
+    return divide_up(shape->bytes, 16);
+}
+
 static bool plan(filter_shape *shape, uint64_t keys) {
-    shape->parts = keys;
-    return classic->plan(shape, keys);
+    shape->parts = keys > fewest_keys(shape) ? keys : fewest_keys(shape);
+    return classic->plan(shape, shape->parts);
 }
 
 /* With a bit a key or more, no stage is over three times the size of the one before. */
 static bool accept(filter_shape *shape) {
-    return classic->accept(shape) && shape->parts >= 1 && shape->parts <= shape->cells;
+    return classic->accept(shape) && shape->parts >= fewest_keys(shape) &&
+           shape->parts <= shape->cells;
 }
 
 /* False if it would be too large. */

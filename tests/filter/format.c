@@ -9,6 +9,7 @@ enum {
     WORD = 8,
     VERSION_AT = 8,
     KIND_AT = 16,
+    PARTS_AT = 56,
     DATA_AT = 72
 };
 
@@ -57,7 +58,8 @@ static winnow_filter_status load_and_use(saved_filter file) {
         double fill = winnow_filter_fill(filter);
         if (!(rate >= 0 && rate <= 1 && fill >= 0 && fill <= 1) ||
             winnow_filter_bytes(filter) > 4 * file.size) {
-            ck_abort_msg("loaded a filter with rate %g and fill %g", rate, fill);
+            ck_abort_msg("rate %g, fill %g, %" PRIu64 " bytes", rate, fill,
+                         winnow_filter_bytes(filter));
         }
     }
     winnow_filter_free(filter);
@@ -130,6 +132,15 @@ START_TEST(a_newer_version_or_kind_is_told_from_damage) {
 }
 END_TEST
 
+START_TEST(a_large_stage_for_few_keys_is_refused) {
+    saved_filter file = saved_sample(WINNOW_FILTER_SCALABLE);
+    store_word(file.bytes + PARTS_AT, 1);
+    reseal(file);
+    ck_assert_int_eq(load_and_use(file), WINNOW_FILTER_CORRUPT);
+    free(file.bytes);
+}
+END_TEST
+
 static uint64_t hostile_value(uint64_t original, uint64_t *state) {
     uint64_t choice = test_random(state);
     uint64_t values[] = {choice >> 8 & 15,
@@ -173,6 +184,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, every_machine_and_release_saves_the_same_bytes, 0, END_OF_KINDS);
     tcase_add_loop_test(tests, any_damage_is_noticed, 0, END_OF_KINDS);
     tcase_add_test(tests, a_newer_version_or_kind_is_told_from_damage);
+    tcase_add_test(tests, a_large_stage_for_few_keys_is_refused);
     tcase_add_loop_test(tests, hostile_files_are_refused_or_harmless, 0, END_OF_KINDS);
     return suite;
 }
