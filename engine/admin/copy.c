@@ -1,5 +1,7 @@
 #include "admin/copy.h"
 
+#include <errno.h>
+
 #define COPY_SIZE WN_MIB
 #define WHOLE_FILE UINT64_MAX
 
@@ -34,5 +36,9 @@ winnow_status wn_copy_file(const wn_dir *from, const wn_dir *to, wn_name name, u
 winnow_status wn_share_file(const wn_dir *from, const wn_dir *to, wn_name name) {
     if (from->fs->link(from->fs, from->handle, name.text, to->handle, name.text) == 0)
         return WINNOW_OK;
+    /* A link that failed may exist all the same, and copying over it would empty the original. */
+    int error = to->fs->remove(to->fs, to->handle, name.text);
+    if (error && error != ENOENT)
+        return wn_fail_io(to, name.text, "replace", error);
     return wn_copy_file(from, to, name, WHOLE_FILE);
 }
