@@ -33,6 +33,10 @@ function(winnow_peer name header)
             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/winnow-bench
             CXX_STANDARD 20 CXX_EXTENSIONS OFF CXX_VISIBILITY_PRESET hidden)
         winnow_strict(peer_${name})
+        if(WINNOW_SANITIZE) # winnow-bench is C, so it carries no runtime for the C++ checks
+            target_compile_options(peer_${name} PRIVATE -fno-sanitize=vptr
+                $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+        endif()
         add_dependencies(winnow_bench peer_${name})
         # Only on request, so that no package of winnow depends on a peer.
         install(TARGETS peer_${name} DESTINATION ${module_folder} COMPONENT peers EXCLUDE_FROM_ALL)
