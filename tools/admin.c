@@ -4,6 +4,8 @@
 #include "database.h"
 #include "keys.h"
 
+#include <string.h>
+
 /* ---- backup ---- */
 
 static int run_backup(const invocation *call) {
@@ -23,23 +25,22 @@ const command backup_command = {
 
 /* ---- verify ---- */
 
-/* One line for each row: the label, then those of the NULL-ended `names` that the row has. */
-static void print_findings(const json_t *table, const char *label, const char *const *names) {
+/* One line for each row: the label, its `path` unless the message has that, and the message. */
+static void print_findings(const json_t *table, const char *label, const char *path) {
     for (size_t i = 0; i < json_array_size(table); i++) {
-        fputs(label, stdout);
-        for (const char *const *name = names; *name; name++) {
-            const json_t *text = json_object_get(json_array_get(table, i), *name);
-            if (text) {
-                fputs(": ", stdout);
-                write_printable(stdout, bytes_of(text));
-            }
+        winnow_slice file = bytes_of(json_object_get(json_array_get(table, i), path));
+        winnow_slice message = bytes_of(json_object_get(json_array_get(table, i), "message"));
+        printf("%s: ", label);
+        if (file.size > 0 && !(message.size > 0 && strstr(message.data, file.data))) {
+            write_printable(stdout, file);
+            fputs(": ", stdout);
         }
+        write_printable(stdout, message);
         putchar('\n');
     }
 }
 
 static void print_verification(const json_t *result) {
-    static const char *const names[] = {"file", "message", NULL};
     static const column fields[] = {{"files", NULL, SHOW_PLAIN},    {"tables", NULL, SHOW_PLAIN},
                                     {"entries", NULL, SHOW_PLAIN},  {"bytes", NULL, SHOW_SIZE},
                                     {"problems", NULL, SHOW_PLAIN}, {0}};
@@ -47,8 +48,8 @@ static void print_verification(const json_t *result) {
     const json_t *problems = json_object_get(result, "problems");
     print_fields(total, fields);
     putchar('\n');
-    print_findings(json_object_get(result, "notes"), "note", names);
-    print_findings(problems, "problem", names);
+    print_findings(json_object_get(result, "notes"), "note", "file");
+    print_findings(problems, "problem", "file");
     if (json_array_size(problems) > 0)
         puts("The database is damaged. 'winnow repair' recovers all that is readable.");
     else if (json_integer_value(json_object_get(total, "order_checked")) == 0)
@@ -98,11 +99,10 @@ static void print_bound(const json_t *range, const char *name, const char *unbou
 }
 
 static void print_repair(const json_t *result) {
-    static const char *const names[] = {"moved_to", "message", NULL};
     const json_t *at_risk = json_object_get(result, "at_risk");
     print_fields(json_object_get(result, "total"), NULL);
     putchar('\n');
-    print_findings(json_object_get(result, "set_aside"), "set aside", names);
+    print_findings(json_object_get(result, "set_aside"), "set aside", "moved_to");
     for (size_t i = 0; i < json_array_size(at_risk); i++) {
         const json_t *range = json_array_get(at_risk, i);
         fputs("at risk: ", stdout);
