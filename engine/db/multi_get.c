@@ -26,6 +26,7 @@ typedef struct {
     winnow_status *found;
     pending_key *pending;
     size_t count;
+    winnow_slice smallest, largest; /* no pending key lies outside these */
 } multi_get;
 
 static winnow_status answer(multi_get *self, pending_key *key, const wn_entry *entry) {
@@ -50,7 +51,12 @@ static winnow_status search_memtables(multi_get *self, size_t count) {
             return status;
         if (wn_reading_excludes(&self->reading, self->keys[i]))
             continue;
-        uint64_t hash = wn_hash_key(self->reading.order, self->keys[i]);
+        const wn_order *order = self->reading.order;
+        if (self->count == 0 || wn_compare(order, self->keys[i], self->smallest) < 0)
+            self->smallest = self->keys[i];
+        if (self->count == 0 || wn_compare(order, self->keys[i], self->largest) > 0)
+            self->largest = self->keys[i];
+        uint64_t hash = wn_hash_key(order, self->keys[i]);
         wn_prefetch_memtables(&self->reading, hash);
         self->pending[self->count++] = (pending_key){.index = i, .hash = hash};
     }
@@ -66,26 +72,38 @@ static winnow_status search_memtables(multi_get *self, size_t count) {
     return WINNOW_OK;
 }
 
-/* Moves the keys of [first, end) that pass their filter to the front, after the `passed` there. */
-static size_t filter_keys(multi_get *self, const wn_run *run, size_t first, size_t end,
-                          size_t passed) {
-    for (size_t i = first; i < end; i++) {
-        pending_key *key = &self->pending[i];
-        key->member = wn_run_find(run, self->keys[key->index]);
+static void find_members(multi_get *self, const wn_run *run, size_t first, size_t end) {
+    /* Often one table spans all the keys, and none needs a search of its own. */
+    const wn_member *shared = wn_run_find(run, self->smallest);
+    if (shared != wn_run_find(run, self->largest))
+        shared = NULL;
+    for (pending_key *key = self->pending + first; key < self->pending + end; key++) {
+        key->member = shared ? shared : wn_run_find(run, self->keys[key->index]);
         if (key->member)
             wn_prefetch_filter(key->member, key->hash);
     }
+}
+
+/* Moves the keys of [first, end) that pass their filter to the front, after the `passed` there. */
+static size_t filter_keys(multi_get *self, const wn_run *run, size_t first, size_t end,
+                          size_t passed) {
+    find_members(self, run, first, end);
+    uint64_t rejected = 0; /* in a row by one table, and not yet counted */
     for (size_t i = first; i < end; i++) {
         pending_key key = self->pending[i];
         if (!key.member)
             continue;
         if (wn_filter_rejects(key.member, key.hash)) {
-            wn_count_rejections(&self->reading, key.member->table, 1);
-            continue;
+            rejected++;
+        } else {
+            key.block = wn_fences_find(&key.member->table->index, self->keys[key.index]);
+            self->pending[i] = self->pending[passed];
+            self->pending[passed++] = key;
         }
-        key.block = wn_fences_find(&key.member->table->index, self->keys[key.index]);
-        self->pending[i] = self->pending[passed];
-        self->pending[passed++] = key;
+        if (i + 1 == end || self->pending[i + 1].member != key.member) {
+            wn_count_rejections(&self->reading, key.member->table, rejected);
+            rejected = 0;
+        }
     }
     return passed;
 }

@@ -67,6 +67,11 @@ static unsigned rank_in(const wn_btree *tree, const wn_node *node, uint64_t rank
     return low;
 }
 
+static void prefetch_node(const wn_node *node, unsigned height) {
+    for (size_t offset = 0; offset < node_size(height); offset += WN_CACHE_LINE)
+        __builtin_prefetch((const char *)node + offset);
+}
+
 /* One node on the way down, with the records that bound it (NULL at the tree's edges). */
 typedef struct {
     wn_node *node;
@@ -94,8 +99,7 @@ static unsigned descend(const wn_btree *tree, const wn_entry *target, bool to_st
         if (atomic_load_explicit(&node->ranks, memory_order_acquire) != at.ranks)
             continue;
         height--;
-        for (size_t offset = 0; offset < node_size(height); offset += WN_CACHE_LINE)
-            __builtin_prefetch((const char *)child + offset);
+        prefetch_node(child, height);
         if (at.rank > 0)
             at.lower = node->records[slot_of(at.ranks, at.rank - 1)];
         if (at.rank < count_of(at.ranks))
@@ -173,13 +177,14 @@ typedef struct {
     const wn_packed *lower, *upper;
 } blueprint;
 
-/* Closer bounds share more bytes. Cutting new digits means reading every key, so it waits until
- * the old ones have lost half their use. */
+/* Closer bounds share more bytes. Cutting new digits means reading every key, so leaves, which
+ * split most often, wait until the old ones have lost half their use. */
 static unsigned skip_for(const wn_btree *tree, const blueprint *plan) {
     if (!plan->lower || !plan->upper || !wn_is_bytewise(tree->order))
         return plan->skip;
     size_t shared = wn_common_prefix(wn_unpack(plan->lower).key, wn_unpack(plan->upper).key);
-    return shared >= plan->skip + 2 ? (unsigned)wn_min(shared, UINT16_MAX) : plan->skip;
+    return shared > plan->skip + (plan->height == 0) ? (unsigned)wn_min(shared, UINT16_MAX)
+                                                     : plan->skip;
 }
 
 static wn_node **spares_for(wn_btree *tree, unsigned height) {
@@ -256,6 +261,19 @@ static bool split(wn_btree *tree, const visit *at, arrival *new) {
         build_node(tree, (blueprint){full->height, full->skip, items[cut].child, items + resume,
                                      FANOUT + 1 - resume, new->record, at->upper});
     return new->left &&new->right;
+}
+
+void wn_btree_prefetch(const wn_btree *tree, const wn_entry *entries, size_t count) {
+    const wn_node *root = atomic_load_explicit(&tree->root, memory_order_relaxed);
+    const wn_node *nodes[WN_PREFETCH_GROUP];
+    for (unsigned height = root->height; height > 0; height--) {
+        for (size_t i = 0; i < count; i++) {
+            const wn_node *node = height == root->height ? root : nodes[i];
+            uint64_t ranks = atomic_load_explicit(&node->ranks, memory_order_relaxed);
+            nodes[i] = child_at(node, child_before(ranks, rank_in(tree, node, ranks, &entries[i])));
+            prefetch_node(nodes[i], height - 1);
+        }
+    }
 }
 
 static const wn_packed *pack(wn_btree *tree, const wn_entry *entry) {
