@@ -17,7 +17,8 @@
 #define PRIOR_LOOKUPS 100.0
 
 enum {
-    RUNS_SAMPLED = 48
+    RUNS_SAMPLED = 48,
+    MOST_RANGE_SEARCHES = 2048
 };
 
 static double total_bits(const wn_budget *budget, double keys) {
@@ -56,9 +57,19 @@ static double reach_of(const wn_version *version, winnow_slice smallest, winnow_
 }
 
 double wn_run_reach(const wn_version *version, const wn_run *run) {
-    return fmax((double)run->totals.bytes / (double)version->totals.bytes,
-                reach_of(version, run->members[0].table->properties.smallest,
-                         run->members[run->count - 1].table->properties.largest));
+    double reach = reach_of(version, run->members[0].table->properties.smallest,
+                            run->members[run->count - 1].table->properties.largest);
+    /* Compaction leaves gaps between a level's tables. A run too long to go through table by table
+     * is one of the last levels, which have hardly any. */
+    if (run->count > 1 && run->count * version->count <= MOST_RANGE_SEARCHES) {
+        double by_tables = 0;
+        for (size_t i = 0; i < run->count; i++) {
+            const wn_properties *table = &run->members[i].table->properties;
+            by_tables += reach_of(version, table->smallest, table->largest);
+        }
+        reach = fmin(reach, by_tables);
+    }
+    return fmax(reach, (double)run->totals.bytes / (double)version->totals.bytes);
 }
 
 static winnow_status solve(const wn_budget *budget, winnow_filter_group *groups, size_t count) {

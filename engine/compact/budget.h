@@ -19,7 +19,7 @@ typedef struct {
 
 uint64_t wn_budget_bytes(const wn_budget *budget, uint64_t keys);
 
-/* The share of lookups that fall within a run's key range, if they are spread like the keys. */
+/* The share of lookups that fall within one of a run's tables, if they are spread like the keys. */
 double wn_run_reach(const wn_version *version, const wn_run *run);
 
 /* Each table's share in bits per key, newest run first. free() the array. */
