@@ -1,5 +1,5 @@
-/* Putting a file into another directory too, under the same name. Its contents are durable on
- * return, and its name after that directory's next sync. */
+/* Putting a file into another directory too, under the same name. A copy is synced; the new name
+ * is durable after that directory's next sync. */
 #ifndef WINNOW_ADMIN_COPY_H
 #define WINNOW_ADMIN_COPY_H
 

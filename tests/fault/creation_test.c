@@ -1,0 +1,167 @@
+/* Where a database may be created, and what destroying one removes. */
+#include "fault/harness/crashes.h"
+#include "fault/harness/require.h"
+#include "fault/harness/sample.h"
+
+#include <errno.h>
+
+static void make_dir(sim_disk *disk, const char *path) {
+    wn_fs *fs = sim_fs(disk);
+    ck_assert_int_eq(fs->make_dir(fs, WN_WORKING_DIR, path), 0);
+}
+
+static winnow_status destroy(sim_disk *disk) {
+    winnow_options *options = store_options(disk, "");
+    winnow_status status = winnow_destroy(STORE_DIR, options);
+    winnow_options_free(options);
+    return status;
+}
+
+/* The directory was made by someone who did not sync it. */
+START_TEST(a_database_is_created_beside_lost_and_found) {
+    workload *work = workload_new(test_seed(), "");
+    make_dir(work->disk, STORE_DIR);
+    make_dir(work->disk, STORE_DIR "/lost+found");
+    workload_run(work, "P", 1);
+    sim_disk *cut = sim_after_power_cut(work->disk, SIM_KEEP_NONE, 0);
+    workload_require_survivors(work, cut, 1);
+    sim_disk_free(cut);
+    workload_free(work);
+}
+END_TEST
+
+START_TEST(a_crash_while_creating_leaves_a_database_that_works) {
+    static crash_list list;
+    workload *first = workload_new(test_seed(), "");
+    sim_observe(first->disk, crash_in_many_ways, &list);
+    workload_run(first, "o", 1);
+    sim_observe(first->disk, NULL, NULL);
+    workload_free(first);
+    ck_assert_uint_gt(list.count, 0);
+    for (size_t i = 0; i < list.count; i++) {
+        require_case("crash %zu", i);
+        workload *work = workload_new(test_seed(), "");
+        workload_move(work, list.disks[i]);
+        workload_run(work, "nP", 1);
+        sim_disk *cut = sim_after_power_cut(work->disk, SIM_KEEP_NONE, 0);
+        workload_require_survivors(work, cut, 1);
+        sim_disk_free(cut);
+        workload_free(work);
+    }
+}
+END_TEST
+
+/* With no table yet, the directory looks much like one whose creation was interrupted. */
+START_TEST(logs_without_a_manifest_are_not_taken_for_a_new_database) {
+    workload *work = workload_new(test_seed(), "");
+    workload_run(work, "Px", 1);
+    file_remove(work->disk, "MANIFEST");
+    uint64_t before = files_digest(work->disk);
+    REQUIRE_STATUS(workload_step(work, 'o'), WINNOW_CORRUPT);
+    REQUIRE_MENTION("MANIFEST");
+    ck_assert_uint_eq(files_digest(work->disk), before);
+    workload_free(work);
+}
+END_TEST
+
+START_TEST(destroy_removes_the_directory) {
+    workload *work = sample_small(_i);
+    REQUIRE_OK(destroy(work->disk));
+    ck_assert_uint_eq(files_in(work->disk, ".", "").count, 0);
+    REQUIRE_OK(destroy(work->disk));
+    workload_free(work);
+}
+END_TEST
+
+START_TEST(destroy_leaves_what_is_not_its_own) {
+    static const char *const others[] = {"notes.txt", "server.log", "7.table.bak", "MANIFEST.in"};
+    workload *work = sample_small(false);
+    for (size_t i = 0; i < 4; i++)
+        file_write(work->disk, others[i], "mine", 4);
+    REQUIRE_OK(destroy(work->disk));
+    ck_assert_uint_eq(files_in(work->disk, STORE_DIR, "").count, 4);
+    for (size_t i = 0; i < 4; i++)
+        ck_assert_uint_eq(file_size(work->disk, others[i]), 4);
+    workload_free(work);
+}
+END_TEST
+
+/* LevelDB and RocksDB also have a LOCK and numbered logs. */
+START_TEST(another_engines_database_is_left_alone) {
+    static const char *const names[] = {"LOCK", "CURRENT", "MANIFEST-000002", "000003.log"};
+    sim_disk *disk = sim_disk_new();
+    make_dir(disk, STORE_DIR);
+    for (size_t i = 0; i < 4; i++)
+        file_write(disk, names[i], "what another engine wrote into this file", i ? 40 : 0);
+    uint64_t before = files_digest(disk);
+    winnow_db *db = NULL;
+    ck_assert_int_ne(store_open(disk, STORE_DIR, "", &db), WINNOW_OK);
+    ck_assert_int_ne(sample_repair(disk, NULL), WINNOW_OK);
+    ck_assert_int_ne(destroy(disk), WINNOW_OK);
+    ck_assert_uint_eq(files_digest(disk), before);
+    ck_assert_uint_eq(files_in(disk, STORE_DIR, "").count, 4);
+    sim_disk_free(disk);
+}
+END_TEST
+
+START_TEST(destroy_refuses_an_open_database) {
+    workload *work = sample_small(false);
+    winnow_db *db = NULL;
+    REQUIRE_OK(store_open(work->disk, STORE_DIR, _i ? "read_only=true" : "", &db));
+    REQUIRE_STATUS(destroy(work->disk), WINNOW_LOCKED);
+    REQUIRE_OK(winnow_close(db));
+    workload_run(work, "g", 1);
+    workload_free(work);
+}
+END_TEST
+
+/* What is left never opens with some of the data gone, and a second destroy finishes the job. */
+START_TEST(an_interrupted_destroy_can_be_repeated) {
+    static crash_list list;
+    workload *work = sample_small(false);
+    sim_observe(work->disk, crash_in_many_ways, &list);
+    REQUIRE_OK(destroy(work->disk));
+    sim_observe(work->disk, NULL, NULL);
+    for (size_t i = 0; i < list.count; i++) {
+        require_case("crash %zu", i);
+        winnow_db *db = NULL;
+        if (store_open(list.disks[i], STORE_DIR, "read_only=true", &db) == WINNOW_OK) {
+            contents found = store_contents(db);
+            history_match(&work->past, work->past.begun, work->past.begun, &found);
+            REQUIRE_OK(winnow_close(db));
+        }
+        REQUIRE_OK(destroy(list.disks[i]));
+        REQUIRE(files_in(list.disks[i], ".", "").count == 0, "the directory is still there");
+        sim_disk_free(list.disks[i]);
+    }
+    workload_free(work);
+}
+END_TEST
+
+START_TEST(destroy_reports_a_file_that_stays) {
+    workload *work = sample_small(false);
+    sim_set_fault(work->disk,
+                  &(sim_fault){.calls = SIM_REMOVE, .suffix = ".table", .error = EACCES});
+    REQUIRE_STATUS(destroy(work->disk), WINNOW_IO);
+    REQUIRE_MENTION(".table");
+    REQUIRE_OK(destroy(work->disk));
+    ck_assert_uint_eq(files_in(work->disk, ".", "").count, 0);
+    workload_free(work);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("creation");
+    TCase *tests = tcase_create("creation");
+    tcase_add_test(tests, a_database_is_created_beside_lost_and_found);
+    tcase_add_test(tests, a_crash_while_creating_leaves_a_database_that_works);
+    tcase_add_test(tests, logs_without_a_manifest_are_not_taken_for_a_new_database);
+    tcase_add_loop_test(tests, destroy_removes_the_directory, 0, 2);
+    tcase_add_test(tests, destroy_leaves_what_is_not_its_own);
+    tcase_add_test(tests, another_engines_database_is_left_alone);
+    tcase_add_loop_test(tests, destroy_refuses_an_open_database, 0, 2);
+    tcase_add_test(tests, an_interrupted_destroy_can_be_repeated);
+    tcase_add_test(tests, destroy_reports_a_file_that_stays);
+    suite_add_tcase(suite, tests);
+    return suite;
+}

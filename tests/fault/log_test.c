@@ -1,0 +1,247 @@
+/* Ways in which other engines' logs have lost writes, each as one plain case. */
+#include "fault/harness/require.h"
+#include "fault/harness/sample.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+static const char one_log[] = "memtable_size=8MiB";
+
+/* Where the value of a write's first put lies in a log. */
+static size_t find_write(const workload *work, sim_disk *disk, const char *log, size_t write) {
+    uint32_t stamp = work->past.writes[write].edits[0].stamp;
+    return file_find(disk, log, &stamp, sizeof stamp);
+}
+
+static void require_refused(sim_disk *disk, const char *log) {
+    winnow_db *db = NULL;
+    REQUIRE_STATUS(store_open(disk, STORE_DIR, "", &db), WINNOW_CORRUPT);
+    REQUIRE_MENTION(log);
+    REQUIRE_STATUS(store_open(disk, STORE_DIR, "read_only=true", &db), WINNOW_CORRUPT);
+    REQUIRE_STATUS(sample_verify(disk, NULL), WINNOW_CORRUPT);
+}
+
+static void require_exactly(const workload *work, sim_disk *disk, size_t writes) {
+    contents found = store_contents_at(disk, STORE_DIR, "");
+    ck_assert(history_explains(&work->past, writes, &found));
+}
+
+START_TEST(damage_among_synced_writes_is_reported) {
+    workload *work = workload_new(test_seed(), one_log);
+    workload_run(work, "P", 1000);
+    sim_disk *disk = sim_after_kill(work->disk);
+    file_name log = sample_largest(disk, ".log");
+    file_flip(disk, log.text, find_write(work, disk, log.text, 499), 1);
+    require_refused(disk, log.text);
+    sim_disk_free(disk);
+    workload_free(work);
+}
+END_TEST
+
+/* The later records are intact, but none of them claims that the lost one was synced. */
+START_TEST(a_hole_among_unsynced_writes_ends_the_log_quietly) {
+    workload *work = workload_new(test_seed(), one_log);
+    workload_run(work, "P", 10);
+    workload_run(work, "p", 20);
+    sim_disk *disk = sim_after_kill(work->disk);
+    file_name log = sample_largest(disk, ".log");
+    file_flip(disk, log.text, find_write(work, disk, log.text, 15), 1);
+    require_exactly(work, disk, 15);
+    sim_disk_free(disk);
+    workload_free(work);
+}
+END_TEST
+
+/* ---- Two live logs: the flush of the older is held up at its first table ---- */
+
+static pthread_mutex_t table_gate = PTHREAD_MUTEX_INITIALIZER;
+static wn_fs ungated;
+
+static int open_through_gate(wn_fs *fs, wn_handle dir, const char *name, wn_open_mode mode,
+                             wn_handle *opened) {
+    if (name_ends_with(name, ".table")) {
+        pthread_mutex_lock(&table_gate);
+        pthread_mutex_unlock(&table_gate);
+    }
+    return ungated.open(fs, dir, name, mode, opened);
+}
+
+/* Ends with five unsynced writes in the newer log. */
+static workload *fill_two_logs(file_name *older) {
+    workload *work = workload_new(test_seed(), "memtable_size=64KiB background_threads=2");
+    ungated = *sim_fs(work->disk);
+    sim_fs(work->disk)->open = open_through_gate;
+    pthread_mutex_lock(&table_gate);
+    workload_run(work, "p", 1);
+    *older = sample_largest(work->disk, ".log");
+    for (size_t size = 0; size < file_size(work->disk, older->text);) {
+        size = file_size(work->disk, older->text);
+        workload_run(work, "p", 1);
+    }
+    workload_run(work, "p", 4);
+    return work;
+}
+
+static void release_two_logs(workload *work) {
+    pthread_mutex_unlock(&table_gate);
+    workload_free(work);
+}
+
+START_TEST(no_write_in_a_newer_log_survives_a_hole_in_an_older) {
+    file_name older;
+    workload *work = fill_two_logs(&older);
+    size_t last_of_older = work->past.begun - 6;
+    bool synced = _i;
+    workload_run(work, "Pp", synced);
+    sim_disk *disk = sim_after_kill(work->disk);
+    file_flip(disk, older.text, find_write(work, disk, older.text, last_of_older), 1);
+    if (synced)
+        require_refused(disk, older.text);
+    else
+        require_exactly(work, disk, last_of_older);
+    sim_disk_free(disk);
+    release_two_logs(work);
+}
+END_TEST
+
+/* Only the sequence numbers show that something is missing. */
+START_TEST(nor_does_one_survive_the_loss_of_whole_records) {
+    file_name older;
+    workload *work = fill_two_logs(&older);
+    sim_disk *disk = sim_after_power_cut(work->disk, SIM_KEEP_NONE, 0);
+    sim_disk *whole = sim_after_kill(work->disk);
+    file_truncate(whole, older.text, file_size(disk, older.text));
+    require_exactly(work, whole, 0);
+    sim_disk_free(whole);
+    sim_disk_free(disk);
+    release_two_logs(work);
+}
+END_TEST
+
+START_TEST(the_survivors_of_a_cut_across_a_rotation_are_a_prefix) {
+    file_name older;
+    workload *work = fill_two_logs(&older);
+    workload_run(work, "Pp", _i); /* a synced write must sync the older log too */
+    for (unsigned i = 0; i < 50; i++)
+        workload_require_crash_safety(work);
+    release_two_logs(work);
+}
+END_TEST
+
+/* ---- One log ---- */
+
+START_TEST(a_large_batch_is_whole_or_absent) {
+    enum {
+        PUTS = 2000
+    };
+    sim_disk *disk = sim_disk_new();
+    winnow_db *db = NULL;
+    REQUIRE_OK(store_open(disk, STORE_DIR, one_log, &db));
+    winnow_batch *batch = winnow_batch_new();
+    uint8_t room[MAX_VALUE_SIZE];
+    for (unsigned i = 0; i < PUTS; i++)
+        REQUIRE_OK(
+            winnow_batch_put(batch, winnow_str(key_of(i % KEY_COUNT).text), value_of(i + 2, room)));
+    REQUIRE_OK(winnow_write(db, batch, WINNOW_SYNC));
+    winnow_batch_free(batch);
+    sim_disk *killed = sim_after_kill(disk);
+    REQUIRE_OK(winnow_close(db));
+
+    file_name log = sample_largest(disk, ".log");
+    size_t middle = file_size(disk, log.text) / 2 / 4096 * 4096;
+    file_zero(disk, log.text, middle, 32768);
+    require_refused(disk, log.text);
+    file_zero(killed, log.text, middle, 32768);
+    contents found = store_contents_at(killed, STORE_DIR, "");
+    ck_assert_mem_eq(&found, &(contents){{ABSENT}}, sizeof found);
+    sim_disk_free(killed);
+    sim_disk_free(disk);
+}
+END_TEST
+
+START_TEST(writes_after_a_half_written_record_survive) {
+    workload *work = workload_new(test_seed(), one_log);
+    for (unsigned round = 0; round < 5; round++) {
+        workload_run(work, "pbp", 1);
+        sim_set_fault(work->disk, &(sim_fault){.calls = SIM_WRITE, .suffix = ".log"});
+        REQUIRE_STATUS(workload_step(work, 'b'), WINNOW_IO);
+        REQUIRE_MENTION(".log");
+        workload_run(work, "pbp", 1);
+        workload_require_crash_safety(work);
+    }
+    workload_run(work, "xg", 1);
+    workload_free(work);
+}
+END_TEST
+
+/* A second sync of the same log would succeed, and write nothing. */
+START_TEST(writes_stay_refused_until_a_failed_sync_is_made_good) {
+    workload *work = workload_new(test_seed(), one_log);
+    workload_run(work, "Pbbb", 1);
+    sim_set_fault(work->disk, &(sim_fault){.calls = SIM_SYNC, .suffix = ".log"});
+    REQUIRE_STATUS(workload_step(work, 's'), WINNOW_IO);
+    sim_set_fault(work->disk,
+                  &(sim_fault){.calls = SIM_WRITE, .suffix = ".table", .lasting = true});
+    for (const char *step = "spPbf"; *step; step++)
+        REQUIRE_STATUS(workload_step(work, *step), WINNOW_IO);
+    workload_run(work, "gn", 1);
+    sim_set_fault(work->disk, NULL);
+    workload_run(work, "s", 1);
+    sim_disk *cut = sim_after_power_cut(work->disk, SIM_KEEP_NONE, 0);
+    workload_require_survivors(work, cut, 4);
+    sim_disk_free(cut);
+    workload_free(work);
+}
+END_TEST
+
+/* The next process reads from the page cache what never reached the disk. */
+START_TEST(what_a_failed_sync_lost_is_rewritten_by_the_next_process) {
+    workload *work = workload_new(test_seed(), one_log);
+    workload_run(work, "Pbbb", 1);
+    sim_set_fault(work->disk, &(sim_fault){.calls = SIM_SYNC, .lasting = true});
+    REQUIRE_STATUS(workload_step(work, _i ? 'x' : 's'), WINNOW_IO);
+    workload_move(work, sim_after_kill(work->disk));
+    workload_run(work, "gP", 1);
+    sim_disk *cut = sim_after_power_cut(work->disk, SIM_KEEP_NONE, 0);
+    require_exactly(work, cut, 5);
+    sim_disk_free(cut);
+    workload_free(work);
+}
+END_TEST
+
+/* A value may hold anything, such as a copy of a log whose records vouch for later writes. */
+START_TEST(a_log_inside_a_torn_value_is_not_believed) {
+    workload *other = workload_new(test_seed(), one_log);
+    workload_run(other, "P", 20);
+    file_name log = sample_largest(other->disk, ".log");
+    file_bytes copy = file_read(other->disk, log.text);
+
+    workload *work = workload_new(~test_seed(), one_log);
+    workload_run(work, "PP", 1);
+    REQUIRE_OK(winnow_put(work->db, winnow_str("log"), (winnow_slice){copy.data, copy.size}, 0));
+    sim_disk *disk = sim_after_kill(work->disk);
+    file_truncate(disk, log.text, file_find(disk, log.text, copy.data, copy.size) + copy.size - 1);
+    require_exactly(work, disk, 2);
+    free(copy.data);
+    sim_disk_free(disk);
+    workload_free(work);
+    workload_free(other);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("log");
+    TCase *tests = tcase_create("log");
+    tcase_add_test(tests, damage_among_synced_writes_is_reported);
+    tcase_add_test(tests, a_hole_among_unsynced_writes_ends_the_log_quietly);
+    tcase_add_loop_test(tests, no_write_in_a_newer_log_survives_a_hole_in_an_older, 0, 2);
+    tcase_add_test(tests, nor_does_one_survive_the_loss_of_whole_records);
+    tcase_add_loop_test(tests, the_survivors_of_a_cut_across_a_rotation_are_a_prefix, 0, 2);
+    tcase_add_test(tests, a_large_batch_is_whole_or_absent);
+    tcase_add_test(tests, writes_after_a_half_written_record_survive);
+    tcase_add_test(tests, writes_stay_refused_until_a_failed_sync_is_made_good);
+    tcase_add_loop_test(tests, what_a_failed_sync_lost_is_rewritten_by_the_next_process, 0, 2);
+    tcase_add_test(tests, a_log_inside_a_torn_value_is_not_believed);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
