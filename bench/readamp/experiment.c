@@ -142,8 +142,8 @@ static void sit(progress *run, row_place at, const phase *phases) {
     const plan *made = run->setup.made;
     tree *under_test = run->setup.under_test;
     const filter_choice *filter = filter_at(run, at.filter);
-    show_progress(run, "measuring", run->sittings_done++,
-                  made->moments * run->row_count / made->hot_at_count);
+    show_progress(run, "measuring", run->sittings_done++ * made->hot_at_count,
+                  made->moments * run->row_count);
     under_test->begin_sitting(under_test, filter, made->cache_sizes[at.cache]);
     for (at.hot_at = 0; at.hot_at < made->hot_at_count; at.hot_at++) {
         warm_up(under_test, filter, made->cache_sizes[at.cache], &phases[at.hot_at].warm_up);
