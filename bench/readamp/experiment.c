@@ -226,6 +226,7 @@ static void report_row_at(const progress *run, row_place at) {
     const bool drawn = made->trace.count == 0;
     json_t *row = add_tree_row(run, "rows");
     set_real(row, "runs", sums->facts.runs / (double)sums->replays);
+    set_real(row, "tables", sums->facts.tables / (double)sums->replays);
     set_count(row, "cache_bytes", made->cache_sizes[at.cache]);
     set_real(row, "absent_percent",
              drawn ? made->absent_percents[at.absent]

@@ -16,7 +16,8 @@ enum {
     /* Level 0 is merged at every fourth flush, so this leaves three runs above the levels. */
     DEFAULT_FLUSHES = 63,
     TABLES_PER_MEMTABLE = 2,
-    LEAST_SIZE = 4 << 10,
+    LEAST_TABLE_SIZE = 64 << 10, /* a smaller table's filter loses much to rounding */
+    MEMTABLE_SLACK = 8 << 10,
     YARDSTICK_KEYS = 3000000,
     YARDSTICK_SIZE = 1 << 20,
     YARDSTICK_MOMENTS = 5,
@@ -286,7 +287,7 @@ void plan_deinit(plan *made) {
 /* A memtable that the keys between two flushes will not fill. */
 static uint64_t memtable_for(const key_set *keys, uint64_t flushes, double margin) {
     const uint64_t bytes = key_set_memtable_bytes(keys, keys->stored_count / flushes + 1);
-    return (uint64_t)((double)bytes * margin) + 4 * keys->longest_key_size + 2 * LEAST_SIZE;
+    return (uint64_t)((double)bytes * margin) + 4 * keys->longest_key_size + MEMTABLE_SLACK;
 }
 
 load_shape plan_load_shape(const plan *made, uint64_t runs) {
@@ -301,9 +302,10 @@ load_shape plan_load_shape(const plan *made, uint64_t runs) {
         shape.flushes = DEFAULT_FLUSHES;
         shape.memtable_size = memtable_for(&made->keys, DEFAULT_FLUSHES, 1.25);
     }
-    shape.table_size = size_option(made->call, "table_size",
-                                   shape.flushes ? shape.memtable_size / TABLES_PER_MEMTABLE
-                                                 : shape.memtable_size);
+    uint64_t table_size = shape.memtable_size;
+    if (shape.flushes > 0)
+        table_size = (uint64_t)fmax((double)table_size / TABLES_PER_MEMTABLE, LEAST_TABLE_SIZE);
+    shape.table_size = size_option(made->call, "table_size", table_size);
     return shape;
 }
 

@@ -6,8 +6,8 @@
 
 #include <math.h>
 
-static double ratio(uint64_t part, uint64_t whole) {
-    return whole > 0 ? (double)part / (double)whole : NAN;
+static double ratio(uint64_t part, uint64_t total) {
+    return total > 0 ? (double)part / (double)total : NAN;
 }
 
 static double saving(uint64_t without, uint64_t with) {
@@ -100,12 +100,17 @@ static void add_reads(json_t *row, const row_source *from) {
     set_real(row, "reads_per_present", ratio(reads - absent_reads, lookups - absent_lookups));
 }
 
+/* Adding 0 keeps a small loss from showing as -0. */
+static double whole_ns(double ns) {
+    return round(ns) + 0.0;
+}
+
 static double mean_ns(const tally *sums) {
     return ratio(sums->latency.sum, sums->latency.count);
 }
 
 static void add_time(json_t *row, const tally *sums) {
-    set_real(row, "ns_per_lookup", round(mean_ns(sums)));
+    set_real(row, "ns_per_lookup", whole_ns(mean_ns(sums)));
     set_count(row, "p50_ns", histogram_percentile(&sums->latency, 0.5));
     set_count(row, "p99_ns", histogram_percentile(&sums->latency, 0.99));
     set_count(row, "p999_ns", histogram_percentile(&sums->latency, 0.999));
@@ -120,14 +125,14 @@ static void add_savings(json_t *row, const tally *with, const tally *without) {
     set_real(
         row, "absent_reads_avoided_percent",
         percent_saved(without->absent.of[COUNT_FILE_READS], with->absent.of[COUNT_FILE_READS]));
-    set_real(row, "saved_ns", round(mean_ns(without) - mean_ns(with)));
+    set_real(row, "saved_ns", whole_ns(mean_ns(without) - mean_ns(with)));
 
     const double lookups = (double)with->all.of[COUNT_LOOKUPS];
     const double cost = (double)filter_probes(&with->all) * MODEL_PROBE_NS;
-    set_real(row, "model_disk_saved_ns", round((avoided * MODEL_DISK_READ_NS - cost) / lookups));
-    set_real(row, "model_nvme_saved_ns", round((avoided * MODEL_NVME_READ_NS - cost) / lookups));
+    set_real(row, "model_disk_saved_ns", whole_ns((avoided * MODEL_DISK_READ_NS - cost) / lookups));
+    set_real(row, "model_nvme_saved_ns", whole_ns((avoided * MODEL_NVME_READ_NS - cost) / lookups));
     set_real(row, "model_memory_saved_ns",
-             round((avoided * MODEL_MEMORY_READ_NS - cost) / lookups));
+             whole_ns((avoided * MODEL_MEMORY_READ_NS - cost) / lookups));
 }
 
 void row_fill(json_t *row, const row_source *from) {

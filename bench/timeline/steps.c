@@ -91,6 +91,8 @@ static void print_step(const json_t *step, json_t *known) {
     const json_t *added = json_object_get(step, "added");
     for (size_t i = 0; i < json_array_size(added); i++)
         print_table_line(text_in(json_array_get(added, i), "change"), json_array_get(added, i));
+    if (json_array_size(removed) + json_array_size(added) == 0)
+        puts("  no table or filter changed in size");
     index_tables(known, added);
     printf("  now: runs %.0f, tables %.0f, filters %s; wasted reads per absent key %s "
            "(predicted %s)\n",
