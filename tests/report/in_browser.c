@@ -106,7 +106,10 @@ END_TEST
 
 /* The page replays changes; the engine counted its runs at each step for itself. */
 START_TEST(every_step_marks_what_changed) {
-    browser_open("steps.html", DESKTOP);
+    output_of("winnow-bench timeline --keys 6000 --lookups 100 -o memtable_size=32KiB "
+              "-o table_size=16KiB -o size_ratio=3 -o compaction=%s --report tree.html >/dev/null",
+              _i == 0 ? "leveled" : "tiered");
+    browser_open("tree.html", DESKTOP);
     assert_page(RESULT("timeline") ".steps.some(step => step.removed.length > 0)", "true");
     assert_page(
         RESULT(
@@ -172,6 +175,30 @@ START_TEST(the_map_takes_no_table_one_and_two_thousand) {
 }
 END_TEST
 
+/* Keys that only just differ must not be drawn far apart, nor a lone key lose its box. */
+START_TEST(the_map_is_to_the_scale_of_the_data) {
+    static const char *const bounds[][2] = {{"k0002", "k9997"},
+                                            {"k0001", "k9998"},
+                                            {"k7000", "k7000"},
+                                            {"k0000", "k4999"},
+                                            {"k5000", "k9999"}};
+    json_t *result = json_pack("{s:[]}", "tables");
+    for (int i = 0; i < 5; i++)
+        json_array_append_new(json_object_get(result, "tables"),
+                              json_pack("{s:i, s:i, s:i, s:s, s:s, s:i, s:s}", "table", i, "level",
+                                        0, "run", i < 3 ? i : 3, "smallest", bounds[i][0],
+                                        "largest", bounds[i][1], "keys", i == 2 ? 1 : 5000,
+                                        "filter", "none"));
+    ck_assert(html_write("map.html", result));
+    json_decref(result);
+    browser_open("map.html", DESKTOP);
+    assert_page("$$('[data-table]').map(node => Math.round(node.getBBox().width / "
+                "$('.lane').getBBox().width * 100))",
+                "100,100,0,50,50");
+    assert_page("$(`[data-table='2']`).getBBox().width", "1");
+}
+END_TEST
+
 static void assert_reading(const char *part) {
     assert_contains(browser_ask("$('.readout').innerText"), part);
     assert_page("(box => box.width > 0 && box.left >= 0 && box.right <= innerWidth)"
@@ -215,9 +242,10 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, every_chart_has_axes_and_a_sentence, DESKTOP, PHONE + 1);
     tcase_add_test(tests, a_sentence_comes_from_its_data);
     tcase_add_loop_test(tests, the_stepper_steps, DESKTOP, PHONE + 1);
-    tcase_add_test(tests, every_step_marks_what_changed);
+    tcase_add_loop_test(tests, every_step_marks_what_changed, 0, 2);
     tcase_add_loop_test(tests, hostile_keys_and_names_stay_text, DESKTOP, PHONE + 1);
     tcase_add_loop_test(tests, the_map_takes_no_table_one_and_two_thousand, DESKTOP, PHONE + 1);
+    tcase_add_test(tests, the_map_is_to_the_scale_of_the_data);
     tcase_add_test(tests, figures_are_reached_by_mouse_touch_and_keys);
     tcase_add_test(tests, a_broken_result_spares_the_others);
     suite_add_tcase(suite, tests);

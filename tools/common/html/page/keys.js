@@ -22,30 +22,65 @@ function keyText(table, end) {
 const inBytewiseOrder = tables =>
     tables.every(table => keyBytes(table, "smallest") <= keyBytes(table, "largest"));
 
-/* Spaces the tables' first and last keys evenly, in order. That keeps every overlap and gap true
-   however the keys are spread, where a scale of their values would crush most tables together. */
+/* Sorted keys as numbers. Each byte is a digit that runs from the least to the greatest value
+   seen in its place, so that decimal keys, say, come out evenly spread. */
+function keyValues(keys) {
+    const MOST_DIGITS = 100; /* 256 to this power still fits a double */
+    const longest = most(keys, key => key.length)?.length ?? 0;
+    let values = keys.map(() => 0n);
+    for (let at = 0, digits = 0; at < longest && digits < MOST_DIGITS; at += 2) {
+        const column = keys.map(key => parseInt(key.slice(at, at + 2), 16));
+        const [low, high] = [least, most].map(pick => pick(column.filter(isNumber), Number));
+        if (low === high) continue;
+        values = values.map(
+            (value, i) => value * BigInt(high - low + 1) + BigInt(column[i] - low || 0),
+        );
+        digits++;
+    }
+    return values;
+}
+
+/* How many keys lie between each bound and the next, if every table's are spread evenly. */
+function keysBetween(keys, tables, ranksOf) {
+    const values = keyValues(keys);
+    const gaps = values.slice(1).map((value, i) => Math.max(1, Number(value - values[i])));
+    const between = keys.map(() => 0);
+    for (const table of tables) {
+        const [first, last] = ranksOf(table);
+        const own = gaps.slice(first, last);
+        const density = table.keys / sum(own, Number);
+        own.forEach((gap, i) => (between[first + i] += gap * density));
+    }
+    return between;
+}
+
+/* Places a key by the share of all keys that lie before it. A scale of the keys' values would
+   crush most tables together wherever keys cluster. */
 function keyScale(tables) {
+    const ENDS = ["smallest", "largest"];
     const texts = new Map(
-        tables.flatMap(table =>
-            ["smallest", "largest"].map(end => [keyBytes(table, end), keyText(table, end)]),
-        ),
+        tables.flatMap(table => ENDS.map(end => [keyBytes(table, end), keyText(table, end)])),
     );
     const keys = [...texts.keys()].sort();
     const ranks = new Map(keys.map((key, rank) => [key, rank]));
+    const ranksOf = table => ENDS.map(end => ranks.get(keyBytes(table, end)));
+    const between = keysBetween(keys, tables, ranksOf);
+    let total = 0;
+    const bounds = keys.map((key, rank) => {
+        const bound = {text: texts.get(key), before: total};
+        total += 1 + between[rank];
+        return bound;
+    });
     const spans = new Map(
-        tables.map(table => [
-            table,
-            [
-                ranks.get(keyBytes(table, "smallest")) / keys.length,
-                (ranks.get(keyBytes(table, "largest")) + 1) / keys.length,
-            ],
-        ]),
+        tables.map(table => {
+            const [first, last] = ranksOf(table).map(rank => bounds[rank].before);
+            return [table, [first / total, (last + 1) / total]];
+        }),
     );
     return {
-        title: "key range (table bounds, evenly spaced)",
+        title: "key range, to the scale of the data",
         spanOf: table => spans.get(table),
-        textAt: share =>
-            texts.get(keys[Math.min(Math.floor(share * keys.length), keys.length - 1)]),
+        bounds: bounds.map(({text, before}) => ({text, share: before / Math.max(1, total - 1)})),
     };
 }
 
@@ -56,5 +91,9 @@ function listedScale(runs) {
             tables.map((table, i) => [table, [i / tables.length, (i + 1) / tables.length]]),
         ),
     );
-    return {title: "tables in order (runs are not aligned)", spanOf: table => spans.get(table)};
+    return {
+        title: "tables in order (runs are not aligned)",
+        spanOf: table => spans.get(table),
+        bounds: [],
+    };
 }

@@ -82,19 +82,23 @@ const runsOf = tables =>
         tables: members,
     }));
 
-function keyAxis(scale, left, right, y) {
-    const shares = !scale.textAt ? [] : right - left > 560 ? [0, 0.25, 0.5, 0.75, 1] : [0, 1];
-    const room = Math.floor((right - left) / (shares.length === 2 ? 2.1 : 6.3) / 7);
+/* The first and last keys and, given room, the bounds that lie near the thirds between them. */
+function keyAxis({bounds, title}, left, right, y) {
+    const thirds = right - left > 560 ? [1 / 3, 2 / 3] : [];
+    const inner = thirds.map(share => bounds.find(bound => Math.abs(bound.share - share) < 0.02));
+    const room = Math.floor((right - left) / (thirds.length > 0 ? 5 : 2.1) / 7.7);
+    const tick = (bound, anchor) => {
+        const x = left + bound.share * (right - left);
+        return [
+            svg("path", {class: "axis", d: `M${x} ${y}v5`}),
+            label(x, y + 18, shorten(bound.text, room), anchor),
+        ];
+    };
     return [
-        shares.map(share => {
-            const x = left + share * (right - left);
-            const anchor = {0: "start", 1: "end"}[share] ?? "middle";
-            return [
-                svg("path", {class: "axis", d: `M${x} ${y}v5`}),
-                label(x, y + 18, shorten(scale.textAt(share) ?? "", room), anchor),
-            ];
-        }),
-        axisTitle((left + right) / 2, y + 38, `${scale.title} →`, "middle"),
+        bounds.length > 0 && tick(bounds[0], "start"),
+        inner.map(bound => bound && tick(bound, "middle")),
+        bounds.length > 1 && tick(bounds.at(-1), "end"),
+        axisTitle((left + right) / 2, y + 38, `${title} →`, "middle"),
     ];
 }
 
@@ -114,11 +118,17 @@ function drawMap(lanes, scale, width, look, describe = describeTable) {
         shapes.push(svg("rect", {class: "lane", x: left, width: right - left, ...row}));
         return lane.tables.map(table => {
             const [from, to] = scale.spanOf(table).map(share => left + share * (right - left));
-            const box = {x: from, width: Math.max(1, to - from - (to - from > 4 ? 1 : 0)), ...row};
+            const box = {
+                x: Math.min(from, right - 1),
+                width: Math.max(1, to - from - (to - from > 4 ? 1 : 0)),
+                ...row,
+            };
             shapes.push(svg("rect", {...box, "data-table": table.table, ...look(table)}));
             return {...box, describe: () => describe(table)};
         });
     });
+
+    if (lanes.length === 0) return {height: 48, shapes: [label(0, 14, "No tables yet.")], targets};
     return {height: y + 44, shapes: [shapes, keyAxis(scale, left, right, y)], targets};
 }
 

@@ -31,7 +31,7 @@ const CONDITIONS = {
 };
 
 /* The rows in which only the filter and `free` vary, and the conditions that they share. */
-function holdStill(allRows, free) {
+function holdStill(allRows, free, holdRuns = most) {
     let rows = allRows;
     const said = [];
     for (const [field, {hold, say}] of Object.entries(CONDITIONS)) {
@@ -42,7 +42,7 @@ function holdStill(allRows, free) {
     }
     if (free !== "runs") {
         rows = groups(rows, row => `${fullName(row)}/${row[free]}`).map(([, same]) =>
-            most(same, row => row.runs),
+            holdRuns(same, row => row.runs),
         );
         const runs = distinct(rows.map(row => row.runs));
         if (runs.length === 1 && isNumber(runs[0])) said.unshift(count(runs[0], "sorted run"));
@@ -84,7 +84,9 @@ function bitsSentence(rows) {
 
 function bitsBounds(rows) {
     const filtered = rows.filter(row => !isBaseline(row));
-    const ends = [0, trueBits(most(filtered, trueBits))];
+    /* One size alone would leave every point against the edge. */
+    const margin = distinct(filtered.map(row => row.bits)).length === 1 ? 1.2 : 1;
+    const ends = [0, trueBits(most(filtered, trueBits)) * margin];
     const baseline = rows.find(isBaseline);
     /* The floor assumes what the predictions do: no cache, and lookups spread evenly. */
     const hasFloor = filtered.some(row => isNumber(row.predicted_reads_per_absent));
@@ -181,10 +183,11 @@ function paybackSentence(rows) {
         : ` The filter saves no time at ${listed(losses)} absent.`;
 }
 
-function trendFigure(allRows, {x, y, more = () => "", ...heading}) {
+function trendFigure(allRows, {x, y, holdRuns, more = () => "", ...heading}) {
     const held = holdStill(
         allRows.filter(row => isNumber(row[x.field]) && isNumber(row[y.field])),
         x.field,
+        holdRuns,
     );
     let lines = groups(held.rows, fullName).filter(
         ([, rows]) => distinct(rows.map(row => row[x.field])).length > 1,
@@ -258,6 +261,7 @@ const TRENDS = [
         title: "Time against the share of absent keys",
         x: ABSENT_SHARE,
         y: TIME_PER_LOOKUP,
+        holdRuns: least /* where a filter is the likeliest not to pay */,
         more: paybackSentence,
     },
     {
@@ -279,9 +283,11 @@ function readampFigures(result) {
         cache_mib: row.cache_bytes / 2 ** 20,
     }));
     const mapped = rows[result.tables_row];
+    const trends = TRENDS.map(trend => trendFigure(rows, trend)).filter(Boolean);
+    const comparesFilters = distinct(rows.filter(row => !isBaseline(row)).map(fullName)).length > 1;
     return [
-        bitsFigure(rows),
-        TRENDS.map(trend => trendFigure(rows, trend)),
+        (comparesFilters || trends.length === 0) && bitsFigure(rows),
+        trends,
         Array.isArray(result.tables) &&
             mapFigure(result.tables, mapped && `Filters: ${fullName(mapped)}.`),
     ];

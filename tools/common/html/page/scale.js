@@ -7,11 +7,12 @@ function roundStep(rough) {
     return power * [1, 2, 5, 10].find(factor => factor * power >= rough * 0.999);
 }
 
-/* From zero. A `tight` scale ends at the largest value instead of the next tick. */
+/* From zero. A `tight` scale ends at the largest value, unless the next tick is near. */
 function linearScale(values, tickCount, {whole = false, tight = false} = {}) {
     const largest = most(values, Number) || 1;
     const step = Math.max(roundStep(largest / tickCount), whole ? 1 : 0);
-    const end = tight ? largest : Math.ceil(largest / step - 1e-9) * step;
+    const nextTick = Math.ceil(largest / step - 1e-9) * step;
+    const end = tight && nextTick > largest * 1.04 ? largest : nextTick;
     return {
         ticks: Array.from({length: Math.floor(end / step + 1e-9) + 1}, (_, i) => i * step),
         share: value => value / end,
