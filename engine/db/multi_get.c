@@ -45,6 +45,7 @@ static void drop_answered(multi_get *self, size_t among) {
 }
 
 static winnow_status search_memtables(multi_get *self, size_t count) {
+    size_t pending = 0;
     for (size_t i = 0; i < count; i++) {
         winnow_status status = wn_check_key(self->keys[i]);
         if (status)
@@ -52,15 +53,17 @@ static winnow_status search_memtables(multi_get *self, size_t count) {
         if (wn_reading_excludes(&self->reading, self->keys[i]))
             continue;
         const wn_order *order = self->reading.order;
-        if (self->count == 0 || wn_compare(order, self->keys[i], self->smallest) < 0)
+        if (pending == 0 || wn_compare(order, self->keys[i], self->smallest) < 0)
             self->smallest = self->keys[i];
-        if (self->count == 0 || wn_compare(order, self->keys[i], self->largest) > 0)
+        if (pending == 0 || wn_compare(order, self->keys[i], self->largest) > 0)
             self->largest = self->keys[i];
         uint64_t hash = wn_hash_key(order, self->keys[i]);
         wn_prefetch_memtables(&self->reading, hash);
-        self->pending[self->count++] = (pending_key){.index = i, .hash = hash};
+        self->pending[pending++] = (pending_key){.index = i, .hash = hash};
     }
-    for (pending_key *key = self->pending; key < self->pending + self->count; key++) {
+    self->count = pending;
+    for (size_t i = 0; i < pending; i++) {
+        pending_key *key = &self->pending[i];
         wn_entry entry;
         if (!wn_find_in_memtables(&self->reading, self->keys[key->index], key->hash, &entry))
             continue;

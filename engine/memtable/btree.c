@@ -266,9 +266,11 @@ static bool split(wn_btree *tree, const visit *at, arrival *new) {
 void wn_btree_prefetch(const wn_btree *tree, const wn_entry *entries, size_t count) {
     const wn_node *root = atomic_load_explicit(&tree->root, memory_order_relaxed);
     const wn_node *nodes[WN_PREFETCH_GROUP];
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = root;
     for (unsigned height = root->height; height > 0; height--) {
         for (size_t i = 0; i < count; i++) {
-            const wn_node *node = height == root->height ? root : nodes[i];
+            const wn_node *node = nodes[i];
             uint64_t ranks = atomic_load_explicit(&node->ranks, memory_order_relaxed);
             nodes[i] = child_at(node, child_before(ranks, rank_in(tree, node, ranks, &entries[i])));
             prefetch_node(nodes[i], height - 1);

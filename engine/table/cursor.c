@@ -106,7 +106,8 @@ winnow_status wn_table_seek_before(wn_table_cursor *cursor, wn_table *table,
     size_t last = table->index.count - 1;
     size_t block = key ? wn_min(wn_fences_find(&table->index, *key), last) : last;
     winnow_status status = enter_block(cursor, block, false);
-    if (status || !key || wn_compare(table->env->order, cursor->entry->key, *key) < 0)
+    if (status || !key || !cursor->entry ||
+        wn_compare(table->env->order, cursor->entry->key, *key) < 0)
         return status;
     if (!wn_block_seek(&cursor->reader.entries, table->env->order, *key))
         return wn_table_fail_block(table, block);
