@@ -10,6 +10,7 @@ enum {
     SMALLEST_SHARD = 1 << 20,
     USUAL_BLOCK = 4 << 10,
     FIRST_BUCKETS = 16,
+    HITS_PER_NEWCOMER = 4,
 };
 
 struct wn_cached {
@@ -34,6 +35,7 @@ typedef struct {
     size_t count;
     uint64_t memory;
     uint64_t dice;
+    size_t credit; /* hits not yet spent on newcomers; at most enough for an eighth of the blocks */
     wn_cached *oldest, *newest;
 } shard;
 
@@ -118,6 +120,13 @@ static bool missed_before(shard *part, uint64_t hash) {
     return false;
 }
 
+static bool spend_credit(shard *part) {
+    if (part->credit < HITS_PER_NEWCOMER)
+        return false;
+    part->credit -= HITS_PER_NEWCOMER;
+    return true;
+}
+
 wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id, bool *wanted) {
     uint64_t hash = hash_of(id);
     shard *part = shard_of(cache, hash);
@@ -125,10 +134,11 @@ wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id, bool *wanted) {
     wn_cached *block = *link_to(part, id);
     if (block) {
         block->used = true;
+        part->credit += part->credit < part->count * HITS_PER_NEWCOMER / 8;
         wn_refs_retain(&block->refs);
     } else {
-        *wanted = missed_before(part, hash) ||
-                  part->memory + (uint64_t)2 * USUAL_BLOCK <= cache->shard_capacity;
+        *wanted = part->memory + (uint64_t)2 * USUAL_BLOCK <= cache->shard_capacity ||
+                  missed_before(part, hash) || spend_credit(part);
     }
     pthread_mutex_unlock(&part->lock);
     return block;

@@ -1,9 +1,9 @@
 /* The block cache: decoded blocks, by table and position, within a budget of bytes. Thread-safe.
  *
- * Once it is full, a block gets in only when it is asked for a second time while its first miss
- * is still remembered. So blocks read once cost no copy and push nothing out. The block that
- * leaves is chosen by the clock algorithm. Tables are never numbered twice, so the blocks of a
- * deleted one simply age out. */
+ * Once it is full, a block gets in on its second recent miss, or on its first if hits have paid for
+ * that. So a cache that is doing well takes what comes, while a flood of blocks that are read once
+ * costs no copies and pushes little out. The clock algorithm chooses the block that leaves. Tables
+ * are never numbered twice, so the blocks of a deleted one simply age out. */
 #ifndef WINNOW_CACHE_CACHE_H
 #define WINNOW_CACHE_CACHE_H
 
