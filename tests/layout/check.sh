@@ -37,6 +37,7 @@ find_folder() {
 # Sets `header` to the project's file that FILE means by NAME. Fails for a system header.
 find_header() {
     local root
+    [[ $2 != leveldb/* ]] || return 1 # LevelDB's own, though engine/ has a folder of that name
     for root in "${1%/*}" "${include_roots[@]}"; do
         header=$root/$2
         [[ -f $header ]] || continue
@@ -71,7 +72,7 @@ includes=0
 while IFS=: read -r file line; do
     check_include "$file" "${line#*[\"<]}"
     includes=$((includes + 1))
-done < <(grep -rsoE --include='*.[ch]' --include='*.cc' --include='*.cpp' --include='*.inc' \
+done < <(grep -rsoE --include='*.[ch]' --include='*.cpp' --include='*.hpp' \
     '^\s*#\s*include\s*["<][^">]+' filter engine tools bench)
 ((includes > 0)) || fault "no source found in $1"
 

@@ -32,6 +32,8 @@ write tools/common/text.h '<winnow/winnow.h>'
 write tools/command.h '"common/text.h"'
 write tests/support/test.h '"db/db.h"'
 write bench/main.c '"common/text.h"'
+write engine/leveldb/db.h '<leveldb/c.h>'
+write bench/peer.c '<leveldb/db.h>'
 bash "$check" .
 
 refused engine/base/up.c '"db/db.h"' 'does not come before'
