@@ -127,12 +127,9 @@ static phase draw_phase(const progress *run, uint64_t moment, row_place at) {
 
 static void warm_up(tree *under_test, const filter_choice *filter, uint64_t cache_size,
                     const lookup_list *lookups) {
-    if (learns_from_reads(filter)) {
+    if (learns_from_reads(filter))
         under_test->learn(under_test, lookups);
-        if (cache_size == 0)
-            return;
-    }
-    for (size_t i = 0; i < lookups->count; i++) {
+    for (size_t i = 0; cache_size > 0 && i < lookups->count; i++) {
         winnow_slice value;
         under_test->get(under_test, lookups->items[i].key, &value);
     }

@@ -24,7 +24,7 @@ START_TEST(each_run_costs_an_absent_key_one_read) {
 END_TEST
 
 START_TEST(every_kind_is_tried_on_one_tree) {
-    json_t *result = run_bench("readamp --keys 40000 --value-size 8 --runs 2 --lookups 30000 "
+    json_t *result = run_bench("readamp --keys 40000" LIGHT "--runs 2 --lookups 30000 "
                                "--absent 90 --bits 8 "
                                "--filter classic,blocked,split_block,cuckoo,quotient,fuse,ribbon");
     ck_assert_uint_eq(rows_in(result, "trees"), 1);
@@ -42,7 +42,7 @@ START_TEST(every_kind_is_tried_on_one_tree) {
 END_TEST
 
 START_TEST(by_size_wastes_less_with_the_same_memory) {
-    json_t *result = run_bench("readamp --keys 60000 --value-size 8 --lookups 40000 --absent 100 "
+    json_t *result = run_bench("readamp --keys 60000" LIGHT "--lookups 40000 --absent 100 "
                                "--bits 8 --allocation uniform,by_size -o compaction=%s",
                                _i ? "tiered" : "leveled");
     const json_t *uniform = row_at(result, "rows", 1);
@@ -57,8 +57,8 @@ END_TEST
 
 START_TEST(by_reads_follows_a_moving_hot_range) {
     json_t *result = run_bench(
-        "readamp --keys 60000 --value-size 8 --lookups 40000 --absent 100 --bits 8 %s "
-        "--allocation by_size,by_reads --distribution hot-range --hot-at 20,70 -o table_size=8KiB",
+        "readamp --keys 60000" LIGHT "--lookups 40000 --absent 100 --bits 8 %s "
+        "--allocation by_size,by_reads --distribution hot-range --hot-at 20,70 -o table_size=16KiB",
         _i ? "--moments 1" : "");
     double wasted[2][2] = {{0}};
     json_t *row;

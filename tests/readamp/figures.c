@@ -30,9 +30,9 @@ static void assert_counts_add_up(const json_t *row) {
 START_TEST(ten_bits_avoid_nearly_all_reads_for_absent_keys) {
     static const char *const sources[] = {"--keys 150000 --key-format decimal",
                                           "--keys 150000 --key-format big-endian --key-size 8",
-                                          "--keys-from " WORD_LIST};
+                                          "--runs 5 --keys-from " WORD_LIST};
     json_t *result =
-        run_bench("readamp %s --value-size 8 --bits 10 --lookups 80000 --absent 90", sources[_i]);
+        run_bench("readamp %s" LIGHT "--bits 10 --lookups 80000 --absent 90", sources[_i]);
     const json_t *without = row_at(result, "rows", 0);
     const json_t *with = row_at(result, "rows", 1);
     ck_assert_double_ge(figure(row_at(result, "trees", 0), "runs"), 4);

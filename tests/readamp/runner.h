@@ -9,6 +9,9 @@
     for (size_t row##_index = 0;                                                                   \
          ((row) = json_array_get(json_object_get(result, table), row##_index)); row##_index++)
 
+/* Flags that make reads cheap, and leave their number much the same. */
+#define LIGHT " --value-size 8 -o compression=none "
+
 typedef struct {
     int status;
     char *text; /* stdout and stderr together; the caller frees it */
