@@ -152,7 +152,9 @@ static void measure(const trial *test, const subject *set, uint64_t build_ns, js
 static void require_made(winnow_filter_status status, const winnow_filter_spec *spec) {
     if (status != WINNOW_FILTER_OK)
         die("cannot make a %s filter of %g bits per key: %s", winnow_filter_kind_name(spec->kind),
-            spec->bits_per_key, winnow_filter_status_text(status));
+            spec->bits_per_key,
+            status == WINNOW_FILTER_INVALID ? "the kind needs more --bits or --keys"
+                                            : winnow_filter_status_text(status));
 }
 
 void measure_built(const trial *test, const winnow_filter_spec *spec, json_t *row) {

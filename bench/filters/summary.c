@@ -61,11 +61,11 @@ static bool same_filter(const json_t *a, const json_t *b) {
 
 static json_t *valley_sentence(const json_t *best) {
     if (number_in(best, "false_positives") == 0)
-        return json_sprintf("%s at %g bits per key needs more --lookups to show its best k.",
-                            text_in(best, "filter"), number_in(best, "bits"));
-    return json_sprintf("%s at %g bits per key did best with k = %g: a rate of %s, and %s full.",
-                        text_in(best, "filter"), number_in(best, "bits"), number_in(best, "k"),
-                        PERCENT_IN(best, "rate"), PERCENT_IN(best, "fill"));
+        return json_sprintf("%s at %.3g bits per key needs more --lookups to show its best k.",
+                            text_in(best, "filter"), number_in(best, "bits_per_key"));
+    return json_sprintf("%s at %.3g bits per key did best with k = %g: a rate of %s, and %s full.",
+                        text_in(best, "filter"), number_in(best, "bits_per_key"),
+                        number_in(best, "k"), PERCENT_IN(best, "rate"), PERCENT_IN(best, "fill"));
 }
 
 static json_t *overload_sentence(const json_t *last) {

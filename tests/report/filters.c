@@ -147,6 +147,8 @@ START_TEST(bad_flags_are_refused) {
     assert_contains(refusal_of("winnow-bench filters --sweep k --filter ribbon"), "classic");
     assert_contains(refusal_of("winnow-bench filters --sweep load --filter fuse"), "cuckoo");
     assert_contains(refusal_of("winnow-bench filters --sweep k --large-size 1MiB"), "--sweep k");
+    assert_contains(refusal_of("winnow-bench filters --sweep load --filter cuckoo --bits 1"),
+                    "more --bits");
     assert_contains(refusal_of("winnow-bench filters --bits 0"), "--bits");
     assert_contains(refusal_of("winnow-bench filters --key-size 4"), "--key-size");
     assert_contains(refusal_of("winnow-bench filters --large-size 9"), "4KiB");
