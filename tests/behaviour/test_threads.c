@@ -185,7 +185,7 @@ static int read_meanwhile(void *context, watched_call call) {
 
 START_TEST(readers_never_wait_for_a_write_flush_or_compaction) {
     watched_fs fs;
-    interrupter state = {0};
+    interrupter state = {.db = NULL};
     winnow_db *db = open_watched(&fs, test_scratch().text,
                                  _i ? "memtable_size=4KiB" : INLINE "memtable_size=4KiB",
                                  read_meanwhile, &state);

@@ -21,7 +21,7 @@ function(winnow_fuzzer name source library)
         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
     add_dependencies(fuzzers fuzz_${name})
     add_test(NAME fuzz_${name} COMMAND fuzz_${name}
-        -seed=1 -max_total_time=3 -timeout=60 -malloc_limit_mb=32 -verbosity=0)
+        -seed=1 -max_total_time=3 -timeout=60 -malloc_limit_mb=32 -entropic=0 -verbosity=0)
     set_tests_properties(fuzz_${name} PROPERTIES LABELS fuzz)
 endfunction()
 

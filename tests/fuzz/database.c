@@ -93,7 +93,7 @@ static void write_round(winnow_db *db, size_t round, size_t value_size) {
     winnow_batch *batch = winnow_batch_new();
     FUZZ_REQUIRE(batch && !winnow_batch_delete(batch, to));
     FUZZ_REQUIRE(!winnow_batch_delete_range(batch, &from, &to));
-    FUZZ_REQUIRE(!winnow_write(db, batch, WINNOW_SYNC));
+    FUZZ_REQUIRE(!winnow_write(db, batch, 0));
     winnow_batch_free(batch);
 }
 
