@@ -13,7 +13,9 @@
 typedef int wn_handle;
 
 /* As a directory: the one that a user's relative paths start from. */
-enum { WN_WORKING_DIR = -100 };
+enum {
+    WN_WORKING_DIR = -100
+};
 
 typedef enum {
     WN_OPEN_DIR,
