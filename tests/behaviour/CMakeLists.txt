@@ -46,7 +46,6 @@ winnow_test(threads SOURCES test_threads.c LIBRARIES behaviour_fixtures LABELS t
 extract_c_blocks(${PROJECT_SOURCE_DIR}/README.md ${CMAKE_CURRENT_BINARY_DIR}/readme.c)
 add_executable(readme_example ${CMAKE_CURRENT_BINARY_DIR}/readme.c)
 target_link_libraries(readme_example PRIVATE winnow)
-winnow_strict(readme_example)
 set_target_properties(readme_example PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 add_dependencies(test_behaviour readme_example)

@@ -10,7 +10,7 @@
 
 /* Each target defines these two. The first calls fuzz_add_seed. */
 void fuzz_prepare(void);
-void fuzz_one(winnow_slice input);
+void fuzz_one(winnow_slice bytes);
 
 void fuzz_add_seed(winnow_slice seed);
 

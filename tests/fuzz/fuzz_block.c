@@ -62,10 +62,10 @@ static void read_block(winnow_slice contents) {
     free(key);
 }
 
-void fuzz_one(winnow_slice input) {
+void fuzz_one(winnow_slice bytes) {
     winnow_buffer scratch = {0};
     winnow_slice contents;
-    winnow_status status = wn_frame_decode(input, 1, 0, &scratch, &contents);
+    winnow_status status = wn_frame_decode(bytes, 1, 0, &scratch, &contents);
     FUZZ_REQUIRE(status == WINNOW_OK || status == WINNOW_CORRUPT);
     if (status == WINNOW_OK)
         read_block(contents);

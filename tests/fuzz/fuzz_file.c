@@ -5,6 +5,6 @@ void fuzz_prepare(void) {
     fuzz_database_prepare(FILE_SUFFIX);
 }
 
-void fuzz_one(winnow_slice input) {
-    fuzz_database(input);
+void fuzz_one(winnow_slice bytes) {
+    fuzz_database(bytes);
 }

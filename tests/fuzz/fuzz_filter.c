@@ -51,13 +51,13 @@ static void probe(const winnow_filter *filter) {
     FUZZ_REQUIRE(!isnan(winnow_filter_estimate_keys(filter)));
 }
 
-void fuzz_one(winnow_slice input) {
+void fuzz_one(winnow_slice bytes) {
     winnow_filter *filter = NULL;
-    if (winnow_filter_load(input.data, input.size, &filter) != WINNOW_FILTER_OK) {
+    if (winnow_filter_load(bytes.data, bytes.size, &filter) != WINNOW_FILTER_OK) {
         FUZZ_REQUIRE(!filter);
         return;
     }
-    FUZZ_REQUIRE(winnow_filter_bytes(filter) <= input.size + 64);
+    FUZZ_REQUIRE(winnow_filter_bytes(filter) <= bytes.size + 64);
     probe(filter);
     free((void *)save(filter).data);
     for (size_t i = 0; i < 10; i++) {

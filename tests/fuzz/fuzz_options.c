@@ -76,8 +76,8 @@ static void use(winnow_options *options) {
     test_remove_tree(dir.text);
 }
 
-void fuzz_one(winnow_slice input) {
-    char *text = strndup(input.data, input.size);
+void fuzz_one(winnow_slice bytes) {
+    char *text = strndup(bytes.data, bytes.size);
     FUZZ_REQUIRE(text);
     winnow_options *options = fuzz_options_new();
     if (set_all(options, text))
