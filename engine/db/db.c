@@ -97,6 +97,6 @@ winnow_status wn_pin_manifest(const wn_dir *dir, wn_file *lock, wn_manifest *man
     if (!status)
         status = wn_find_manifest(dir, manifest);
     if (!status)
-        wn_lock_keep_only(lock, manifest->generation);
+        wn_lock_keep_only(lock, manifest->generation, manifest->next_file_number);
     return status == WINNOW_NOT_FOUND ? WINNOW_IO : status;
 }

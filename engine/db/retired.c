@@ -29,7 +29,8 @@ static bool is_needed(const wn_retired_file *file, const wn_file *lock,
                       uint64_t durable_generation) {
     return file->last_generation >= durable_generation ||
            (file->table && atomic_load(&file->table->refs) > 1) ||
-           wn_lock_is_pinned(lock, wn_max(file->first_generation, 1), file->last_generation);
+           wn_lock_is_pinned(lock, file->number, wn_max(file->first_generation, 1),
+                             file->last_generation);
 }
 
 bool wn_retired_sweep(wn_retired *retired, const wn_file *lock, uint64_t durable_generation) {

@@ -1,5 +1,8 @@
 /* The lock file. The writer locks byte 0. A reader, in any process, shares the byte numbered as
- * the manifest generation it sees, and the writer deletes nothing that such a generation needs. */
+ * the manifest generation it sees, and the writer deletes nothing that such a generation needs.
+ *
+ * A writer cannot know which generations named the files that it found at open. So a reader also
+ * shares byte 2^62 + N for each file number N in use by its generation, and keeps no later file. */
 #ifndef WINNOW_OS_LOCK_H
 #define WINNOW_OS_LOCK_H
 
@@ -12,12 +15,12 @@ WN_MUST_USE winnow_status wn_lock_for_writing(wn_file *lock, const wn_dir *dir);
  * file: a database without a lock file has no writer, and is read without one. */
 WN_MUST_USE winnow_status wn_lock_for_reading(wn_file *lock, const wn_dir *dir);
 
-/* Lets go of all generations but one. */
-void wn_lock_keep_only(const wn_file *lock, uint64_t generation);
+/* Lets go of all generations but one, and of the files that came after it. */
+void wn_lock_keep_only(const wn_file *lock, uint64_t generation, uint64_t next_file_number);
 
-/* Whether a reader pins a generation from `first` to `last`; `first` is at least 1. True when
- * that cannot be told. */
-bool wn_lock_is_pinned(const wn_file *lock, uint64_t first, uint64_t last);
+/* Whether a reader may need the file `number`, which only generations `first` to `last` can name;
+ * `first` is at least 1. True when that cannot be told. */
+bool wn_lock_is_pinned(const wn_file *lock, uint64_t number, uint64_t first, uint64_t last);
 
 void wn_unlock(wn_file *lock);
 
