@@ -10,19 +10,40 @@ winnow_status wn_check_range(const winnow_db *db, const winnow_slice *from,
     return status;
 }
 
-/* Counts from the top of the range down to a table that was covered already, so a delete that
- * keeps growing costs no more each time. */
+typedef enum {
+    UNCOVERED,
+    NEWLY_COVERED,
+    ALREADY_COVERED
+} coverage;
+
+static bool is_deleted(const wn_table *table, const wn_moment *now, winnow_slice key) {
+    return wn_moment_cover(now, table->env->order, key) > table->properties.newest_sequence;
+}
+
+/* Judges by the table's first and last key, since several deletes may cover it only together. A
+ * wrong guess costs one early flush. The bounds meet the table. */
+static coverage coverage_of(const wn_table *table, const wn_moment *now, wn_bounds bounds) {
+    const wn_properties *has = &table->properties;
+    bool start_deleted = is_deleted(table, now, has->smallest);
+    bool end_deleted = is_deleted(table, now, has->largest);
+    if (start_deleted && end_deleted)
+        return ALREADY_COVERED;
+    return (start_deleted || !wn_below(table->env->order, has->smallest, bounds)) &&
+                   (end_deleted || !wn_beyond(table->env->order, has->largest, bounds))
+               ? NEWLY_COVERED
+               : UNCOVERED;
+}
+
+/* Counts inward from each end of the range, up to a table that was covered already, so a delete
+ * that keeps growing costs no more each time. */
 static uint64_t newly_covered_bytes(const wn_run *run, const wn_moment *now, wn_bounds bounds) {
     uint64_t bytes = 0;
-    for (wn_span span = wn_run_within(run, bounds); span.begin < span.end; span.end--) {
-        const wn_table *table = run->members[span.end - 1].table;
-        const wn_properties *has = &table->properties;
-        if (!wn_table_within(table, bounds))
-            continue;
-        if (wn_moment_cover(now, table->env->order, has->smallest) > has->newest_sequence &&
-            wn_moment_cover(now, table->env->order, has->largest) > has->newest_sequence)
-            break;
-        bytes += table->size;
+    wn_span span = wn_run_within(run, bounds);
+    for (int ends_done = 0; ends_done < 2 && span.begin < span.end;) {
+        const wn_table *table = run->members[ends_done == 0 ? --span.end : span.begin++].table;
+        coverage covered = coverage_of(table, now, bounds);
+        bytes += covered == NEWLY_COVERED ? table->size : 0;
+        ends_done += covered == ALREADY_COVERED;
     }
     return bytes;
 }

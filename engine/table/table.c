@@ -129,11 +129,6 @@ winnow_status wn_table_fail_block(const wn_table *table, size_t block) {
                    table->env->dir->path, table->file.name.text, table->offsets[block]);
 }
 
-bool wn_table_within(const wn_table *table, wn_bounds bounds) {
-    return !wn_below(table->env->order, table->properties.smallest, bounds) &&
-           !wn_beyond(table->env->order, table->properties.largest, bounds);
-}
-
 /* The bytes of the blocks [first, end). The last block carries the index and the rest. */
 static uint64_t bytes_of_blocks(const wn_table *table, size_t first, size_t end) {
     if (first >= wn_min(end, table->index.count))

@@ -47,9 +47,6 @@ WN_MUST_USE winnow_status wn_table_read_frames(wn_table *table, size_t first, si
 /* Fails with a message that names the file and the block. */
 winnow_status wn_table_fail_block(const wn_table *table, size_t block);
 
-/* Whether all of the table's keys lie inside the bounds. */
-bool wn_table_within(const wn_table *table, wn_bounds bounds);
-
 /* About how many of the table's bytes lie within the bounds, to the nearest block. */
 uint64_t wn_table_bytes_within(const wn_table *table, wn_bounds bounds);
 
