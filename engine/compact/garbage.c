@@ -46,21 +46,47 @@ void wn_pick_hidden_tables(wn_snapshot_list snapshots, wn_plan *plan) {
     }
 }
 
-/* Whether rewriting the table would apply range deletes, and to enough of it. When the deletes
- * themselves take too much room, any amount is enough. */
-static bool should_sweep(const wn_shape *shape, const wn_ranges *ranges, uint64_t oldest_reader,
-                         const wn_table *table) {
-    bool applies = false;
-    uint64_t dead_bytes = 0;
+/* What rewriting a table would do about range deletes. */
+typedef struct {
+    uint64_t steps; /* that would be applied */
+    uint64_t dead_bytes;
+} sweep;
+
+static sweep sweep_of(const wn_ranges *ranges, uint64_t oldest_reader, const wn_table *table) {
+    sweep gain = {0};
     for (wn_span steps = steps_over(ranges, table); steps.begin < steps.end; steps.begin++) {
         uint64_t deleted_at = ranges->sequences[steps.begin];
-        if (deleted_at <= oldest_reader && wn_may_hide_entries(table, deleted_at)) {
-            applies = true;
-            dead_bytes += wn_table_bytes_within(table, wn_ranges_step_bounds(ranges, steps.begin));
+        if (deleted_at > oldest_reader || !wn_may_hide_entries(table, deleted_at))
+            continue;
+        gain.steps++;
+        gain.dead_bytes += wn_table_bytes_within(table, wn_ranges_step_bounds(ranges, steps.begin));
+    }
+    return gain;
+}
+
+/* Picks a table of which range deletes hide enough. When the deletes themselves take too much
+ * room, the table with the most of them for its size will do. Taking just any would rewrite the
+ * same tables again for every new delete. */
+static void pick_sweep(const wn_shape *shape, uint64_t oldest_reader, wn_plan *plan) {
+    const wn_version *version = plan->version;
+    bool crowded = wn_ranges_memory(version->ranges) > shape->memtable_size / 4;
+    double highest_density = 0;
+    for (size_t r = 0; r < version->count; r++) {
+        const wn_run *run = version->runs[r].run;
+        for (size_t i = 0; i < run->count; i++) {
+            const wn_table *table = run->members[i].table;
+            sweep gain = sweep_of(version->ranges, oldest_reader, table);
+            if (gain.dead_bytes * DEAD_SHARE >= table->size) {
+                wn_plan_start(plan, r, (wn_span){i, i + 1}, "partly covered by range deletes");
+                return;
+            }
+            double density = (double)gain.steps / (double)table->size;
+            if (crowded && density > highest_density) {
+                highest_density = density;
+                wn_plan_start(plan, r, (wn_span){i, i + 1}, "range deletes take too much memory");
+            }
         }
     }
-    return applies && (dead_bytes >= table->size / DEAD_SHARE ||
-                       wn_ranges_memory(ranges) > shape->memtable_size / 4);
 }
 
 static uint64_t dead_entries(uint64_t entries, uint64_t keys, uint64_t tombstones) {
@@ -94,15 +120,13 @@ void wn_pick_garbage(const wn_shape *shape, wn_snapshot_list snapshots, wn_plan 
     for (size_t r = 0; r < version->count && !plan->action; r++) {
         const wn_run *run = version->runs[r].run;
         for (size_t i = 0; i < run->count && !plan->action; i++) {
-            const wn_table *table = run->members[i].table;
-            const wn_properties *has = &table->properties;
+            const wn_properties *has = &run->members[i].table->properties;
             /* Only a table that every reader sees whole is sure to lose its dead entries. */
             if (has->newest_sequence <= oldest_reader &&
                 dead_entries(has->entries, has->keys, has->tombstones) * DEAD_SHARE >= has->entries)
                 plan_for_dead_entries(shape, r, i, plan);
-            if (!plan->action && version->ranges &&
-                should_sweep(shape, version->ranges, oldest_reader, table))
-                wn_plan_start(plan, r, (wn_span){i, i + 1}, "partly covered by range deletes");
         }
     }
+    if (!plan->action && version->ranges)
+        pick_sweep(shape, oldest_reader, plan);
 }
