@@ -53,8 +53,9 @@ static void examine(const wn_budget *budget, const wn_version *version, wn_rebui
 
     if (wrong)
         consider(&found->wrong, rebuild, share);
-    if (budget->allocation == WN_UNIFORM ||
-        fabs(excess) > fmax(FAR_OFF_BITS, FAR_OFF_SHARE * share))
+    /* A uniform share is kept exactly, unless a cap makes it move with every flush. */
+    bool exact = budget->allocation == WN_UNIFORM && share >= budget->average.bits_per_key;
+    if (exact || fabs(excess) > fmax(FAR_OFF_BITS, FAR_OFF_SHARE * share))
         consider(&found->far_off, rebuild, fabs(excess));
     consider(excess > 0 ? &found->too_large : &found->too_small, rebuild, fabs(excess));
 }

@@ -99,5 +99,6 @@ TCase *prefix_tests(void);
 TCase *read_only_tests(void);
 TCase *resource_tests(void);
 TCase *space_tests(void);
+TCase *upkeep_tests(void);
 
 #endif
