@@ -88,13 +88,13 @@ START_TEST(every_cut_keeps_the_promise) {
         "compaction=tiered compression=none max_open_files=16",
         "compaction=leveled memtable_size=16KiB filter=fuse",
     };
-    run_until(20000, settings, sizeof settings / sizeof *settings);
+    run_until(POWER_CUTS, settings, sizeof settings / sizeof *settings);
 }
 END_TEST
 
 START_TEST(so_does_every_cut_beside_background_threads) {
     static const char *const settings[] = {"background_threads=2"};
-    run_until(2000, settings, 1);
+    run_until(POWER_CUTS / 10, settings, 1);
 }
 END_TEST
 
