@@ -8,19 +8,29 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* The bytes that a filter may have now. */
-static uint64_t room_for(winnow_db *db, wn_member member) {
+/* Takes the new filter away if the cap has no room for it now. */
+static void keep_to_cap(winnow_db *db, wn_member old, wn_filter **filter) {
     wn_budget budget = wn_db_budget(db);
     wn_version *version = wn_db_version(db);
-    uint64_t room = wn_budget_room(&budget, version, member);
+    uint64_t room = wn_budget_room(&budget, version, old);
     wn_version_release(version);
-    return room;
+    if (wn_filter_bytes(*filter) <= room)
+        return;
+    if (wn_filter_predict(old.table, old.filter, (*filter)->recipe).bytes > room) {
+        /* A flush took the room. A filter that is missing is rebuilt once room has been made. */
+        wn_filter_release(*filter);
+        *filter = NULL;
+    } else {
+        /* It is larger than predicted. The recipe stays, or it would be tried again and again. */
+        winnow_filter_free((*filter)->set);
+        (*filter)->set = NULL;
+    }
 }
 
-static void announce(winnow_db *db, wn_member member, uint32_t level) {
+static void announce(winnow_db *db, wn_member member, uint32_t level, bool was_read) {
     uint64_t tenths = 80 * wn_filter_bytes(member.filter) / member.table->properties.keys;
     wn_metrics_add(&db->metrics, WN_REFILTERS, 1);
-    wn_metrics_add(&db->metrics, WN_REFILTER_BYTES_READ, member.filter ? member.table->size : 0);
+    wn_metrics_add(&db->metrics, WN_REFILTER_BYTES_READ, was_read ? member.table->size : 0);
     wn_log_event(&db->options, WINNOW_EVENT_REFILTER,
                  "rebuilt the filter of table %" PRIu64 " in level %" PRIu32 ": %s, %" PRIu64
                  ".%" PRIu64 " bits per key",
@@ -36,11 +46,8 @@ winnow_status wn_refilter_table(winnow_db *db, const wn_version *version,
     winnow_status status = wn_filter_rebuild(member.table, rebuild->recipe, &member.filter);
     if (status)
         return status;
-    if (wn_filter_bytes(member.filter) > room_for(db, old)) {
-        /* The recipe stays, so that it is not tried again and again. */
-        winnow_filter_free(member.filter->set);
-        member.filter->set = NULL;
-    }
+    bool was_read = member.filter != NULL;
+    keep_to_cap(db, old, &member.filter);
     wn_edit edit = {.older_runs = version->count - 1 - rebuild->run,
                     .run_count = 1,
                     .removed = &(wn_span){rebuild->index, rebuild->index + 1},
@@ -51,7 +58,7 @@ winnow_status wn_refilter_table(winnow_db *db, const wn_version *version,
     if (!status && !db->options.of[WN_OPTION_READ_ONLY])
         wn_filter_save(member.table, member.filter);
     if (!status)
-        announce(db, member, home.level);
+        announce(db, member, home.level, was_read);
     wn_filter_release(member.filter);
     return status;
 }

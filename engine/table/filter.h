@@ -16,7 +16,7 @@ typedef struct {
 } wn_filter_recipe;
 
 typedef struct {
-    winnow_filter *set; /* NULL if the recipe gave more bytes than there was room for */
+    winnow_filter *set; /* NULL if it came out larger than predicted, and over the cap */
     wn_refs refs;
     wn_filter_recipe recipe;
     uint64_t earlier_rejected, earlier_false_positives; /* the table's, under earlier filters */

@@ -1,6 +1,9 @@
 /* Background work neither leaves dead files behind nor does far more than it needs to. */
 #include "behaviour/fixtures.h"
 
+#include <pthread.h>
+#include <string.h>
+
 #define SMALL INLINE "memtable_size=64KiB table_size=32KiB "
 
 static winnow_db *open_one_run(const char *dir, const char *settings, uint64_t keys) {
@@ -88,6 +91,54 @@ START_TEST(a_little_growth_under_a_cap_rebuilds_few_filters) {
 }
 END_TEST
 
+static void *flush_database(void *db) {
+    REQUIRE_OK(winnow_flush(db));
+    return NULL;
+}
+
+static int compare_keys(void *context, winnow_slice a, winnow_slice b) {
+    (void)context;
+    return memcmp(a.data, b.data, KEY_SIZE);
+}
+
+/* Has another thread flush the database that `context` points to, once. */
+static uint64_t hash_after_flush(void *context, winnow_slice key) {
+    winnow_db *db = *(winnow_db **)context;
+    if (db) {
+        *(winnow_db **)context = NULL;
+        pthread_t thread;
+        ck_assert_int_eq(pthread_create(&thread, NULL, flush_database, db), 0);
+        ck_assert_int_eq(pthread_join(thread, NULL), 0);
+    }
+    uint64_t last_digits;
+    memcpy(&last_digits, (const char *)key.data + KEY_SIZE - sizeof last_digits,
+           sizeof last_digits);
+    return last_digits;
+}
+
+START_TEST(a_flush_that_takes_a_rebuilds_room_leaves_no_table_unfiltered) {
+    winnow_db *db = NULL;
+    winnow_db *to_flush = NULL;
+    winnow_comparator order = {sizeof order, "flushing",       &to_flush,
+                               compare_keys, hash_after_flush, 0};
+    winnow_options *options = test_options(INLINE "filter_bits=2 filter_memory=8KiB");
+    REQUIRE_OK(winnow_options_set_comparator(options, &order));
+    REQUIRE_OK(winnow_open(test_scratch().text, options, &db));
+    winnow_options_free(options);
+    put_range(db, 0, 5000, 10);
+    REQUIRE_OK(winnow_flush(db));
+    put_range(db, 5000, 5200, 10);
+
+    to_flush = db;
+    test_refilter(db, "filter_bits=20");
+    REQUIRE_OK(winnow_settle(db));
+    ck_assert_uint_eq(test_count(db, "tables"), 2);
+    ck_assert_uint_le(test_count(db, "filter_bytes"), 8 << 10);
+    ck_assert_double_lt(test_real(db, "predicted_wasted_reads"), 0.01);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
 TCase *upkeep_tests(void) {
     TCase *tests = tcase_create("upkeep");
     tcase_add_test(tests, an_old_reader_keeps_only_its_own_files_while_writers_come_and_go);
@@ -95,5 +146,6 @@ TCase *upkeep_tests(void) {
     tcase_add_test(tests, deletes_that_cover_a_table_only_together_free_it);
     tcase_add_test(tests, scattered_range_deletes_do_not_rewrite_the_tree_at_every_flush);
     tcase_add_loop_test(tests, a_little_growth_under_a_cap_rebuilds_few_filters, 0, 2);
+    tcase_add_test(tests, a_flush_that_takes_a_rebuilds_room_leaves_no_table_unfiltered);
     return tests;
 }
