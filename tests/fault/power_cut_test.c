@@ -10,6 +10,17 @@ enum {
     STEPS_PER_LIFE = 60
 };
 
+/* Builds with assertions are the ones that run under sanitizers, five times slower. */
+#ifdef NDEBUG
+enum {
+    POWER_CUTS = 20000
+};
+#else
+enum {
+    POWER_CUTS = 4000
+};
+#endif
+
 typedef struct {
     crash_counts crashes;
     uint64_t flushes, compactions;
