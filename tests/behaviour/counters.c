@@ -186,7 +186,7 @@ START_TEST(a_multi_get_reads_a_shared_block_once) {
     winnow_db *db = test_open(test_scratch().text, FROZEN);
     put_range(db, 0, 5000, 8);
     REQUIRE_OK(winnow_flush(db));
-    room rooms[ASKED];
+    key_room rooms[ASKED];
     winnow_slice keys[ASKED];
     winnow_status found[ASKED];
     for (uint64_t i = 0; i < ASKED; i++) /* from the first block and the last, in turn */

@@ -14,13 +14,13 @@
 
 /* ---- Numbered entries ---- */
 
-winnow_slice key_in(room *space, uint64_t number) {
+winnow_slice key_in(key_room *space, uint64_t number) {
     for (size_t i = KEY_SIZE; i-- > 0; number /= 10)
         space->bytes[i] = (unsigned char)('0' + number % 10);
     return (winnow_slice){space->bytes, KEY_SIZE};
 }
 
-winnow_slice value_in(room *space, uint64_t number, size_t size) {
+winnow_slice value_in(value_room *space, uint64_t number, size_t size) {
     for (size_t i = 0; i < size; i += sizeof number) {
         uint64_t word = test_random(&number);
         memcpy(space->bytes + i, &word, sizeof word);
@@ -40,9 +40,10 @@ uint64_t scattered(uint64_t index, uint64_t count) {
 
 void put_scattered(winnow_db *db, uint64_t first, uint64_t end, uint64_t count, size_t value_size) {
     winnow_batch *batch = winnow_batch_new();
+    value_room value;
     for (uint64_t i = first; i < end; i++) {
         uint64_t n = scattered(i, count);
-        REQUIRE_OK(winnow_batch_put(batch, KEY(n), VALUE(n, value_size)));
+        REQUIRE_OK(winnow_batch_put(batch, KEY(n), value_in(&value, n, value_size)));
         if (i % 32 == 31 || i + 1 == end) {
             REQUIRE_OK(winnow_write(db, batch, 0));
             winnow_batch_clear(batch);

@@ -18,15 +18,19 @@ enum {
 };
 
 typedef struct {
-    unsigned char bytes[MAX_VALUE_SIZE];
-} room;
+    unsigned char bytes[KEY_SIZE];
+} key_room;
 
-winnow_slice key_in(room *space, uint64_t number);
-winnow_slice value_in(room *space, uint64_t number, size_t size);
+typedef struct {
+    unsigned char bytes[MAX_VALUE_SIZE];
+} value_room;
+
+winnow_slice key_in(key_room *space, uint64_t number);
+winnow_slice value_in(value_room *space, uint64_t number, size_t size);
 
 /* Both last until the end of the enclosing block. */
-#define KEY(number) key_in(&(room){{0}}, (number))
-#define VALUE(number, size) value_in(&(room){{0}}, (number), (size))
+#define KEY(number) key_in(&(key_room){{0}}, (number))
+#define VALUE(number, size) value_in(&(value_room){{0}}, (number), (size))
 
 /* Puts keys first, first + 1, ... up to `end`. */
 void put_range(winnow_db *db, uint64_t first, uint64_t end, size_t value_size);
