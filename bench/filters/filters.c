@@ -20,7 +20,7 @@ static json_t *begin_row(json_t *rows, const trial *test, const char *filter) {
         set_text(row, "hash", hash_names[test->keys.hash]);
         set_count(row, "key_size", test->keys.key_size);
     }
-    progress_show(large ? "building large filters; row" : "row", json_array_size(rows), 0);
+    progress_show("row", json_array_size(rows), 0);
     return row;
 }
 
@@ -30,12 +30,17 @@ static json_t *begin_filter_row(json_t *rows, const trial *test, const winnow_fi
     return row;
 }
 
+static void add_built(json_t *rows, const trial *test, const winnow_filter_spec *spec) {
+    json_t *row = begin_filter_row(rows, test, spec);
+    measure_built(test, spec, &row, 1);
+}
+
 /* To 1.6 times the bits per key, which is well past the best k at 0.69 times. */
 static void sweep_k(json_t *rows, const trial *test, winnow_filter_spec spec) {
     const double last =
         fmin(ceil(spec.bits_per_key * 1.6) + (spec.bits_per_key < 2 ? 2 : 0), WINNOW_FILTER_MAX_K);
     for (spec.k = 1; spec.k <= last; spec.k++)
-        measure_built(test, &spec, begin_filter_row(rows, test, &spec));
+        add_built(rows, test, &spec);
 }
 
 static void sweep_load(json_t *rows, trial test, const winnow_filter_spec *spec) {
@@ -52,7 +57,7 @@ static void sweep_load(json_t *rows, trial test, const winnow_filter_spec *spec)
 static void run_sweep(json_t *rows, const trial *test, sweep what, const winnow_filter_spec *spec) {
     switch (what) {
     case SWEEP_BITS:
-        measure_built(test, spec, begin_filter_row(rows, test, spec));
+        add_built(rows, test, spec);
         break;
     case SWEEP_K:
         sweep_k(rows, test, *spec);
@@ -85,9 +90,13 @@ static void run_large(json_t *rows, const filters_plan *plan) {
     uint64_t *stored = must(malloc((size_t)plan->large_keys * sizeof *stored));
     hash_keys(&keys, 0, (size_t)plan->large_keys, stored);
     trial test = {keys, stored, (size_t)plan->large_keys, plan->lookups, .timed = true};
-    for (size_t kind = 0; kind < plan->large.count; kind++)
-        run_sweep(rows, &test, SWEEP_BITS,
-                  WINNOW_FILTER_SPEC(.kind = plan->large.kinds[kind], .bits_per_key = LARGE_BITS));
+    winnow_filter_spec specs[MAX_LIST];
+    json_t *own_rows[MAX_LIST];
+    for (size_t i = 0; i < plan->large.count; i++) {
+        specs[i] = *WINNOW_FILTER_SPEC(.kind = plan->large.kinds[i], .bits_per_key = LARGE_BITS);
+        own_rows[i] = begin_filter_row(rows, &test, &specs[i]);
+    }
+    measure_built(&test, specs, own_rows, plan->large.count);
     test.count = (size_t)plan->large_bytes / sizeof *stored;
     measure_exact(&test, begin_row(rows, &test, EXACT_SET));
     free(stored);

@@ -2,17 +2,18 @@
 #include "filters/measure.h"
 
 #include "common/output.h"
+#include "common/progress.h"
 #include "filters/sorted.h"
-#include "support/clock.h"
 #include "support/interval.h"
 #include "support/random.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum {
     ROUND = 1 << 15, /* probes timed at once */
-    ROUNDS = 15,     /* many short rounds, so that their median shrugs off other processes */
+    ROUNDS = 15,     /* their median shrugs off a disturbed one */
     FALSE_POSITIVES_WANTED = 100,
     MOST_EXTRA_LOOKUPS = 10, /* times the number asked for */
     MOST_CHECKED = 1 << 22   /* stored keys that are checked for false negatives */
@@ -23,6 +24,7 @@ typedef struct {
     winnow_filter *filter;
     sorted_set exact;
     size_t keys;
+    json_t *row;
 } subject;
 
 static size_t probe_singly(const subject *set, const uint64_t *hashes, size_t count) {
@@ -49,41 +51,63 @@ static void require_all(size_t found, size_t count) {
 
 /* ---- Speed ---- */
 
+/* Processor time, since nothing here waits. On a busy machine the wall clock would charge the
+ * slower kinds, whose rounds outlast a time slice, for other processes as well. */
+static uint64_t thread_ns(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * 1000000000U + (uint64_t)used.tv_nsec;
+}
+
 static int compare_times(const void *a, const void *b) {
     const double difference = *(const double *)a - *(const double *)b;
     return (difference > 0) - (difference < 0);
 }
 
-/* Every round probes new keys, so none finds its memory left in the cache by the round before. */
-static double time_probes(const trial *test, const subject *set, bool present, bool batched) {
+typedef struct {
+    const char *field;
+    bool present, batched;
+} probe_style;
+
+/* Each `round` has keys of its own, so none finds its memory left in the cache by another. */
+static double time_round(const trial *test, const subject *set, const probe_style *style,
+                         size_t round) {
     uint64_t *hashes = must(malloc(ROUND * sizeof *hashes));
-    random_source source = random_start(test->keys.seed, batched);
-    double times[ROUNDS];
-    for (size_t round = 0; round < ROUNDS; round++) {
-        if (present) {
-            for (size_t i = 0; i < ROUND; i++)
-                hashes[i] = test->stored[random_below(&source, set->keys)];
-        } else {
-            const size_t earlier_rounds = round + (batched ? ROUNDS : 0);
-            hash_keys(&test->keys, test->count + earlier_rounds * ROUND, ROUND, hashes);
-        }
-        const uint64_t start = clock_ns();
-        const size_t found = (batched ? probe_batch : probe_singly)(set, hashes, ROUND);
-        times[round] = (double)(clock_ns() - start) / ROUND;
-        if (present)
-            require_all(found, ROUND);
+    if (style->present) {
+        random_source source = random_start(test->keys.seed, round);
+        for (size_t i = 0; i < ROUND; i++)
+            hashes[i] = test->stored[random_below(&source, set->keys)];
+    } else {
+        hash_keys(&test->keys, test->count + round * ROUND, ROUND, hashes);
     }
+    const uint64_t start = thread_ns();
+    const size_t found = (style->batched ? probe_batch : probe_singly)(set, hashes, ROUND);
+    const uint64_t spent = thread_ns() - start;
+    if (style->present)
+        require_all(found, ROUND);
     free(hashes);
-    qsort(times, ROUNDS, sizeof *times, compare_times);
-    return times[ROUNDS / 2];
+    return (double)spent / ROUND;
 }
 
-static void add_speed(const trial *test, const subject *set, uint64_t build_ns, json_t *row) {
-    set_real(row, "build_ns", (double)build_ns / (double)set->keys);
-    set_real(row, "hit_ns", time_probes(test, set, true, false));
-    set_real(row, "miss_ns", time_probes(test, set, false, false));
-    set_real(row, "batch_hit_ns", time_probes(test, set, true, true));
-    set_real(row, "batch_miss_ns", time_probes(test, set, false, true));
+/* The sets take turns, so that a change in the machine's speed leaves their ratios alone. */
+static void add_probe_times(const trial *test, const subject *sets, size_t count) {
+    static const probe_style styles[] = {{"hit_ns", true, false},
+                                         {"miss_ns", false, false},
+                                         {"batch_hit_ns", true, true},
+                                         {"batch_miss_ns", false, true}};
+    double(*times)[ROUNDS] = must(calloc(count, sizeof *times));
+    for (size_t style = 0; style < sizeof styles / sizeof *styles; style++) {
+        for (size_t round = 0; round < ROUNDS; round++) {
+            for (size_t i = 0; i < count; i++)
+                times[i][round] =
+                    time_round(test, &sets[i], &styles[style], style * ROUNDS + round);
+        }
+        for (size_t i = 0; i < count; i++) {
+            qsort(times[i], ROUNDS, sizeof *times[i], compare_times);
+            set_real(sets[i].row, styles[style].field, times[i][ROUNDS / 2]);
+        }
+    }
+    free(times);
 }
 
 /* ---- Rate ---- */
@@ -131,7 +155,8 @@ static void add_rate(const trial *test, const subject *set, double bits_per_key,
 
 /* ---- A row ---- */
 
-static void measure(const trial *test, const subject *set, uint64_t build_ns, json_t *row) {
+static void describe(const trial *test, const subject *set, uint64_t build_ns) {
+    json_t *row = set->row;
     const uint64_t bytes =
         set->filter ? winnow_filter_bytes(set->filter) : set->keys * sizeof(uint64_t);
     const double bits_per_key = (double)bytes * 8 / (double)set->keys;
@@ -146,7 +171,7 @@ static void measure(const trial *test, const subject *set, uint64_t build_ns, js
     }
     add_rate(test, set, bits_per_key, row);
     if (test->timed)
-        add_speed(test, set, build_ns, row);
+        set_real(row, "build_ns", (double)build_ns / (double)set->keys);
 }
 
 static void require_made(winnow_filter_status status, const winnow_filter_spec *spec) {
@@ -157,17 +182,28 @@ static void require_made(winnow_filter_status status, const winnow_filter_spec *
                                             : winnow_filter_status_text(status));
 }
 
-void measure_built(const trial *test, const winnow_filter_spec *spec, json_t *row) {
-    subject set = {.keys = test->count};
-    const uint64_t start = clock_ns();
-    require_made(winnow_filter_build(spec, test->stored, test->count, &set.filter), spec);
-    measure(test, &set, clock_ns() - start, row);
-    winnow_filter_free(set.filter);
+void measure_built(const trial *test, const winnow_filter_spec *specs, json_t *const *rows,
+                   size_t count) {
+    subject *sets = must(calloc(count, sizeof *sets));
+    for (size_t i = 0; i < count; i++) {
+        if (count > 1)
+            progress_show("building large filters", i, count);
+        sets[i] = (subject){.keys = test->count, .row = rows[i]};
+        const uint64_t start = thread_ns();
+        require_made(winnow_filter_build(&specs[i], test->stored, test->count, &sets[i].filter),
+                     &specs[i]);
+        describe(test, &sets[i], thread_ns() - start);
+    }
+    if (test->timed)
+        add_probe_times(test, sets, count);
+    for (size_t i = 0; i < count; i++)
+        winnow_filter_free(sets[i].filter);
+    free(sets);
 }
 
 void measure_filled(const trial *test, const winnow_filter_spec *spec, json_t *row) {
-    subject set = {0};
-    const uint64_t start = clock_ns();
+    subject set = {.row = row};
+    const uint64_t start = thread_ns();
     require_made(winnow_filter_new(spec, &set.filter), spec);
     for (; set.keys < test->count; set.keys++) {
         const winnow_filter_status status = winnow_filter_add(set.filter, test->stored[set.keys]);
@@ -175,16 +211,17 @@ void measure_filled(const trial *test, const winnow_filter_spec *spec, json_t *r
             break;
         require_made(status, spec);
     }
-    measure(test, &set, clock_ns() - start, row);
+    describe(test, &set, thread_ns() - start);
     set_real(row, "load", (double)set.keys / (double)spec->keys);
     json_object_set_new(row, "full", json_boolean(set.keys < test->count));
     winnow_filter_free(set.filter);
 }
 
 void measure_exact(const trial *test, json_t *row) {
-    subject set = {.keys = test->count};
-    const uint64_t start = clock_ns();
+    subject set = {.keys = test->count, .row = row};
+    const uint64_t start = thread_ns();
     sorted_init(&set.exact, test->stored, test->count);
-    measure(test, &set, clock_ns() - start, row);
+    describe(test, &set, thread_ns() - start);
+    add_probe_times(test, &set, 1);
     sorted_deinit(&set.exact);
 }

@@ -1,4 +1,4 @@
-/* Builds one filter, measures it, and adds the figures to a row. Each of these dies on a false
+/* Builds filters, measures them, and adds the figures to rows. Each of these dies on a false
  * negative. */
 #ifndef WINNOW_BENCH_FILTERS_MEASURE_H
 #define WINNOW_BENCH_FILTERS_MEASURE_H
@@ -17,9 +17,11 @@ typedef struct {
     bool timed;
 } trial;
 
-void measure_built(const trial *test, const winnow_filter_spec *spec, json_t *row);
+/* One row for each spec. The filters are all kept, and then timed in turns. */
+void measure_built(const trial *test, const winnow_filter_spec *specs, json_t *const *rows,
+                   size_t count);
 
-/* Starts from an empty filter, and adds keys until they are all in or it refuses one. */
+/* Starts from an empty filter, and adds keys until they are all in or it refuses one. Untimed. */
 void measure_filled(const trial *test, const winnow_filter_spec *spec, json_t *row);
 
 /* The sorted array, in place of a filter. */

@@ -92,8 +92,9 @@ static uint64_t read_keys(const filters_plan *plan, const invocation *call) {
 
 /* Refuses at once what the kernel would otherwise kill halfway. */
 static void require_memory(uint64_t keys, const kind_list *kinds, const char *remedy) {
-    /* The hashes and the filter; the other kinds also need room to solve or sort. */
-    const double needed = (double)keys * (set_of(kinds) & ~BLOOM_KINDS ? 40 : 10);
+    /* The hashes and the filters; kinds other than Bloom also need room to solve or sort. */
+    const double needed = (double)keys * ((set_of(kinds) & ~BLOOM_KINDS ? 38 : 8) +
+                                          (double)kinds->count * LARGE_BITS / 8);
     const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     if (needed > memory * 0.75)
         die("building filters of %s keys takes about %s, and this machine has %s; %s",
