@@ -38,7 +38,8 @@ static uint64_t last_sequence(const winnow_db *db) {
     return atomic_load_explicit(&db->views.sequence, memory_order_relaxed);
 }
 
-static winnow_status check_writable(winnow_db *db) {
+/* After a failure, this is where the database recovers. */
+static winnow_status become_writable(winnow_db *db) {
     if (db->options.of[WN_OPTION_READ_ONLY])
         return wn_fail(WINNOW_INVALID, "%s is open read-only", db->dir.path);
     if (!atomic_load(&db->work.failed))
@@ -86,6 +87,7 @@ static winnow_status seal(winnow_db *db) {
     return status ? status : wn_work_request_flush(db);
 }
 
+/* Seals a full memtable; else slows the writer if background work is behind. */
 static winnow_status make_room(winnow_db *db, size_t bytes) {
     wn_commit *commit = &db->commit;
     /* The log counts too, because range deletes that overlap take no memory. */
@@ -147,7 +149,7 @@ static winnow_status apply(winnow_db *db, const winnow_batch *batch) {
 }
 
 static winnow_status commit_batch(winnow_db *db, const winnow_batch *batch, unsigned flags) {
-    winnow_status status = check_writable(db);
+    winnow_status status = become_writable(db);
     if (status || batch->bytes.size == 0)
         return status;
     bool frees_tables = false;
@@ -244,7 +246,7 @@ winnow_status winnow_flush(winnow_db *db) {
     winnow_status status = begin_write(db, 0);
     if (status)
         return status;
-    status = check_writable(db);
+    status = become_writable(db);
     if (!status)
         status = seal(db);
     uint64_t sequence = last_sequence(db);

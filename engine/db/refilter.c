@@ -14,7 +14,7 @@ static void keep_to_cap(winnow_db *db, wn_member old, wn_filter **filter) {
     wn_version *version = wn_db_version(db);
     uint64_t room = wn_budget_room(&budget, version, old);
     wn_version_release(version);
-    if (wn_filter_bytes(*filter) <= room)
+    if (!*filter || wn_filter_bytes(*filter) <= room)
         return;
     if (wn_filter_predict(old.table, old.filter, (*filter)->recipe).bytes > room) {
         /* A flush took the room. A filter that is missing is rebuilt once room has been made. */

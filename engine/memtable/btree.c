@@ -144,8 +144,9 @@ typedef struct {
     wn_node *left, *right;
 } arrival;
 
-static item item_for(const wn_btree *tree, const arrival *new, size_t skip) {
-    return (item){new->record, digits_of(tree, wn_unpack(new->record).key, skip), new->right};
+static item item_for(const wn_btree *tree, const arrival *incoming, size_t skip) {
+    return (item){incoming->record, digits_of(tree, wn_unpack(incoming->record).key, skip),
+                  incoming->right};
 }
 
 static void fill_slot(wn_node *node, unsigned slot, item content) {
@@ -155,18 +156,18 @@ static void fill_slot(wn_node *node, unsigned slot, item content) {
         atomic_store_explicit(&node->children[slot], content.child, memory_order_relaxed);
 }
 
-static void add_to(const wn_btree *tree, const visit *at, const arrival *new) {
+static void add_to(const wn_btree *tree, const visit *at, const arrival *incoming) {
     unsigned slot = count_of(at->ranks);
-    fill_slot(at->node, slot, item_for(tree, new, at->node->skip));
+    fill_slot(at->node, slot, item_for(tree, incoming, at->node->skip));
 
     unsigned shift = 4 * (at->rank + 1);
     uint64_t before = at->ranks & (((uint64_t)1 << shift) - 1);
     uint64_t ranks = ((at->ranks - before) << 4 | (uint64_t)slot << shift | before) + 1;
     atomic_store_explicit(&at->node->ranks, ranks, memory_order_release);
     /* Until this store, readers find the old node, which still holds all that they need. */
-    if (new->left)
-        atomic_store_explicit(&at->node->children[child_before(at->ranks, at->rank)], new->left,
-                              memory_order_release);
+    if (incoming->left)
+        atomic_store_explicit(&at->node->children[child_before(at->ranks, at->rank)],
+                              incoming->left, memory_order_release);
 }
 
 typedef struct {
@@ -238,7 +239,7 @@ static wn_node *child_at(const wn_node *node, unsigned slot) {
 }
 
 /* Copies a full node and the arrival into two new nodes, which become the next arrival. */
-static bool split(wn_btree *tree, const visit *at, arrival *new) {
+static bool split(wn_btree *tree, const visit *at, arrival *incoming) {
     const wn_node *full = at->node;
     item items[FANOUT + 1];
     for (unsigned rank = 0; rank < FANOUT; rank++) {
@@ -246,21 +247,21 @@ static bool split(wn_btree *tree, const visit *at, arrival *new) {
         items[rank + (rank >= at->rank)] =
             (item){full->records[slot], full->digits[slot], child_at(full, slot)};
     }
-    items[at->rank] = item_for(tree, new, full->skip);
-    wn_node *leftmost = at->rank == 0 ? new->left : child_at(full, LEFTMOST_CHILD);
+    items[at->rank] = item_for(tree, incoming, full->skip);
+    wn_node *leftmost = at->rank == 0 ? incoming->left : child_at(full, LEFTMOST_CHILD);
     if (at->rank > 0)
-        items[at->rank - 1].child = new->left;
+        items[at->rank - 1].child = incoming->left;
 
     /* Keys that arrive in order leave full nodes behind, not half-empty ones. */
     unsigned cut = !at->upper && at->rank == FANOUT ? FANOUT : (FANOUT + 1) / 2;
     unsigned resume = full->height > 0 ? cut + 1 : cut; /* only leaves keep the middle record */
-    new->record = items[cut].record;
-    new->left = build_node(
-        tree, (blueprint){full->height, full->skip, leftmost, items, cut, at->lower, new->record});
-    new->right =
+    incoming->record = items[cut].record;
+    incoming->left = build_node(tree, (blueprint){full->height, full->skip, leftmost, items, cut,
+                                                  at->lower, incoming->record});
+    incoming->right =
         build_node(tree, (blueprint){full->height, full->skip, items[cut].child, items + resume,
-                                     FANOUT + 1 - resume, new->record, at->upper});
-    return new->left &&new->right;
+                                     FANOUT + 1 - resume, incoming->record, at->upper});
+    return incoming->left && incoming->right;
 }
 
 void wn_btree_prefetch(const wn_btree *tree, const wn_entry *entries, size_t count) {
@@ -291,24 +292,25 @@ static const wn_packed *pack(wn_btree *tree, const wn_entry *entry) {
 }
 
 winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entry) {
-    arrival new = {.record = pack(tree, entry)};
-    if (!new.record)
+    arrival incoming = {.record = pack(tree, entry)};
+    if (!incoming.record)
         return wn_no_memory();
     visit path[MAX_HEIGHT];
     unsigned root_height = descend(tree, entry, false, path);
     for (unsigned height = 0; height <= root_height; height++) {
         if (count_of(path[height].ranks) < FANOUT) {
-            add_to(tree, &path[height], &new);
+            add_to(tree, &path[height], &incoming);
             recycle(tree, path, height);
             return WINNOW_OK;
         }
-        if (!split(tree, &path[height], &new))
+        if (!split(tree, &path[height], &incoming))
             return wn_no_memory();
     }
-    item only = item_for(tree, &new, 0);
-    wn_node *root = build_node(
-        tree,
-        (blueprint){.height = root_height + 1, .leftmost = new.left, .items = &only, .count = 1});
+    item only = item_for(tree, &incoming, 0);
+    wn_node *root = build_node(tree, (blueprint){.height = root_height + 1,
+                                                 .leftmost = incoming.left,
+                                                 .items = &only,
+                                                 .count = 1});
     if (!root)
         return wn_no_memory();
     atomic_store_explicit(&tree->root, root, memory_order_release);

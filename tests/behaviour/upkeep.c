@@ -16,13 +16,13 @@ static winnow_db *open_one_run(const char *dir, const char *settings, uint64_t k
 
 START_TEST(an_old_reader_keeps_only_its_own_files_while_writers_come_and_go) {
     test_path dir = test_scratch();
-    REQUIRE_OK(winnow_close(open_one_run(dir.text, SMALL, 1000)));
+    REQUIRE_OK(winnow_close(open_one_run(dir.text, SMALL, 2000)));
     uint64_t files = list_files(dir.text, "").files;
     winnow_db *reader = test_open(dir.text, "read_only=true max_open_files=16 cache_size=0");
     for (int life = 0; life < 10; life++)
-        REQUIRE_OK(winnow_close(open_one_run(dir.text, SMALL, 1000)));
+        REQUIRE_OK(winnow_close(open_one_run(dir.text, SMALL, 2000)));
     ck_assert_uint_le(list_files(dir.text, "").files, 2 * files);
-    require_range(reader, NULL, 0, 1000, 100);
+    require_range(reader, NULL, 0, 2000, 100);
     REQUIRE_OK(winnow_close(reader));
 }
 END_TEST

@@ -90,7 +90,8 @@ WINNOW_API void winnow_options_free(winnow_options *options);
 WINNOW_API winnow_status winnow_options_set(winnow_options *options, const char *name,
                                             const char *value);
 
-/* A key order other than memcmp's. Its functions are called from any thread, at the same time. */
+/* A key order other than memcmp's. Its functions are called from any thread, at the same time,
+ * and must not call into the database. */
 typedef struct {
     size_t size;      /* sizeof(winnow_comparator) */
     const char *name; /* 1 to 255 bytes; stored, and an open under another name is refused */
@@ -115,7 +116,8 @@ typedef enum {
 } winnow_event;
 
 /* Called from any thread, winnow_open's included, once a change is visible. It may read from the
- * database and ask it for reports. It must not write, flush, settle, compact, refilter or close. */
+ * database and ask it for reports. It must not write, sync, flush, settle, compact, refilter or
+ * close. */
 typedef void winnow_logger(void *context, winnow_event event, const char *message);
 WINNOW_API winnow_status winnow_options_set_logger(winnow_options *options, winnow_logger *logger,
                                                    void *context);
@@ -185,7 +187,8 @@ WINNOW_API winnow_status winnow_get(winnow_db *db, const winnow_read *read, winn
                                     winnow_buffer *value);
 
 /* Gets `count` keys as of one moment, faster than one by one. On WINNOW_OK, found[i] is WINNOW_OK
- * or WINNOW_NOT_FOUND. On an error every found[i] is that error. `values` may be NULL. */
+ * or WINNOW_NOT_FOUND. On an error every found[i] is that error. `values` may be NULL; no key may
+ * lie in one of them. */
 WINNOW_API winnow_status winnow_multi_get(winnow_db *db, const winnow_read *read, size_t count,
                                           const winnow_slice *keys, winnow_buffer *values,
                                           winnow_status *found);
@@ -230,7 +233,8 @@ WINNOW_API winnow_status winnow_compact(winnow_db *db, const winnow_slice *from,
 
 /* Rebuilds every filter, and rewrites no table. Takes the filter options that are set in
  * `options` (which may be NULL), keeps the others, and remembers them. On a read-only handle the
- * filters change in memory only. `flags` is 0 or WINNOW_DRY_RUN; `report` may be NULL. */
+ * filters change in memory only. Compaction waits meanwhile.
+ * `flags` is 0 or WINNOW_DRY_RUN; `report` may be NULL. */
 WINNOW_API winnow_status winnow_refilter(winnow_db *db, const winnow_options *options,
                                          unsigned flags, winnow_report **report);
 
