@@ -56,7 +56,7 @@ END_TEST
 START_TEST(failed_attempts_do_not_eat_the_room) {
     workload *work = workload_new(test_seed(), "");
     workload_run(work, "b", 60);
-    workload_run(work, "fbbbbbb", 1);
+    workload_run(work, "fbbbbbbp", 1);
     size_t used = sim_bytes_used(work->disk);
     sim_set_fault(
         work->disk,
