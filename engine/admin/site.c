@@ -29,6 +29,7 @@ void wn_site_deinit(wn_site *site) {
 
 winnow_status wn_site_list(wn_site *site) {
     free(site->listing.files);
+    site->listing = (wn_listing){0};
     return wn_dir_list(&site->dir, &site->listing);
 }
 

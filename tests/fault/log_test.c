@@ -7,10 +7,12 @@
 
 static const char one_log[] = "memtable_size=8MiB";
 
-/* Where the value of a write's first put lies in a log. */
-static size_t find_write(const workload *work, sim_disk *disk, const char *log, size_t write) {
+/* What a kill leaves, with one bit of that write changed. */
+static sim_disk *kill_and_damage(const workload *work, const char *log, size_t write) {
+    sim_disk *disk = sim_after_kill(work->disk);
     uint32_t stamp = work->past.writes[write].edits[0].stamp;
-    return file_find(disk, log, &stamp, sizeof stamp);
+    file_flip(disk, log, file_find(disk, log, &stamp, sizeof stamp), 1);
+    return disk;
 }
 
 static void require_refused(sim_disk *disk, const char *log) {
@@ -26,15 +28,23 @@ static void require_exactly(const workload *work, sim_disk *disk, size_t writes)
     ck_assert(history_explains(&work->past, writes, &found));
 }
 
-START_TEST(damage_among_synced_writes_is_reported) {
+static void require_damage_reported(const char *script, unsigned times, size_t write) {
     workload *work = workload_new(test_seed(), one_log);
-    workload_run(work, "P", 1000);
-    sim_disk *disk = sim_after_kill(work->disk);
-    file_name log = sample_largest(disk, ".log");
-    file_flip(disk, log.text, find_write(work, disk, log.text, 499), 1);
+    workload_run(work, script, times);
+    file_name log = sample_largest(work->disk, ".log");
+    sim_disk *disk = kill_and_damage(work, log.text, write);
     require_refused(disk, log.text);
     sim_disk_free(disk);
     workload_free(work);
+}
+
+START_TEST(damage_among_synced_writes_is_reported) {
+    require_damage_reported("P", 1000, 499);
+}
+END_TEST
+
+START_TEST(a_call_to_sync_vouches_even_for_the_last_write) {
+    require_damage_reported("ppps", 1, 2);
 }
 END_TEST
 
@@ -43,9 +53,7 @@ START_TEST(a_hole_among_unsynced_writes_ends_the_log_quietly) {
     workload *work = workload_new(test_seed(), one_log);
     workload_run(work, "P", 10);
     workload_run(work, "p", 20);
-    sim_disk *disk = sim_after_kill(work->disk);
-    file_name log = sample_largest(disk, ".log");
-    file_flip(disk, log.text, find_write(work, disk, log.text, 15), 1);
+    sim_disk *disk = kill_and_damage(work, sample_largest(work->disk, ".log").text, 15);
     require_exactly(work, disk, 15);
     sim_disk_free(disk);
     workload_free(work);
@@ -93,8 +101,7 @@ START_TEST(no_write_in_a_newer_log_survives_a_hole_in_an_older) {
     size_t last_of_older = work->past.begun - 6;
     bool synced = _i;
     workload_run(work, "Pp", synced);
-    sim_disk *disk = sim_after_kill(work->disk);
-    file_flip(disk, older.text, find_write(work, disk, older.text, last_of_older), 1);
+    sim_disk *disk = kill_and_damage(work, older.text, last_of_older);
     if (synced)
         require_refused(disk, older.text);
     else
@@ -233,6 +240,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_create("log");
     TCase *tests = tcase_create("log");
     tcase_add_test(tests, damage_among_synced_writes_is_reported);
+    tcase_add_test(tests, a_call_to_sync_vouches_even_for_the_last_write);
     tcase_add_test(tests, a_hole_among_unsynced_writes_ends_the_log_quietly);
     tcase_add_loop_test(tests, no_write_in_a_newer_log_survives_a_hole_in_an_older, 0, 2);
     tcase_add_test(tests, nor_does_one_survive_the_loss_of_whole_records);

@@ -3,6 +3,7 @@
 
 #include "support/test.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@ void *sim_resize(void *memory, size_t count, size_t size) {
 }
 
 static void *duplicate(const void *items, size_t count, size_t size) {
+    assert(items || count == 0);
     return count ? memcpy(sim_resize(NULL, count, size), items, count * size) : NULL;
 }
 
@@ -43,6 +45,7 @@ static void set_bytes(sim_content *content, size_t offset, const uint8_t *bytes,
         return;
     if (offset + size > content->size)
         set_size(content, offset + size);
+    assert(content->bytes);
     memcpy(content->bytes + offset, bytes, size);
 }
 
@@ -55,6 +58,7 @@ static sim_entry *find_entry(const sim_content *content, const char *name) {
 
 static void drop_entry(sim_content *content, const char *name) {
     sim_entry *entry = find_entry(content, name);
+    assert(!entry || content->entries);
     if (entry)
         *entry = content->entries[--content->entry_count];
 }
