@@ -221,7 +221,8 @@ WINNOW_API winnow_status winnow_approximate_size(winnow_db *db, const winnow_sli
 
 /* ---- Shaping the tree ---- */
 
-/* Writes the memtable out as tables, and waits for that. */
+/* Writes the memtable out as tables, and waits for that. Every earlier write is then on the disk.
+ */
 WINNOW_API winnow_status winnow_flush(winnow_db *db);
 
 /* Returns once no background work is left, filter rebuilds included. Does not flush. */
