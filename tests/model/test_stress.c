@@ -16,7 +16,7 @@
 enum {
     LANES = 4,
     READERS = 3,
-    ROUNDS = 3000,
+    ROUNDS = 2000,
     SLOTS = 4,
     WINDOW = 40
 };
