@@ -87,13 +87,16 @@ static json_t *summary_of(const json_t *row) {
     if (without == 0)
         return json_string("These lookups read no file even without filters, so filters had "
                            "nothing to save.");
+    /* The bits really spent, where the engine tells: a cap or tiny tables can make them differ. */
+    const double bits =
+        number_in(row, json_object_get(row, "bits_per_key") ? "bits_per_key" : "bits");
     char for_absent[64] = "";
     if (json_object_get(row, "absent_reads_avoided_percent"))
         snprintf(for_absent, sizeof for_absent, ", and %.2f%% of those for absent keys",
                  number_in(row, "absent_reads_avoided_percent"));
-    return json_sprintf("At %g bits per key, %s's %s filters (%s) avoided %.0f of the %.0f file "
+    return json_sprintf("At %.1f bits per key, %s's %s filters (%s) avoided %.0f of the %.0f file "
                         "reads that %.0f lookups need without them: %.2f%%%s.",
-                        number_in(row, "bits"), text_in(row, "engine"), text_in(row, "filter"),
+                        bits, text_in(row, "engine"), text_in(row, "filter"),
                         text_in(row, "allocation"), avoided, without, number_in(row, "lookups"),
                         number_in(row, "reads_avoided_percent"), for_absent);
 }

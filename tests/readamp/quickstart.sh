@@ -34,4 +34,4 @@ expect() {
 
 expect liblz4-dev 2 'missing.*liblz4-dev'
 expect wamerican-insane 0 'missing.*wamerican-insane' 'Keys: .*data/words.txt' \
-    'blocked uniform 10' 'blocked by_size 10' 'ribbon by_size 10' '^At 10 bits per key.* avoided '
+    'blocked uniform 10' 'blocked by_size 10' 'ribbon by_size 10' '^At [0-9.]* bits per key.* avoided '
