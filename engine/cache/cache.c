@@ -25,7 +25,8 @@ struct wn_cached {
 
 typedef struct {
     wn_cached *blocks;
-    uint32_t misses[2]; /* parts of the hashes of blocks that were lately not found here */
+    uint32_t present;   /* a bit for each of those blocks, so that a miss need not visit them */
+    uint32_t last_miss; /* part of the hash of a block that was lately not found here */
 } bucket;
 
 typedef struct {
@@ -56,6 +57,10 @@ static shard *shard_of(wn_cache *cache, uint64_t hash) {
 
 static bucket *bucket_of(const shard *part, uint64_t hash) {
     return &part->buckets[hash >> 32 & (part->bucket_count - 1)];
+}
+
+static uint32_t bit_of(uint64_t hash) {
+    return 1U << (hash >> 53 & 31);
 }
 
 /* The link that points, or would point, to the block. */
@@ -104,20 +109,16 @@ void wn_cache_free(wn_cache *cache) {
     free(cache);
 }
 
-/* Notes a miss. Which older one it replaces is left to chance: in any fixed order, a few blocks
- * that are read in a cycle could keep each other out for ever. */
+/* Notes a miss, half of the time: if every miss replaced the last, two blocks that are read in turn
+ * could keep each other out for ever. */
 static bool missed_before(shard *part, uint64_t hash) {
-    uint32_t *misses = bucket_of(part, hash)->misses;
+    bucket *home = bucket_of(part, hash);
     uint32_t mark = (uint32_t)(hash >> 16) | 1;
-    for (size_t i = 0; i < 2; i++) {
-        if (misses[i] == mark) {
-            misses[i] = 0;
-            return true;
-        }
-    }
+    bool again = home->last_miss == mark;
     part->dice = part->dice * 6364136223846793005U + 1;
-    misses[misses[0] == 0 ? 0 : misses[1] == 0 ? 1 : part->dice >> 63] = mark;
-    return false;
+    if (again || home->last_miss == 0 || part->dice >> 63)
+        home->last_miss = again ? 0 : mark;
+    return again;
 }
 
 static bool spend_credit(shard *part) {
@@ -131,7 +132,7 @@ wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id, bool *wanted) {
     uint64_t hash = hash_of(id);
     shard *part = shard_of(cache, hash);
     pthread_mutex_lock(&part->lock);
-    wn_cached *block = *link_to(part, id);
+    wn_cached *block = bucket_of(part, hash)->present & bit_of(hash) ? *link_to(part, id) : NULL;
     if (block) {
         block->used = true;
         part->credit += part->credit < part->count * HITS_PER_NEWCOMER / 8;
@@ -153,6 +154,22 @@ static void enqueue(shard *part, wn_cached *block) {
     part->newest = block;
 }
 
+static void add_to_bucket(shard *part, wn_cached *block) {
+    uint64_t hash = hash_of(block->id);
+    bucket *home = bucket_of(part, hash);
+    block->next_in_bucket = home->blocks;
+    home->blocks = block;
+    home->present |= bit_of(hash);
+}
+
+static void remove_from_bucket(shard *part, const wn_cached *block) {
+    *link_to(part, block->id) = block->next_in_bucket;
+    bucket *home = bucket_of(part, hash_of(block->id));
+    home->present = 0;
+    for (const wn_cached *other = home->blocks; other; other = other->next_in_bucket)
+        home->present |= bit_of(hash_of(other->id));
+}
+
 /* Returns the blocks that left, as a queue, to be freed outside the lock. */
 static wn_cached *evict_down_to(shard *part, uint64_t memory) {
     wn_cached *evicted = NULL;
@@ -164,19 +181,13 @@ static wn_cached *evict_down_to(shard *part, uint64_t memory) {
             enqueue(part, block);
             continue;
         }
-        *link_to(part, block->id) = block->next_in_bucket;
+        remove_from_bucket(part, block);
         part->count--;
         part->memory -= sizeof *block + block->size;
         block->next_in_queue = evicted;
         evicted = block;
     }
     return evicted;
-}
-
-static void add_to_bucket(shard *part, wn_cached *block) {
-    bucket *home = bucket_of(part, hash_of(block->id));
-    block->next_in_bucket = home->blocks;
-    home->blocks = block;
 }
 
 /* Without memory for more buckets, the chains just get longer. */

@@ -34,6 +34,12 @@ winnow_status wn_reader_decode(wn_reader *reader, const wn_table *table, size_t 
     return decode(reader, table, block, frame, &contents);
 }
 
+/* A search hops from entry to entry, and in a block that has gone cold each hop would be a miss. */
+static void prefetch_block(winnow_slice contents) {
+    for (size_t at = wn_min(contents.size, WN_BLOCK_SIZE); at >= WN_CACHE_LINE; at -= WN_CACHE_LINE)
+        __builtin_prefetch(wn_bytes(contents) + at - 1);
+}
+
 winnow_status wn_reader_fetch(wn_reader *reader, wn_table *table, size_t block, wn_tally *tally) {
     if (reader->table == table && reader->block == block)
         return WINNOW_OK;
@@ -45,6 +51,7 @@ winnow_status wn_reader_fetch(wn_reader *reader, wn_table *table, size_t block, 
     reader->cached = cache ? wn_cache_find(cache, id, &wanted) : NULL;
     if (reader->cached) {
         tally->of[WN_CACHE_HITS]++;
+        prefetch_block(wn_cached_bytes(reader->cached));
         return hold(reader, table, block, wn_cached_bytes(reader->cached));
     }
 
