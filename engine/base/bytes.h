@@ -61,8 +61,17 @@ WN_MUST_USE static inline winnow_status wn_buffer_assign(winnow_buffer *buffer,
     winnow_status status = wn_buffer_reserve(buffer, bytes.size);
     if (status)
         return status;
-    if (bytes.size > 0)
+    if (bytes.size >= 8 && bytes.size <= 16) {
+        /* Most keys: two overlapping words cost less than a call. */
+        uint64_t head;
+        uint64_t tail;
+        memcpy(&head, bytes.data, 8);
+        memcpy(&tail, wn_bytes(bytes) + bytes.size - 8, 8);
+        memcpy(buffer->data, &head, 8);
+        memcpy((uint8_t *)buffer->data + bytes.size - 8, &tail, 8);
+    } else if (bytes.size > 0) {
         memmove(buffer->data, bytes.data, bytes.size);
+    }
     buffer->size = bytes.size;
     return WINNOW_OK;
 }

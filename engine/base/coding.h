@@ -95,6 +95,8 @@ static inline void wn_decoder_require(wn_decoder *decoder, bool condition) {
 }
 
 static inline uint64_t wn_decode_varint(wn_decoder *decoder) {
+    if (__builtin_expect(decoder->at < decoder->end && *decoder->at < 0x80, 1))
+        return *decoder->at++;
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && decoder->at < decoder->end; shift += 7) {
         uint64_t byte = *decoder->at++;

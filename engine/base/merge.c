@@ -67,7 +67,8 @@ static inline winnow_status step(wn_cursor *cursor, bool forward) {
         return status;
     if (!top->entry)
         swap_sources(merge, 0, --merge->live);
-    sift_down(merge, 0, forward);
+    if (merge->live > 1)
+        sift_down(merge, 0, forward);
     cursor->entry = merge->sources[0]->entry;
     return WINNOW_OK;
 }
@@ -80,8 +81,8 @@ static winnow_status merge_seek_before(wn_cursor *cursor, const winnow_slice *ke
     return place(cursor, key, false);
 }
 
-static winnow_status merge_next(wn_cursor *cursor) {
-    return step(cursor, true);
+winnow_status wn_merge_next(wn_cursor *merge) {
+    return step(merge, true);
 }
 
 static winnow_status merge_prev(wn_cursor *cursor) {
@@ -95,8 +96,8 @@ static void merge_close(wn_cursor *cursor) {
     free(merge);
 }
 
-static const wn_cursor_moves merge_moves = {merge_seek, merge_seek_before, merge_next, merge_prev,
-                                            merge_close};
+static const wn_cursor_moves merge_moves = {merge_seek, merge_seek_before, wn_merge_next,
+                                            merge_prev, merge_close};
 
 winnow_status wn_merge_open(const wn_order *order, size_t capacity, wn_cursor **merge) {
     merge_cursor *made = malloc(sizeof *made + capacity * sizeof(wn_cursor *));

@@ -10,4 +10,7 @@ WN_MUST_USE winnow_status wn_merge_open(const wn_order *order, size_t capacity, 
 /* The merge takes `source` over, and closes it. Seek before the next step. */
 void wn_merge_add(wn_cursor *merge, wn_cursor *source);
 
+/* The merge's `next`, without the indirect call. */
+WN_MUST_USE winnow_status wn_merge_next(wn_cursor *merge);
+
 #endif

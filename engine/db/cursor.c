@@ -4,6 +4,7 @@
  * Going forward, that entry comes first of its key's, and the sources rest on it. Going backward
  * it comes last, so the sources have gone past it, and the cursor keeps a copy. To turn round, it
  * seeks again. */
+#include "base/merge.h"
 #include "db/lookup.h"
 #include "db/sources.h"
 
@@ -35,7 +36,7 @@ static bool is_on_key(const winnow_cursor *cursor, const wn_entry *entry) {
 static inline winnow_status find_forward(winnow_cursor *cursor, bool key_is_done) {
     wn_cursor *entries = cursor->entries;
     winnow_status status = WINNOW_OK;
-    for (; !status && entries->entry; status = entries->moves->next(entries)) {
+    for (; !status && entries->entry; status = wn_merge_next(entries)) {
         const wn_entry *entry = entries->entry;
         if (wn_beyond(cursor->order, entry->key, cursor->bounds))
             break;
@@ -142,7 +143,7 @@ winnow_status winnow_cursor_next(winnow_cursor *cursor) {
         winnow_slice key = wn_buffer_slice(&cursor->key);
         return place_forward(cursor, &key, true);
     }
-    winnow_status status = cursor->entries->moves->next(cursor->entries);
+    winnow_status status = wn_merge_next(cursor->entries);
     return end_move(cursor, status ? status : find_forward(cursor, true));
 }
 

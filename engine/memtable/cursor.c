@@ -27,8 +27,8 @@ static winnow_status run_off(memtable_cursor *self) {
 static void prefetch_records(const wn_place *place, unsigned first, unsigned end) {
     for (unsigned rank = first; rank < end; rank++) {
         const char *record = (const char *)wn_place_entry(place, rank);
-        __builtin_prefetch(record);
-        __builtin_prefetch(record + WN_CACHE_LINE);
+        for (size_t line = 0; line < 3; line++)
+            __builtin_prefetch(record + line * WN_CACHE_LINE);
     }
 }
 
