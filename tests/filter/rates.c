@@ -11,7 +11,7 @@ enum {
 
 static uint64_t seed;
 
-/* The hash of key number `index`. Those below KEYS are stored, and the rest are absent. */
+/* The hash of key number `index`. */
 typedef uint64_t key_source(uint64_t index);
 
 static uint64_t random_key(uint64_t index) {
@@ -56,25 +56,11 @@ static uint64_t word_key(uint64_t index) {
 
 static key_source *const sources[] = {random_key, decimal_key, big_endian_key, word_key};
 
-/* Probes until so many false positives are expected. It must come within 10% or 4 standard
- * errors; with 1,600 expected, those are the same. */
-static void expect_model_rate(const winnow_filter *filter, key_source *source, double expected) {
-    double rate = winnow_filter_rate(filter);
-    uint64_t probes = (uint64_t)ceil(expected / rate);
-    double passed = 0;
-    for (uint64_t i = 0; i < probes; i++) {
-        passed += winnow_filter_contains(filter, source(KEYS + i));
-    }
-    ck_assert_msg(fabs(passed - expected) <= fmax(0.1 * expected, 4 * sqrt(expected)),
-                  "%s of %" PRIu64 " bytes: measured %g, predicted %g",
-                  winnow_filter_kind_name(winnow_filter_kind_of(filter)),
-                  winnow_filter_bytes(filter), passed / (double)probes, rate);
-}
-
-static winnow_filter *built_from(key_source *source, winnow_filter_kind kind, double bits) {
+static winnow_filter *built_from(key_source *source, uint64_t first, winnow_filter_kind kind,
+                                 double bits) {
     static uint64_t hashes[KEYS];
     for (uint64_t i = 0; i < KEYS; i++) {
-        hashes[i] = source(i);
+        hashes[i] = source(first + i);
     }
     winnow_filter *filter =
         built(WINNOW_FILTER_SPEC(.kind = kind, .bits_per_key = bits), hashes, KEYS);
@@ -82,30 +68,69 @@ static winnow_filter *built_from(key_source *source, winnow_filter_kind kind, do
     return filter;
 }
 
+typedef struct {
+    double passed, expected;
+} trial;
+
+/* Builds a filter of the keys from `first` on, and probes it with those that follow until at least
+ * 100 false positives are expected. */
+static trial try_filter(key_source *source, uint64_t first, winnow_filter_kind kind, double bits) {
+    winnow_filter *filter = built_from(source, first, kind, bits);
+    double rate = winnow_filter_rate(filter);
+    trial result = {.expected = fmax(100, fmin(10000, 200000 * rate))};
+    uint64_t probes = (uint64_t)ceil(result.expected / rate);
+    for (uint64_t i = 0; i < probes; i++) {
+        result.passed += winnow_filter_contains(filter, source(first + KEYS + i));
+    }
+    winnow_filter_free(filter);
+    return result;
+}
+
+/* The rate must come within 10% or 4 standard errors. The model is the mean over filters, though,
+ * and one of only a thousand blocks strays 4% from it by the luck of its keys. So a filter that
+ * misses is followed by 16 others, which together must come within 10%. */
+static void expect_model_rate(key_source *source, winnow_filter_kind kind, double bits) {
+    trial one = try_filter(source, 0, kind, bits);
+    if (fabs(one.passed - one.expected) <= fmax(0.1 * one.expected, 4 * sqrt(one.expected))) {
+        return;
+    }
+    trial all = {0};
+    for (uint64_t i = 1; i <= 16; i++) {
+        trial next = try_filter(source, i * 20000000, kind, bits);
+        all.passed += next.passed;
+        all.expected += next.expected;
+    }
+    ck_assert_msg(fabs(all.passed - all.expected) <= 0.1 * all.expected,
+                  "%s at %g bits: %g false positives, predicted %g", winnow_filter_kind_name(kind),
+                  bits, all.passed, all.expected);
+}
+
 START_TEST(rates_follow_the_model_on_all_sorts_of_keys) {
     static const double bits[] = {4, 5.5, 8, 10, 12.5, 16};
     read_words();
     for (int source = 0; source < COUNT_OF(sources); source++) {
         for (int i = 0; i < COUNT_OF(bits); i++) {
-            winnow_filter *filter = built_from(sources[source], _i, bits[i]);
-            double expected = fmax(100, fmin(10000, 200000 * winnow_filter_rate(filter)));
-            expect_model_rate(filter, sources[source], expected);
-            winnow_filter_free(filter);
+            expect_model_rate(sources[source], _i, bits[i]);
         }
     }
 }
 END_TEST
 
-/* Where the upper levels of a tree are, and where poorly chosen places within a block show. */
+/* Where the upper levels of a tree are, and where poorly chosen places within a block show. Ten
+ * filters share the probes, since the few fullest blocks of one decide its rate. */
 START_TEST(blocked_follows_the_model_at_many_bits) {
-    winnow_filter *filter = built_from(random_key, WINNOW_FILTER_BLOCKED, 26);
-    ck_assert_double_eq_tol(measured_rate(filter, 20000000) / winnow_filter_rate(filter), 1, 0.25);
-    winnow_filter_free(filter);
+    double ratio = 0;
+    for (uint64_t i = 0; i < 10; i++) {
+        winnow_filter *filter = built_from(random_key, i * KEYS, WINNOW_FILTER_BLOCKED, 26);
+        ratio += measured_rate(filter, 2000000) / winnow_filter_rate(filter) / 10;
+        winnow_filter_free(filter);
+    }
+    ck_assert_double_eq_tol(ratio, 1, 0.25);
 }
 END_TEST
 
 START_TEST(wide_fingerprints_pass_nothing) {
-    winnow_filter *filter = built_from(random_key, _i, 48);
+    winnow_filter *filter = built_from(random_key, 0, _i, 48);
     ck_assert_double_lt(winnow_filter_rate(filter), 1e-11);
     ck_assert_double_eq(measured_rate(filter, 1000000), 0);
     winnow_filter_free(filter);
