@@ -75,8 +75,7 @@ static void add_rate(json_t *row, const row_source *from) {
     set_real(row, "rate_low", likely.low);
     set_real(row, "rate_high", likely.high);
     if (!from->is_peer)
-        set_real(row, "predicted_rate",
-                 from->sums->predicted_false_positives / (double)filtered_misses(&from->sums->all));
+        set_real(row, "predicted_rate", from->sums->predicted_false_positives / (double)trials);
 }
 
 static void add_reads(json_t *row, const row_source *from) {

@@ -76,6 +76,21 @@ static json_t *tables_of(tree *under_test) {
     return under_test->tables ? under_test->tables(under_test) : NULL;
 }
 
+/* The measured rate counts each key's first lookup, so its prediction must weigh the tables by
+ * those alone. Filters always answer alike: making them again shows which tables they probe. */
+static double predict_for_first_lookups(tree *under_test, const lookup_list *lookups,
+                                        const json_t *before) {
+    for (size_t i = 0; i < lookups->count; i++) {
+        winnow_slice value;
+        if (!lookups->items[i].repeat)
+            (void)under_test->get(under_test, lookups->items[i].key, &value);
+    }
+    json_t *after = tables_of(under_test);
+    const double expected = predict_false_positives(after) - predict_false_positives(before);
+    json_decref(after);
+    return expected;
+}
+
 static void add_facts(tree_facts *sum, tree_facts now) {
     sum->keys += now.keys;
     sum->runs += now.runs;
@@ -88,7 +103,6 @@ static void add_facts(tree_facts *sum, tree_facts now) {
 void tally_replay(tally *sums, tree *under_test, const lookup_list *lookups, const key_set *keys,
                   bool keep_tables) {
     const replay run = {sums, under_test, keys, must(malloc(keys ? keys->value_size + 1 : 1))};
-    json_t *before = tables_of(under_test);
 
     const kernel_io start = kernel_io_now();
     look_up_all(&run, lookups);
@@ -98,13 +112,12 @@ void tally_replay(tally *sums, tree *under_test, const lookup_list *lookups, con
     sums->kernel_silent = sums->kernel_silent || !spent.available;
     sums->kernel_reads += spent.read_calls;
     sums->device_bytes += spent.device_bytes_read;
-    sums->predicted_false_positives +=
-        predict_false_positives(after) - predict_false_positives(before);
+    if (after && sums->all.of[COUNT_REJECTED] + sums->all.of[COUNT_FALSE_POSITIVES] > 0)
+        sums->predicted_false_positives += predict_for_first_lookups(under_test, lookups, after);
     sums->replays++;
     add_facts(&sums->facts, under_test->facts(under_test));
     json_decref(sums->tables);
     sums->tables = keep_tables ? json_incref(after) : NULL;
-    json_decref(before);
     json_decref(after);
     free(run.right_value);
 }

@@ -13,7 +13,7 @@ typedef struct {
     uint64_t kernel_reads, device_bytes;
     bool kernel_silent; /* it keeps no count */
     histogram latency;
-    double predicted_false_positives; /* each table's predicted rate, times its chances to err */
+    double predicted_false_positives; /* among the first lookups */
     uint64_t replays;
     tree_facts facts; /* summed over the replays */
     json_t *tables;   /* after the last replay, if asked for */

@@ -55,6 +55,17 @@ START_TEST(by_size_wastes_less_with_the_same_memory) {
 }
 END_TEST
 
+/* Repeats fall mostly on the hot tables, whose rates are the lowest. */
+START_TEST(the_predicted_rate_is_for_the_trials_that_were_measured) {
+    json_t *result =
+        run_bench("readamp --keys 60000" LIGHT "--lookups 40000 --absent 100 --bits 6 "
+                  "--allocation by_reads --distribution hot-range -o table_size=16KiB");
+    const json_t *row = row_at(result, "rows", 1);
+    assert_within(figure(row, "rate"), figure(row, "predicted_rate"), 0.2);
+    json_decref(result);
+}
+END_TEST
+
 START_TEST(by_reads_follows_a_moving_hot_range) {
     json_t *result = run_bench(
         "readamp --keys 60000" LIGHT "--lookups 40000 --absent 100 --bits 8 %s "
@@ -147,6 +158,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, each_run_costs_an_absent_key_one_read);
     tcase_add_test(tests, every_kind_is_tried_on_one_tree);
     tcase_add_loop_test(tests, by_size_wastes_less_with_the_same_memory, 0, 2);
+    tcase_add_test(tests, the_predicted_rate_is_for_the_trials_that_were_measured);
     tcase_add_loop_test(tests, by_reads_follows_a_moving_hot_range, 0, 2);
     tcase_add_test(tests, yardstick_averages_five_moments_of_a_load_for_each_filter);
     tcase_add_loop_test(tests, yardstick_runs_on_a_peer, 0, sizeof PEERS / sizeof *PEERS - 1);
