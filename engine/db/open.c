@@ -150,6 +150,10 @@ static winnow_status start_writing(winnow_db *db) {
     if (!status)
         status = wn_catalog_resume(&db->catalog, &found->manifest, &listing);
     free(listing.files);
+    /* A first manifest whose name has not reached the disk could be outlived by the first logs,
+     * and the database would look as if it had lost it. */
+    if (!status && found->manifest.log_count == 0)
+        status = wn_catalog_change(db, &(wn_change){0});
     if (status)
         return status;
     bool closed_cleanly = found->manifest.log_count == WN_LIVE_LOGS && found->replay.clean &&

@@ -51,6 +51,22 @@ START_TEST(a_crash_while_creating_leaves_a_database_that_works) {
 }
 END_TEST
 
+/* The second open finds whatever the first left, and cannot know how much is on the disk. */
+START_TEST(a_power_cut_after_two_failed_creations_leaves_a_database_that_works) {
+    workload *work = workload_new(test_seed(), "");
+    sim_set_fault(work->disk, &(sim_fault){.calls = SIM_SYNC, .skip = _i, .lasting = true});
+    REQUIRE_STATUS(workload_step(work, 'o'), WINNOW_IO);
+    REQUIRE_STATUS(workload_step(work, 'o'), WINNOW_IO);
+    sim_set_fault(work->disk, NULL);
+    for (uint64_t way = 0; way < 300; way++) {
+        sim_disk *cut = sim_after_power_cut(work->disk, SIM_KEEP_SCATTERED, test_seed() + way);
+        workload_require_survivors(work, cut, 0);
+        sim_disk_free(cut);
+    }
+    workload_free(work);
+}
+END_TEST
+
 /* With no table yet, the directory looks much like one whose creation was interrupted. */
 START_TEST(logs_without_a_manifest_are_not_taken_for_a_new_database) {
     workload *work = workload_new(test_seed(), "");
@@ -155,6 +171,8 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("creation");
     tcase_add_test(tests, a_database_is_created_beside_lost_and_found);
     tcase_add_test(tests, a_crash_while_creating_leaves_a_database_that_works);
+    tcase_add_loop_test(tests, a_power_cut_after_two_failed_creations_leaves_a_database_that_works,
+                        0, 8);
     tcase_add_test(tests, logs_without_a_manifest_are_not_taken_for_a_new_database);
     tcase_add_loop_test(tests, destroy_removes_the_directory, 0, 2);
     tcase_add_test(tests, destroy_leaves_what_is_not_its_own);
