@@ -8,9 +8,20 @@
 #include <stdio.h>
 #include <string.h>
 
+/* A random range delete may hide nothing in any table, and then leaves no file. */
+static workload *with_every_sort_of_file(void) {
+    for (uint64_t attempt = 0;; attempt++) {
+        REQUIRE(attempt < 20, "no seed gives a file of range deletes");
+        workload *work = workload_new(test_seed() + attempt, "compaction=none memtable_size=64KiB");
+        workload_run(work, "bbbbpfbbrdpfPBRDBP", 1);
+        if (files_in(work->disk, STORE_DIR, ".ranges").count > 0)
+            return work;
+        workload_free(work);
+    }
+}
+
 workload *sample_small(bool killed) {
-    workload *work = workload_new(test_seed(), "compaction=none memtable_size=64KiB");
-    workload_run(work, "bbbbpfbbrdpfPBRDBP", 1);
+    workload *work = with_every_sort_of_file();
     if (killed)
         workload_move(work, sim_after_kill(work->disk));
     else
