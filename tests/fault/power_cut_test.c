@@ -80,17 +80,24 @@ static void run_workload(uint64_t seed, const char *settings, tally *total) {
     workload_free(work);
 }
 
+static bool covers_every_phase(const tally *total) {
+    return total->crashes.in_recovery > 0 && total->crashes.in_checkpoint > 0 &&
+           total->flushes > 0 && total->compactions > 0;
+}
+
+/* A few workloads can reach the count without drawing a checkpoint, so it goes on until one has. */
 static void run_until(unsigned power_cuts, const char *const *settings, size_t setting_count) {
     tally total = {.flushes = 0};
     uint64_t random = test_seed() + power_cuts;
-    for (size_t i = 0; total.crashes.power_cuts < power_cuts || i < setting_count; i++)
+    for (size_t i = 0; total.crashes.power_cuts < power_cuts || i < setting_count ||
+                       (!covers_every_phase(&total) && i < 30);
+         i++)
         run_workload(test_random(&random), settings[i % setting_count], &total);
     printf("%u power cuts (%u in recovery, %u in checkpoints) and %u kills, over %" PRIu64
            " flushes and %" PRIu64 " compactions\n",
            total.crashes.power_cuts, total.crashes.in_recovery, total.crashes.in_checkpoint,
            total.crashes.kills, total.flushes, total.compactions);
-    ck_assert(total.crashes.in_recovery > 0 && total.crashes.in_checkpoint > 0);
-    ck_assert(total.flushes > 0 && total.compactions > 0);
+    ck_assert(covers_every_phase(&total));
 }
 
 START_TEST(every_cut_keeps_the_promise) {
