@@ -173,8 +173,7 @@ END_TEST
 /* Every checksum in such a file is right. */
 START_TEST(each_file_is_replaced_by_its_namesake_from_another_database) {
     workload *work = sample_small(false);
-    workload *stranger = workload_new(~test_seed(), work->settings);
-    workload_run(stranger, "bbbbpfbbrdpfPBRDBPx", 1);
+    workload *stranger = sample_stranger();
     file_list files = files_in(work->disk, STORE_DIR, _i == 0 ? ".filter" : ".table");
     for (size_t i = 0; i < files.count; i++) {
         require_case("%s replaced", files.names[i]);

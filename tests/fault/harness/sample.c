@@ -8,24 +8,32 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A random range delete may hide nothing in any table, and then leaves no file. */
-static workload *with_every_sort_of_file(void) {
+/* A random range delete may hide nothing, or a whole flush, and the tests count on two tables and
+ * a file of range deletes. */
+static workload *with_every_sort_of_file(uint64_t seed) {
     for (uint64_t attempt = 0;; attempt++) {
-        REQUIRE(attempt < 20, "no seed gives a file of range deletes");
-        workload *work = workload_new(test_seed() + attempt, "compaction=none memtable_size=64KiB");
+        REQUIRE(attempt < 20, "no seed gives every sort of file");
+        workload *work = workload_new(seed + attempt, "compaction=none memtable_size=64KiB");
         workload_run(work, "bbbbpfbbrdpfPBRDBP", 1);
-        if (files_in(work->disk, STORE_DIR, ".ranges").count > 0)
+        if (files_in(work->disk, STORE_DIR, ".ranges").count == 1 &&
+            files_in(work->disk, STORE_DIR, ".table").count == 2)
             return work;
         workload_free(work);
     }
 }
 
 workload *sample_small(bool killed) {
-    workload *work = with_every_sort_of_file();
+    workload *work = with_every_sort_of_file(test_seed());
     if (killed)
         workload_move(work, sim_after_kill(work->disk));
     else
         workload_run(work, "x", 1);
+    return work;
+}
+
+workload *sample_stranger(void) {
+    workload *work = with_every_sort_of_file(~test_seed());
+    workload_run(work, "x", 1);
     return work;
 }
 

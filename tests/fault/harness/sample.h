@@ -9,6 +9,9 @@
  * deletes, and a log of synced writes. It was closed cleanly, or its process was killed. */
 workload *sample_small(bool killed);
 
+/* Another closed database, whose tables and filters have the same names as the small one's. */
+workload *sample_stranger(void);
+
 /* A closed database whose tables have many blocks, in two runs, with writes left in the log. */
 workload *sample_large(void);
 
