@@ -37,7 +37,7 @@ START_TEST(counts_are_exact) {
 START_TEST(a_long_trace_from_a_pipe_reaches_the_tables) {
     const json_t *result =
         result_of("(seq 5000; seq 2501 7500) | " BENCH " replay - --repeat 1 --threads 2 "
-                  "-o memtable_size=64KiB -o cache_size=0");
+                  "-o memtable_size=16KiB -o cache_size=0");
     ck_assert_int_eq(json_integer_value(json_object_get(result, "keys")), 7500);
     ck_assert_double_eq(figure(result, "replay", "winnow", "found"), 2500);
     ck_assert_double_gt(figure(result, "replay", "winnow", "reads_per_op"), 0.1);
