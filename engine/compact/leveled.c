@@ -75,17 +75,3 @@ void wn_pick_leveled(const wn_shape *shape, wn_plan *plan) {
                        : cheapest_table(version->runs[fullest].run, version->runs[fullest + 1].run);
     wn_plan_leveled_push(shape, fullest, table, "a level is full", plan);
 }
-
-void wn_pick_for_cursors(const wn_shape *shape, uint64_t file_reads, wn_plan *plan) {
-    /* On flash, one random read takes about as long as merging this much. */
-    enum {
-        BYTES_PER_READ = 16 << 10
-    };
-    if (shape->style != WN_LEVELED || file_reads < WN_FEWEST_CURSOR_READS ||
-        wn_version_fresh_runs(plan->version) == 0)
-        return;
-    wn_plan_leveled_push(shape, 0, 0, "cursors read too many runs", plan);
-    uint64_t avoidable = file_reads * (plan->run_count - 1) / plan->version->count;
-    if (avoidable * BYTES_PER_READ < plan->inputs.bytes)
-        plan->action = WN_PLAN_NOTHING;
-}

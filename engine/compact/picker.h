@@ -34,14 +34,8 @@ WN_MUST_USE winnow_status wn_pick(const wn_shape *shape, wn_snapshot_list snapsh
 /* Plans to merge all that overlaps the bounds into the last run. */
 void wn_pick_range(wn_bounds bounds, wn_plan *plan);
 
-/* A seek reads a block in every run, and no filter can spare it. Plans to merge level 0 away once
- * cursors have made enough file reads, since the tree last changed, to have paid for that. */
-void wn_pick_for_cursors(const wn_shape *shape, uint64_t file_reads, wn_plan *plan);
-
-/* Fewer than this never pay for anything. */
-enum {
-    WN_FEWEST_CURSOR_READS = 1024
-};
+/* Plans to merge level 0 away, or some of its runs together, if seeks have paid for that. */
+void wn_pick_for_seeks(const wn_shape *shape, wn_plan *plan);
 
 /* How far compaction has fallen behind: up to 0, not at all; from 1, so far that writers must wait.
  * Above 0, wn_pick has a plan. */

@@ -236,8 +236,6 @@ winnow_status wn_catalog_change(winnow_db *db, const wn_change *change) {
         publish(&self);
         retire_old_files(&self);
         db->catalog.named = self.named;
-        atomic_store(&db->catalog.earlier_cursor_reads,
-                     wn_metrics_read(&db->metrics, WN_CURSOR_FILE_READS));
         atomic_store(&db->catalog.durable_generation, self.generation);
     }
     end(&self);

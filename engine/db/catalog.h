@@ -22,8 +22,7 @@ typedef struct {
     wn_named_files named;
     _Atomic uint64_t durable_generation;
     _Atomic uint64_t next_file_number;
-    _Atomic double backlog;                /* wn_backlog of the current version */
-    _Atomic uint64_t earlier_cursor_reads; /* the metric when the tree last changed */
+    _Atomic double backlog; /* wn_backlog of the current version */
     wn_retired retired;
 } wn_catalog;
 

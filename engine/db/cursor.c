@@ -91,24 +91,28 @@ static winnow_status repeat_status(const winnow_cursor *cursor) {
                                                                  : cursor->status;
 }
 
-/* Seeks that read much can make a compaction worth while. */
-static void note_seek(winnow_db *db) {
-    uint64_t reads = wn_metrics_read(&db->metrics, WN_CURSOR_FILE_READS);
-    if (reads <= atomic_load_explicit(&db->next_nudge, memory_order_relaxed))
+/* Seeks can make a merge of level 0 worth while. */
+static void note_seek(const winnow_cursor *cursor) {
+    enum {
+        SEEKS_PER_NUDGE = 2048
+    };
+    const wn_version *version = cursor->view->version;
+    if (version->count < 2 || version->runs[0].level > 0)
         return;
-    atomic_store_explicit(&db->next_nudge, reads + WN_FEWEST_CURSOR_READS, memory_order_relaxed);
-    wn_work_nudge(&db->work);
+    uint64_t seeks = atomic_fetch_add_explicit(&cursor->db->seeks, 1, memory_order_relaxed) + 1;
+    if (seeks % SEEKS_PER_NUDGE == 0)
+        wn_work_nudge(&cursor->db->work);
 }
 
 static winnow_status place_forward(winnow_cursor *cursor, const winnow_slice *key, bool skip_key) {
-    note_seek(cursor->db);
+    note_seek(cursor);
     cursor->forward = true;
     winnow_status status = cursor->entries->moves->seek(cursor->entries, key);
     return end_move(cursor, status ? status : find_forward(cursor, skip_key));
 }
 
 static winnow_status place_backward(winnow_cursor *cursor, const winnow_slice *before) {
-    note_seek(cursor->db);
+    note_seek(cursor);
     cursor->forward = false;
     winnow_status status = cursor->entries->moves->seek_before(cursor->entries, before);
     return end_move(cursor, status ? status : find_backward(cursor));

@@ -39,7 +39,7 @@ struct winnow_db {
     wn_work work;
     wn_metrics metrics;
     atomic_size_t cursor_count;
-    _Atomic uint64_t next_nudge; /* at this many file reads by cursors */
+    _Atomic uint64_t seeks;
     uint64_t heated_lookups; /* how many the tables' heat has taken in; for whoever is tidying */
 };
 

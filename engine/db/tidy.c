@@ -28,11 +28,8 @@ static winnow_status try_compaction(winnow_db *db, const wn_version *version, wn
         status = wn_snapshots_list(&db->snapshots, &snapshots);
     if (!status)
         status = wn_pick(&shape, snapshots, &plan);
-    if (!status && !plan.action && mode != WN_TIDY_QUICKLY) {
-        uint64_t earlier = atomic_load(&db->catalog.earlier_cursor_reads);
-        wn_pick_for_cursors(&shape, wn_metrics_read(&db->metrics, WN_CURSOR_FILE_READS) - earlier,
-                            &plan);
-    }
+    if (!status && !plan.action && mode != WN_TIDY_QUICKLY)
+        wn_pick_for_seeks(&shape, &plan);
     if (snapshots.count > 0)
         *tidiness = WN_TIDY_FOR_NOW;
 

@@ -47,7 +47,7 @@ WN_MUST_USE winnow_status wn_work_start(winnow_db *db, size_t threads);
  * failure that no caller has been given yet, if there is one. */
 WN_MUST_USE winnow_status wn_work_stop(winnow_db *db);
 
-/* Has a thread look for work, because cursors have read a lot. Waits for nothing. */
+/* Has a thread look for work, because cursors have made many seeks. Waits for nothing. */
 void wn_work_nudge(wn_work *work);
 
 /* The following calls return the failure, if there is one or one comes while they wait. */

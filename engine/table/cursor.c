@@ -15,6 +15,19 @@ static void count_reads(const wn_table_cursor *cursor, uint64_t reads) {
         atomic_fetch_add_explicit(cursor->scan.reads, reads, memory_order_relaxed);
 }
 
+static winnow_status fetch_block(wn_table_cursor *cursor, size_t block) {
+    wn_table *table = cursor->table;
+    wn_tally tally = {0};
+    winnow_status status = wn_reader_fetch(&cursor->reader, table, block, &tally);
+    count_reads(cursor, tally.of[WN_FILE_READS]);
+    if (cursor->streak == 0) {
+        atomic_fetch_add_explicit(&table->seeks, 1, memory_order_relaxed);
+        if (tally.of[WN_FILE_READS] > 0)
+            atomic_fetch_add_explicit(&table->seek_reads, 1, memory_order_relaxed);
+    }
+    return status;
+}
+
 /* Reads `block` and, in the direction of travel, about as many again as were walked so far. */
 static winnow_status read_ahead(wn_table_cursor *cursor, size_t block, bool forward) {
     const uint64_t *offsets = cursor->table->offsets;
@@ -42,12 +55,8 @@ static winnow_status read_ahead(wn_table_cursor *cursor, size_t block, bool forw
 
 static winnow_status load_block(wn_table_cursor *cursor, size_t block, bool forward) {
     if (block < cursor->first_ahead || block >= cursor->end_ahead) {
-        if (!cursor->scan.whole && cursor->streak < SHORT_WALK) {
-            wn_tally tally = {0};
-            winnow_status status = wn_reader_fetch(&cursor->reader, cursor->table, block, &tally);
-            count_reads(cursor, tally.of[WN_FILE_READS]);
-            return status;
-        }
+        if (!cursor->scan.whole && cursor->streak < SHORT_WALK)
+            return fetch_block(cursor, block);
         winnow_status status = read_ahead(cursor, block, forward);
         if (status)
             return status;

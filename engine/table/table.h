@@ -32,6 +32,9 @@ typedef struct {
     _Atomic double heat;       /* its absent-key probes, the older the less */
     uint64_t heated_probes;    /* how many of them `heat` has taken in */
 
+    /* Readers write from here on, so it starts a cache line. */
+    _Alignas(WN_CACHE_LINE) _Atomic uint64_t seeks; /* by users' cursors, since it was opened */
+    _Atomic uint64_t seek_reads;                    /* those that had to read the file */
     wn_refs refs;
     wn_pooled_file file;
 } wn_table;

@@ -4,16 +4,20 @@
 #include <stdio.h>
 #include <winnow/winnow.h>
 
-static winnow_db *open_small(const char *memtable_size) {
+static winnow_db *open_with(const char *memtable_size, const char *cache_size) {
     winnow_options *options = winnow_options_new();
     ck_assert_int_eq(winnow_options_set(options, "memtable_size", memtable_size), WINNOW_OK);
     ck_assert_int_eq(winnow_options_set(options, "background_threads", "0"), WINNOW_OK);
-    ck_assert_int_eq(winnow_options_set(options, "cache_size", "0"), WINNOW_OK);
+    ck_assert_int_eq(winnow_options_set(options, "cache_size", cache_size), WINNOW_OK);
     test_path path = test_scratch();
     winnow_db *db;
     ck_assert_int_eq(winnow_open(path.text, options, &db), WINNOW_OK);
     winnow_options_free(options);
     return db;
+}
+
+static winnow_db *open_small(const char *memtable_size) {
+    return open_with(memtable_size, "0");
 }
 
 static uint64_t total(winnow_db *db, const char *name) {
@@ -81,11 +85,43 @@ START_TEST(many_seeks_get_level_0_merged_and_a_few_do_not) {
 }
 END_TEST
 
+START_TEST(seeks_that_hit_the_cache_pay_for_a_merge_too_but_slowly) {
+    winnow_db *db = open_with("1MiB", "8MiB");
+    for (unsigned run = 0; run < 2; run++)
+        put_and_flush(db, run, 2, 7500);
+    seek_often(db, 1000);
+    ck_assert_uint_eq(total(db, "runs"), 2);
+    seek_often(db, 10000);
+    ck_assert_uint_eq(total(db, "runs"), 1);
+    ck_assert_int_eq(winnow_close(db), WINNOW_OK);
+}
+END_TEST
+
+START_TEST(small_runs_merge_with_each_other_before_a_large_one_is_rewritten) {
+    winnow_db *db = open_small("64MiB");
+    put_and_flush(db, 0, 1, 400000);
+    ck_assert_int_eq(winnow_compact(db, NULL, NULL), WINNOW_OK);
+    uint64_t written = total(db, "compaction_bytes_written");
+    uint64_t large = total(db, "table_bytes");
+    for (unsigned run = 0; run < 3; run++)
+        put_and_flush(db, run, 3, 5000);
+    ck_assert_uint_eq(total(db, "runs"), 4);
+    seek_often(db, 95);
+    ck_assert_uint_eq(total(db, "runs"), 2);
+    ck_assert_uint_lt(total(db, "compaction_bytes_written") - written, large / 10);
+    seek_often(db, 1000);
+    ck_assert_uint_eq(total(db, "runs"), 1);
+    ck_assert_int_eq(winnow_close(db), WINNOW_OK);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests = tcase_create("pickers");
     tcase_add_test(tests, keys_in_order_move_down_without_being_rewritten);
     tcase_add_test(tests, tiny_flushes_do_not_leave_tiny_tables);
     tcase_add_test(tests, many_seeks_get_level_0_merged_and_a_few_do_not);
+    tcase_add_test(tests, seeks_that_hit_the_cache_pay_for_a_merge_too_but_slowly);
+    tcase_add_test(tests, small_runs_merge_with_each_other_before_a_large_one_is_rewritten);
     Suite *suite = suite_create("tree");
     suite_add_tcase(suite, tests);
     return suite;
