@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 
 uint64_t wn_hash(winnow_slice bytes);
+uint64_t wn_hash_avx2(winnow_slice bytes); /* wn_hash calls it for long inputs, where it can */
 
 /* A checksum that also depends on where the bytes belong, so that good bytes in the wrong file or
  * at the wrong offset do not pass. */
