@@ -1,12 +1,10 @@
 #include "admin/carve.h"
 
-#include "base/coding.h"
-#include "base/hash.h"
+#include "table/block.h"
 
 enum {
     CHECKSUM_SIZE = 8,
-    TAIL_SIZE = 4 + CHECKSUM_SIZE,
-    MOST_RESTARTS = 255
+    TAIL_SIZE = 4 + CHECKSUM_SIZE
 };
 
 /* Values may hold the pattern too, so the search is quadratic, and needs limits. A start is given
@@ -20,8 +18,7 @@ enum {
 /* The first place after `after` where a frame could end, or 0. */
 static size_t next_end(winnow_slice file, size_t after) {
     for (size_t end = wn_max(after + 1, TAIL_SIZE); end <= file.size; end++) {
-        uint32_t restarts = wn_load32(wn_bytes(file) + end - TAIL_SIZE);
-        if (restarts > 0 && restarts <= MOST_RESTARTS)
+        if (wn_load32(wn_bytes(file) + end - TAIL_SIZE) == WN_BLOCK_END)
             return end;
     }
     return 0;

@@ -1,8 +1,8 @@
 /* Finds the blocks of a table whose index is lost.
  *
- * A frame does not say how long it is. But a block ends with its number of restarts, a small u32,
- * and LZ4 leaves the last bytes of its input as they are. So a frame can end only 12 bytes after
- * the start of "NN 00 00 00", and its checksum says whether it does. */
+ * A frame does not say how long it is. But a block ends with the four bytes of WN_BLOCK_END, and
+ * LZ4 leaves the last bytes of its input as they are. So a frame can end only 8 bytes after those,
+ * and its checksum says whether it does. */
 #ifndef WINNOW_ADMIN_CARVE_H
 #define WINNOW_ADMIN_CARVE_H
 

@@ -16,4 +16,9 @@ static inline bool wn_refs_release(wn_refs *refs) {
     return atomic_fetch_sub_explicit(refs, 1, memory_order_acq_rel) == 1;
 }
 
+/* Whether the caller's reference is the only one, so that it may change the object. */
+static inline bool wn_refs_is_last(wn_refs *refs) {
+    return atomic_load_explicit(refs, memory_order_acquire) == 1;
+}
+
 #endif

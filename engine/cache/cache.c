@@ -8,9 +8,9 @@
 enum {
     MAX_SHARDS = 64,
     SMALLEST_SHARD = 1 << 20,
-    USUAL_BLOCK = 4 << 10,
     FIRST_BUCKETS = 16,
-    HITS_PER_NEWCOMER = 4,
+    SIZE_STEP = 128,
+    PASSES_PER_EARLY_HIT = 12,
 };
 
 struct wn_cached {
@@ -18,8 +18,9 @@ struct wn_cached {
     wn_cached *next_in_bucket;
     wn_cached *next_in_queue;
     wn_refs refs;
-    uint32_t size;
-    bool used; /* since the clock last passed */
+    uint32_t size, memory; /* of the bytes; of the whole allocation */
+    uint32_t arrival;      /* the shard's `lookups` then */
+    bool used;             /* since the clock last passed */
     uint8_t bytes[];
 };
 
@@ -36,7 +37,8 @@ typedef struct {
     size_t count;
     uint64_t memory;
     uint64_t dice;
-    size_t credit; /* hits not yet spent on newcomers; at most enough for an eighth of the blocks */
+    uint32_t lookups; /* wraps round */
+    size_t passes;    /* for blocks to get in at their first miss */
     wn_cached *oldest, *newest;
 } shard;
 
@@ -116,30 +118,27 @@ static bool missed_before(shard *part, uint64_t hash) {
     uint32_t mark = (uint32_t)(hash >> 16) | 1;
     bool again = home->last_miss == mark;
     part->dice = part->dice * 6364136223846793005U + 1;
-    if (again || home->last_miss == 0 || part->dice >> 63)
-        home->last_miss = again ? 0 : mark;
+    if (home->last_miss == 0 || part->dice >> 63)
+        home->last_miss = mark;
     return again;
 }
 
-static bool spend_credit(shard *part) {
-    if (part->credit < HITS_PER_NEWCOMER)
-        return false;
-    part->credit -= HITS_PER_NEWCOMER;
-    return true;
+/* A hit is early if it is the first, and came too soon to be chance. */
+static void note_hit(shard *part, wn_cached *block) {
+    if (!block->used && part->lookups - block->arrival <= part->count / 8)
+        part->passes = wn_min(part->passes + PASSES_PER_EARLY_HIT, part->count / 4 + 1);
+    block->used = true;
 }
 
-wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id, bool *wanted) {
+wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id) {
     uint64_t hash = hash_of(id);
     shard *part = shard_of(cache, hash);
     pthread_mutex_lock(&part->lock);
     wn_cached *block = bucket_of(part, hash)->present & bit_of(hash) ? *link_to(part, id) : NULL;
+    part->lookups++;
     if (block) {
-        block->used = true;
-        part->credit += part->credit < part->count * HITS_PER_NEWCOMER / 8;
+        note_hit(part, block);
         wn_refs_retain(&block->refs);
-    } else {
-        *wanted = part->memory + (uint64_t)2 * USUAL_BLOCK <= cache->shard_capacity ||
-                  missed_before(part, hash) || spend_credit(part);
     }
     pthread_mutex_unlock(&part->lock);
     return block;
@@ -170,20 +169,36 @@ static void remove_from_bucket(shard *part, const wn_cached *block) {
         home->present |= bit_of(hash_of(other->id));
 }
 
+/* Moves the clock past the oldest block, if that has been used since the clock last came by. */
+static bool spare_oldest(shard *part) {
+    wn_cached *block = part->oldest;
+    if (!block || !block->used)
+        return false;
+    block->used = false;
+    part->oldest = block->next_in_queue;
+    enqueue(part, block);
+    return true;
+}
+
+/* Whether a block that has just missed may push another out. */
+static bool deserves_place(shard *part, uint64_t hash) {
+    if (part->passes == 0)
+        return missed_before(part, hash) && !spare_oldest(part);
+    part->passes--;
+    return true;
+}
+
 /* Returns the blocks that left, as a queue, to be freed outside the lock. */
 static wn_cached *evict_down_to(shard *part, uint64_t memory) {
     wn_cached *evicted = NULL;
     while (part->memory > memory && part->oldest) {
+        if (spare_oldest(part))
+            continue;
         wn_cached *block = part->oldest;
         part->oldest = block->next_in_queue;
-        if (block->used) {
-            block->used = false;
-            enqueue(part, block);
-            continue;
-        }
         remove_from_bucket(part, block);
         part->count--;
-        part->memory -= sizeof *block + block->size;
+        part->memory -= block->memory;
         block->next_in_queue = evicted;
         evicted = block;
     }
@@ -202,27 +217,60 @@ static void double_buckets(shard *part) {
         add_to_bucket(part, block);
 }
 
-void wn_cache_insert(wn_cache *cache, wn_block_id id, winnow_slice bytes) {
-    size_t memory = sizeof(wn_cached) + bytes.size;
-    wn_cached *block = memory <= cache->shard_capacity ? malloc(memory) : NULL;
-    if (!block)
-        return;
-    *block = (wn_cached){.id = id, .refs = 1, .size = (uint32_t)bytes.size};
-    wn_copy(block->bytes, bytes.data, bytes.size);
+/* Takes over the memory of a block that has just left, if it fits. Going through free and malloc
+ * is slower, and strands memory whenever another thread had allocated it. */
+static wn_cached *allocate(size_t memory, wn_cached *evicted) {
+    if (evicted && evicted->memory >= memory && evicted->memory <= memory + memory / 8 &&
+        wn_refs_is_last(&evicted->refs)) {
+        release_queue(evicted->next_in_queue);
+        return evicted;
+    }
+    release_queue(evicted);
+    wn_cached *block = malloc(memory);
+    if (block)
+        block->memory = (uint32_t)memory;
+    return block;
+}
 
-    shard *part = shard_of(cache, hash_of(id));
-    wn_cached *unwanted = block;
+wn_cached *wn_cache_admit(wn_cache *cache, wn_block_id id, size_t size) {
+    size_t memory = (sizeof(wn_cached) + size + SIZE_STEP - 1) / SIZE_STEP * SIZE_STEP;
+    if (memory > cache->shard_capacity)
+        return NULL;
+    uint64_t hash = hash_of(id);
+    shard *part = shard_of(cache, hash);
+    uint64_t room = cache->shard_capacity - memory;
     pthread_mutex_lock(&part->lock);
-    if (!*link_to(part, id)) {
-        unwanted = evict_down_to(part, cache->shard_capacity - memory);
+    bool admitted = part->memory <= room || deserves_place(part, hash);
+    wn_cached *evicted = admitted ? evict_down_to(part, room) : NULL;
+    pthread_mutex_unlock(&part->lock);
+
+    wn_cached *block = admitted ? allocate(memory, evicted) : NULL;
+    if (block)
+        *block = (wn_cached){.id = id, .refs = 1, .size = (uint32_t)size, .memory = block->memory};
+    return block;
+}
+
+uint8_t *wn_cached_room(wn_cached *block) {
+    return block->bytes;
+}
+
+/* Other threads may have taken the room meanwhile, or published the same block. */
+void wn_cache_publish(wn_cache *cache, wn_cached *block) {
+    shard *part = shard_of(cache, hash_of(block->id));
+    wn_cached *evicted = NULL;
+    pthread_mutex_lock(&part->lock);
+    if (!*link_to(part, block->id)) {
+        evicted = evict_down_to(part, cache->shard_capacity - block->memory);
         if (++part->count > part->bucket_count)
             double_buckets(part);
+        wn_refs_retain(&block->refs);
         add_to_bucket(part, block);
         enqueue(part, block);
-        part->memory += memory;
+        part->memory += block->memory;
+        block->arrival = part->lookups;
     }
     pthread_mutex_unlock(&part->lock);
-    release_queue(unwanted);
+    release_queue(evicted);
 }
 
 winnow_slice wn_cached_bytes(const wn_cached *block) {

@@ -1,9 +1,9 @@
 /* The block cache: decoded blocks, by table and position, within a budget of bytes. Thread-safe.
  *
- * Once it is full, a block gets in on its second recent miss, or on its first if hits have paid for
- * that. So a cache that is doing well takes what comes, while a flood of blocks that are read once
- * costs no copies and pushes little out. The clock algorithm chooses the block that leaves. Tables
- * are never numbered twice, so the blocks of a deleted one simply age out. */
+ * Taking a block in costs about as much as reading it from the page cache, so a full cache is
+ * choosy. While newcomers are hit again at once, it takes all that come. Otherwise a block needs a
+ * second recent miss, and an oldest block that has gone unused. The clock algorithm chooses the
+ * block that leaves. Tables are never numbered twice, so the blocks of a deleted one age out. */
 #ifndef WINNOW_CACHE_CACHE_H
 #define WINNOW_CACHE_CACHE_H
 
@@ -19,11 +19,14 @@ typedef struct {
 WN_MUST_USE winnow_status wn_cache_new(uint64_t capacity, wn_cache **cache);
 void wn_cache_free(wn_cache *cache);
 
-/* A block to be released, or NULL. On a miss, *wanted says whether to insert the block. */
-wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id, bool *wanted);
+/* A block to be released, or NULL. */
+wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id);
 
-/* Copies the bytes in, if there is memory for them. */
-void wn_cache_insert(wn_cache *cache, wn_block_id id, winnow_slice bytes);
+/* Call this after each miss. It gives NULL, or if the block deserves a place, one to be released.
+ * Fill its room, and then publish it for others to find. */
+wn_cached *wn_cache_admit(wn_cache *cache, wn_block_id id, size_t size);
+uint8_t *wn_cached_room(wn_cached *block);
+void wn_cache_publish(wn_cache *cache, wn_cached *block);
 
 winnow_slice wn_cached_bytes(const wn_cached *block);
 void wn_cached_release(wn_cached *block);

@@ -1,27 +1,43 @@
-/* A block is a few KiB of sorted entries:
+/* A block is a few KiB of sorted entries, with their values set apart:
  *
- *     entry ... | offset of each restart (u32) ... | number of restarts (u32)
- *     entry:  shared | unshared | value size | tag | the key's unshared bytes | value
+ *     number of restarts | size of the heads | restart ... | head ... | value ... | WN_BLOCK_END
+ *     restart:  offset of a head among the heads (u16) | of its value among the values (u16)
+ *     head:     shared | unshared | value size | tag | the key's unshared bytes
  *
- * The first four fields are varints. A key leaves out the `shared` bytes that it has in common
- * with the key before it, except at a restart, where a search can begin. */
+ * The other numbers are varints. A key leaves out the `shared` bytes that it has in common with the
+ * key before it, except at a restart, where a search can begin.
+ *
+ * All that precedes the values is the block's front. A search reads nothing else, so it touches few
+ * cache lines, and a compressed block need only be unpacked as far as the value that is wanted. */
 #ifndef WINNOW_TABLE_BLOCK_H
 #define WINNOW_TABLE_BLOCK_H
 
 #include "base/entry.h"
+#include "table/frame.h"
+
+enum {
+    WN_BLOCK_SIZE = 4 << 10,
+    WN_BLOCK_END = 0x7fb10ce5, /* u32; lets repair find blocks without an index */
+};
 
 /* Start it zeroed. */
 typedef struct {
-    winnow_buffer bytes, restarts;
+    winnow_buffer restarts, heads, values, block;
     size_t count;
 } wn_block_builder;
+
+/* Whether the entry may be added. The first always may. */
+static inline bool wn_block_has_room(const wn_block_builder *builder, const wn_entry *entry) {
+    return builder->count == 0 ||
+           builder->heads.size + builder->values.size + entry->value.size <= WN_BLOCK_SIZE;
+}
 
 /* `shared` is how many leading bytes the key has in common with the last one added. */
 WN_MUST_USE winnow_status wn_block_add(wn_block_builder *builder, const wn_entry *entry,
                                        size_t shared);
 
-/* Gives the block, valid until the next add, and starts another. */
-WN_MUST_USE winnow_status wn_block_finish(wn_block_builder *builder, winnow_slice *block);
+/* Gives the block, valid until the next finish, and starts another. */
+WN_MUST_USE winnow_status wn_block_finish(wn_block_builder *builder, wn_contents *block);
 void wn_block_builder_deinit(wn_block_builder *builder);
 
 /* Short key pieces are copied in one move of this size, so a key buffer needs as much to spare. */
@@ -31,9 +47,8 @@ enum {
 
 /* Every move returns whether the cursor is on an entry. Bad bytes end a move with `damaged` set. */
 typedef struct {
-    const uint8_t *start, *restarts; /* the entries lie between these */
-    size_t restart_count;
-    const uint8_t *at, *next; /* this entry and the one after it */
+    const uint8_t *restarts, *heads, *values, *end; /* each part ends where the next starts */
+    const uint8_t *at, *next;                       /* this entry's head and the one after it */
     uint8_t *key;
     size_t longest_key;
     wn_entry entry;
@@ -50,29 +65,29 @@ bool wn_block_seek(wn_block_cursor *cursor, const wn_order *order, winnow_slice 
 bool wn_block_prev(wn_block_cursor *cursor);
 
 static inline bool wn_block_next(wn_block_cursor *cursor) {
-    if (cursor->next == cursor->restarts)
+    if (cursor->next == cursor->values)
         return false;
-    wn_decoder in = {cursor->next, cursor->restarts, false};
+    wn_decoder in = {cursor->next, cursor->values, false};
     uint64_t shared = wn_decode_varint(&in);
     uint64_t unshared = wn_decode_varint(&in);
     uint64_t value_size = wn_decode_varint(&in);
     uint64_t tag = wn_decode_varint(&in);
-    size_t left = wn_decoder_left(&in);
+    const uint8_t *value = wn_bytes(cursor->entry.value) + cursor->entry.value.size;
     if (in.failed || shared > cursor->entry.key.size || unshared > cursor->longest_key - shared ||
-        unshared > left || value_size > left - unshared ||
+        unshared > wn_decoder_left(&in) || value_size > (size_t)(cursor->end - value) ||
         (tag & ((1U << WN_KIND_BITS) - 1)) > WN_VALUE) {
         cursor->damaged = true;
         return false;
     }
-    if (unshared <= WN_KEY_SLACK && left >= WN_KEY_SLACK)
+    if (unshared <= WN_KEY_SLACK && cursor->end - in.at >= WN_KEY_SLACK)
         memcpy(cursor->key + shared, in.at, WN_KEY_SLACK);
     else
         memcpy(cursor->key + shared, in.at, unshared);
     cursor->entry.key.size = shared + unshared;
-    cursor->entry.value = wn_slice(in.at + unshared, value_size);
+    cursor->entry.value = wn_slice(value, value_size);
     cursor->entry.tag = tag;
     cursor->at = cursor->next;
-    cursor->next = in.at + unshared + value_size;
+    cursor->next = in.at + unshared;
     return true;
 }
 

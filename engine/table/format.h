@@ -2,32 +2,21 @@
  *
  *     frame of each block ... | frame of the index | frame of the properties | footer
  *
- *     frame:   method (1 byte) | contents | checksum of those (u64)
- *              method 0: the contents are raw; 1: their raw size (varint), then LZ4
  *     index:   for each block, its frame's size (varint) and a fence key (string) that is no less
  *              than the block's last key and no greater than the next block's first
- *     footer:  offsets of the index and the properties, digest, checksum of those (u64 each) |
- * stamp
+ *     footer:  offsets of the index and the properties, digest, checksum of those (u64 each)
+ *              | stamp
  *
  * The digest is a hash of every frame's checksum, so it identifies the table's contents. */
 #ifndef WINNOW_TABLE_FORMAT_H
 #define WINNOW_TABLE_FORMAT_H
 
 #include "os/stamp.h"
+#include "table/frame.h"
 
 enum {
-    WN_BLOCK_SIZE = 4 << 10,
     WN_FOOTER_SIZE = 4 * 8 + WN_STAMP_SIZE
 };
-
-/* Appends a frame that will lie at `offset` in table `number`, and folds it into *digest. */
-WN_MUST_USE winnow_status wn_frame_append(winnow_buffer *out, winnow_slice contents, bool compress,
-                                          uint64_t number, uint64_t offset, uint64_t *digest);
-
-/* Checks a frame, then decodes it. *contents points into the frame or into `scratch`.
- * WINNOW_CORRUPT comes without a message, since the caller knows the file. */
-WN_MUST_USE winnow_status wn_frame_decode(winnow_slice frame, uint64_t number, uint64_t offset,
-                                          winnow_buffer *scratch, winnow_slice *contents);
 
 typedef struct {
     uint64_t index_offset, properties_offset, digest;

@@ -4,6 +4,13 @@ static void let_go(wn_reader *reader) {
     wn_cached_release(reader->cached);
     reader->cached = NULL;
     reader->table = NULL;
+    reader->values_packed = false;
+}
+
+static winnow_status fail_block(wn_reader *reader) {
+    winnow_status status = wn_table_fail_block(reader->table, reader->block);
+    let_go(reader);
+    return status;
 }
 
 static winnow_status hold(wn_reader *reader, const wn_table *table, size_t block,
@@ -18,52 +25,93 @@ static winnow_status hold(wn_reader *reader, const wn_table *table, size_t block
     return WINNOW_OK;
 }
 
-static winnow_status decode(wn_reader *reader, const wn_table *table, size_t block,
-                            winnow_slice frame, winnow_slice *contents) {
-    winnow_status status =
-        wn_frame_decode(frame, table->number, table->offsets[block], &reader->plain, contents);
-    if (status == WINNOW_CORRUPT)
-        return wn_table_fail_block(table, block);
-    return status ? status : hold(reader, table, block, *contents);
-}
-
 winnow_status wn_reader_decode(wn_reader *reader, const wn_table *table, size_t block,
                                winnow_slice frame) {
     let_go(reader);
     winnow_slice contents;
-    return decode(reader, table, block, frame, &contents);
+    winnow_status status =
+        wn_frame_decode(frame, table->number, table->offsets[block], &reader->plain, &contents);
+    if (status == WINNOW_CORRUPT)
+        return wn_table_fail_block(table, block);
+    return status ? status : hold(reader, table, block, contents);
 }
 
-/* A search hops from entry to entry, and in a block that has gone cold each hop would be a miss. */
+static winnow_status hold_front(wn_reader *reader, const wn_table *table, size_t block) {
+    const wn_frame *frame = &reader->frame;
+    winnow_status status = wn_buffer_reserve(&reader->plain, frame->size);
+    if (status)
+        return status;
+    uint8_t *contents = reader->plain.data;
+    if (!wn_frame_unpack_front(frame, contents))
+        return wn_table_fail_block(table, block);
+    status = hold(reader, table, block, wn_slice(contents, frame->size));
+    if (!status && reader->entries.values != contents + frame->front_size)
+        return fail_block(reader);
+    reader->values_packed = !status;
+    return status;
+}
+
+static winnow_status hold_in_cache(wn_reader *reader, const wn_table *table, size_t block) {
+    if (!wn_frame_unpack(&reader->frame, wn_cached_room(reader->cached)))
+        return wn_table_fail_block(table, block);
+    wn_cache_publish(table->env->cache, reader->cached);
+    return hold(reader, table, block, wn_cached_bytes(reader->cached));
+}
+
+static winnow_status read_block(wn_reader *reader, wn_table *table, size_t block) {
+    winnow_slice bytes;
+    wn_frame *frame = &reader->frame;
+    winnow_status status = wn_table_read_frames(table, block, block + 1, &reader->stored, &bytes);
+    if (status)
+        return status;
+    if (!wn_frame_open(bytes, table->number, table->offsets[block], frame))
+        return wn_table_fail_block(table, block);
+    wn_cache *cache = table->env->cache;
+    if (cache)
+        reader->cached = wn_cache_admit(cache, (wn_block_id){table->number, block}, frame->size);
+    if (reader->cached)
+        return hold_in_cache(reader, table, block);
+    return frame->compressed ? hold_front(reader, table, block)
+                             : hold(reader, table, block, frame->rest);
+}
+
+/* In a block that has gone cold, each hop of a search and each value would be a miss. */
 static void prefetch_block(winnow_slice contents) {
-    for (size_t at = wn_min(contents.size, WN_BLOCK_SIZE); at >= WN_CACHE_LINE; at -= WN_CACHE_LINE)
-        __builtin_prefetch(wn_bytes(contents) + at - 1);
+    for (size_t at = 0; at < wn_min(contents.size, WN_BLOCK_SIZE); at += WN_CACHE_LINE)
+        __builtin_prefetch(wn_bytes(contents) + at);
+}
+
+static winnow_status fetch_front(wn_reader *reader, wn_table *table, size_t block,
+                                 wn_tally *tally) {
+    let_go(reader);
+    wn_cache *cache = table->env->cache;
+    __builtin_prefetch(&table->offsets[block]);
+    reader->cached = cache ? wn_cache_find(cache, (wn_block_id){table->number, block}) : NULL;
+    tally->of[reader->cached ? WN_CACHE_HITS : WN_FILE_READS]++;
+    if (!reader->cached)
+        return read_block(reader, table, block);
+    prefetch_block(wn_cached_bytes(reader->cached));
+    return hold(reader, table, block, wn_cached_bytes(reader->cached));
+}
+
+static bool holds(const wn_reader *reader, const wn_table *table, size_t block) {
+    return reader->table == table && reader->block == block;
+}
+
+/* Makes sure of the values up to the end of `last`; of them all if that is NULL. */
+static winnow_status unpack_values(wn_reader *reader, const winnow_slice *last) {
+    if (!reader->values_packed)
+        return WINNOW_OK;
+    uint8_t *contents = reader->plain.data;
+    size_t end = last ? (size_t)(wn_bytes(*last) - contents) + last->size : reader->frame.size;
+    reader->values_packed = last;
+    return wn_frame_unpack_rest(&reader->frame, contents, end) ? WINNOW_OK : fail_block(reader);
 }
 
 winnow_status wn_reader_fetch(wn_reader *reader, wn_table *table, size_t block, wn_tally *tally) {
-    if (reader->table == table && reader->block == block)
-        return WINNOW_OK;
-    let_go(reader);
-    wn_cache *cache = table->env->cache;
-    wn_block_id id = {table->number, block};
-    bool wanted = false;
-    __builtin_prefetch(&table->offsets[block]);
-    reader->cached = cache ? wn_cache_find(cache, id, &wanted) : NULL;
-    if (reader->cached) {
-        tally->of[WN_CACHE_HITS]++;
-        prefetch_block(wn_cached_bytes(reader->cached));
-        return hold(reader, table, block, wn_cached_bytes(reader->cached));
-    }
-
-    tally->of[WN_FILE_READS]++;
-    winnow_slice frame;
-    winnow_slice contents = {0};
-    winnow_status status = wn_table_read_frames(table, block, block + 1, &reader->stored, &frame);
-    if (!status)
-        status = decode(reader, table, block, frame, &contents);
-    if (!status && wanted)
-        wn_cache_insert(cache, id, contents);
-    return status;
+    winnow_status status =
+        holds(reader, table, block) ? WINNOW_OK : fetch_front(reader, table, block, tally);
+    return status ? status : unpack_values(reader, NULL);
 }
 
 void wn_reader_drop(wn_reader *reader) {
@@ -85,7 +133,10 @@ winnow_status wn_reader_find(wn_reader *reader, wn_table *table, size_t block, w
     wn_block_cursor *entries = &reader->entries;
     *found = (wn_found){0};
     for (; block < table->index.count; block++) {
-        winnow_status status = wn_reader_fetch(reader, table, block, tally);
+        /* A block that is wanted twice may well be wanted whole. */
+        winnow_status status = holds(reader, table, block)
+                                   ? unpack_values(reader, NULL)
+                                   : fetch_front(reader, table, block, tally);
         if (status)
             return status;
         for (bool more = wn_block_seek(entries, order, key); more; more = wn_block_next(entries)) {
@@ -94,7 +145,7 @@ winnow_status wn_reader_find(wn_reader *reader, wn_table *table, size_t block, w
             found->has_key = true;
             if (wn_entry_sequence(&entries->entry) <= sequence) {
                 found->entry = &entries->entry;
-                return WINNOW_OK;
+                return unpack_values(reader, &entries->entry.value);
             }
         }
         if (entries->damaged)

@@ -11,6 +11,8 @@ typedef struct {
     size_t block;
     wn_block_cursor entries;
     wn_cached *cached;
+    bool values_packed; /* `plain` has the front, but not yet all the values of `frame` */
+    wn_frame frame;
     winnow_buffer stored, plain, key;
 } wn_reader;
 

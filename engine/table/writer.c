@@ -1,5 +1,7 @@
 #include "table/writer.h"
 
+/* Writes are whole multiples of this. The kernel then caches the file in large pieces, and later
+ * reads find them sooner. */
 enum {
     WRITE_SIZE = 256 << 10
 };
@@ -18,22 +20,26 @@ static uint64_t next_offset(const wn_table_writer *writer) {
     return writer->written + writer->pending.size;
 }
 
-static winnow_status write_pending(wn_table_writer *writer) {
-    winnow_slice bytes = wn_buffer_slice(&writer->pending);
-    writer->written += bytes.size;
-    writer->pending.size = 0;
-    return wn_file_write(&writer->file, writer->written - bytes.size, bytes);
+static winnow_status write_pending(wn_table_writer *writer, size_t size) {
+    winnow_buffer *pending = &writer->pending;
+    winnow_status status =
+        wn_file_write(&writer->file, writer->written, wn_slice(pending->data, size));
+    writer->written += size;
+    pending->size -= size;
+    memmove(pending->data, (uint8_t *)pending->data + size, pending->size);
+    return status;
 }
 
-static winnow_status add_frame(wn_table_writer *writer, winnow_slice contents) {
+static winnow_status add_frame(wn_table_writer *writer, wn_contents contents) {
     winnow_status status = wn_frame_append(&writer->pending, contents, writer->compress,
                                            writer->number, next_offset(writer), &writer->digest);
-    return status || writer->pending.size < WRITE_SIZE ? status : write_pending(writer);
+    size_t whole = writer->pending.size - writer->pending.size % WRITE_SIZE;
+    return status || whole == 0 ? status : write_pending(writer, whole);
 }
 
 static winnow_status end_block(wn_table_writer *writer, winnow_slice fence) {
     uint64_t offset = next_offset(writer);
-    winnow_slice block;
+    wn_contents block = {0};
     winnow_status status = wn_block_finish(&writer->block, &block);
     if (!status)
         status = add_frame(writer, block);
@@ -65,7 +71,7 @@ winnow_status wn_table_writer_add(wn_table_writer *writer, const wn_entry *entry
     winnow_status status = WINNOW_OK;
     if (writer->properties.entries == 0)
         status = wn_buffer_assign(&writer->first_key, entry->key);
-    else if (writer->block.bytes.size + entry->value.size > WN_BLOCK_SIZE)
+    else if (!wn_block_has_room(&writer->block, entry))
         status = end_block(writer, fence_between(writer, entry->key, shared));
     if (!status)
         status = wn_block_add(&writer->block, entry, shared);
@@ -81,7 +87,9 @@ static winnow_status add_properties(wn_table_writer *writer) {
     writer->properties.comparator = winnow_str(writer->env->order->name);
     wn_encoder out = {0};
     wn_properties_encode(&writer->properties, &out);
-    winnow_status status = out.status ? out.status : add_frame(writer, wn_buffer_slice(&out.bytes));
+    winnow_status status =
+        out.status ? out.status
+                   : add_frame(writer, (wn_contents){.bytes = wn_buffer_slice(&out.bytes)});
     winnow_buffer_free(&out.bytes);
     return status;
 }
@@ -92,7 +100,7 @@ winnow_status wn_table_writer_finish(wn_table_writer *writer, uint64_t swept_seq
     winnow_status status = end_block(writer, wn_buffer_slice(&writer->last_key));
     wn_footer footer = {.index_offset = next_offset(writer)};
     if (!status)
-        status = add_frame(writer, wn_buffer_slice(&writer->index.bytes));
+        status = add_frame(writer, (wn_contents){.bytes = wn_buffer_slice(&writer->index.bytes)});
     footer.properties_offset = next_offset(writer);
     if (!status)
         status = add_properties(writer);
@@ -103,7 +111,7 @@ winnow_status wn_table_writer_finish(wn_table_writer *writer, uint64_t swept_seq
     if (!status)
         status = wn_buffer_append(&writer->pending, bytes, sizeof bytes);
     if (!status)
-        status = write_pending(writer);
+        status = write_pending(writer, writer->pending.size);
     if (!status)
         status = wn_file_finish(&writer->file, true);
     if (!status)

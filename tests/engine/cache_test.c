@@ -1,15 +1,22 @@
 #include "cache/cache.h"
 #include "parts.h"
 
+enum {
+    BLOCK_SIZE = 4000
+};
+
 /* Reads a block as a table does, and says whether the cache had it. */
 static bool hits(wn_cache *cache, uint64_t table, uint64_t block) {
-    static const uint8_t contents[4000];
-    bool wanted = false;
-    wn_cached *cached = wn_cache_find(cache, (wn_block_id){table, block}, &wanted);
-    if (wanted)
-        wn_cache_insert(cache, (wn_block_id){table, block}, wn_slice(contents, sizeof contents));
-    wn_cached_release(cached);
-    return cached != NULL;
+    wn_block_id id = {table, block};
+    wn_cached *found = wn_cache_find(cache, id);
+    wn_cached *admitted = found ? NULL : wn_cache_admit(cache, id, BLOCK_SIZE);
+    if (admitted) {
+        memset(wn_cached_room(admitted), (int)table, BLOCK_SIZE);
+        wn_cache_publish(cache, admitted);
+    }
+    wn_cached_release(found);
+    wn_cached_release(admitted);
+    return found != NULL;
 }
 
 static size_t count_hits(wn_cache *cache, uint64_t table, uint64_t blocks) {
@@ -33,8 +40,62 @@ START_TEST(blocks_read_once_push_nothing_out_but_a_new_hot_set_gets_in) {
 }
 END_TEST
 
+static wn_cache *full_cache(void) {
+    wn_cache *cache;
+    ck_assert_int_eq(wn_cache_new(WN_MIB, &cache), WINNOW_OK);
+    count_hits(cache, 1, 300);
+    return cache;
+}
+
+START_TEST(blocks_that_are_wanted_again_at_once_get_in_at_their_first_miss) {
+    wn_cache *cache = full_cache();
+    size_t second_reads_that_hit = 0;
+    for (uint64_t block = 0; block < 1000; block++) {
+        hits(cache, 2, block);
+        second_reads_that_hit += hits(cache, 2, block);
+        hits(cache, 2, block);
+    }
+    ck_assert_uint_ge(second_reads_that_hit, 990);
+    wn_cache_free(cache);
+}
+END_TEST
+
+START_TEST(a_held_block_keeps_its_bytes_when_it_is_pushed_out) {
+    wn_cache *cache = full_cache();
+    wn_cached *held = wn_cache_find(cache, (wn_block_id){1, 0});
+    ck_assert_ptr_nonnull(held);
+    for (uint64_t read = 0; read < 3000; read++)
+        hits(cache, 2, read / 3);
+    ck_assert_ptr_null(wn_cache_find(cache, (wn_block_id){1, 0}));
+    uint8_t expected[BLOCK_SIZE];
+    memset(expected, 1, sizeof expected);
+    ck_assert(wn_same_bytes(wn_cached_bytes(held), wn_slice(expected, sizeof expected)));
+    wn_cached_release(held);
+    wn_cache_free(cache);
+}
+END_TEST
+
+/* Memory that goes back to malloc can be stranded in the arena of the thread that allocated it. */
+START_TEST(a_newcomer_takes_over_the_memory_of_the_block_that_leaves) {
+    wn_cache *cache = full_cache();
+    wn_cached *oldest = wn_cache_find(cache, (wn_block_id){1, 0});
+    wn_cached_release(oldest);
+    wn_cached *newcomer = NULL;
+    for (uint64_t read = 0; read < 3000 && newcomer != oldest; read++) {
+        hits(cache, 2, read / 3);
+        newcomer = wn_cache_find(cache, (wn_block_id){2, read / 3});
+        wn_cached_release(newcomer);
+    }
+    ck_assert(oldest && newcomer == oldest);
+    wn_cache_free(cache);
+}
+END_TEST
+
 TCase *cache_tests(void) {
     TCase *tests = tcase_create("cache");
     tcase_add_test(tests, blocks_read_once_push_nothing_out_but_a_new_hot_set_gets_in);
+    tcase_add_test(tests, blocks_that_are_wanted_again_at_once_get_in_at_their_first_miss);
+    tcase_add_test(tests, a_held_block_keeps_its_bytes_when_it_is_pushed_out);
+    tcase_add_test(tests, a_newcomer_takes_over_the_memory_of_the_block_that_leaves);
     return tests;
 }

@@ -24,6 +24,7 @@ Suite *test_suite(void) {
     suite_add_tcase(suite, memtable_tests());
     suite_add_tcase(suite, ranges_tests());
     suite_add_tcase(suite, cache_tests());
+    suite_add_tcase(suite, block_tests());
     suite_add_tcase(suite, options_tests());
     return suite;
 }

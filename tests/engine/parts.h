@@ -10,6 +10,7 @@ TCase *fences_tests(void);
 TCase *memtable_tests(void);
 TCase *ranges_tests(void);
 TCase *cache_tests(void);
+TCase *block_tests(void);
 TCase *options_tests(void);
 
 typedef struct {

@@ -2,7 +2,6 @@
 #include "fuzz/fuzz.h"
 
 #include "table/block.h"
-#include "table/format.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +19,7 @@ static void add_block(size_t entries, bool compress) {
                           wn_tag(i * 100, i % 3 ? WN_VALUE : WN_TOMBSTONE)};
         FUZZ_REQUIRE(wn_block_add(&builder, &entry, i > 0 ? 3 : 0) == WINNOW_OK);
     }
-    winnow_slice block;
+    wn_contents block;
     winnow_buffer frame = {0};
     uint64_t digest = 0;
     FUZZ_REQUIRE(wn_block_finish(&builder, &block) == WINNOW_OK);
@@ -62,7 +61,21 @@ static void read_block(winnow_slice contents) {
     free(key);
 }
 
+/* Unpacking in steps, as a get does, stays in bounds too. */
+static void unpack_half(winnow_slice bytes) {
+    wn_frame frame;
+    if (!wn_frame_open(bytes, 1, 0, &frame))
+        return;
+    size_t end = frame.front_size + (frame.size - frame.front_size) / 2;
+    uint8_t *contents = malloc(wn_max(end, 1));
+    FUZZ_REQUIRE(contents);
+    if (wn_frame_unpack_front(&frame, contents) && wn_frame_unpack_rest(&frame, contents, end))
+        fuzz_touch(wn_slice(contents, end));
+    free(contents);
+}
+
 void fuzz_one(winnow_slice bytes) {
+    unpack_half(bytes);
     winnow_buffer scratch = {0};
     winnow_slice contents;
     winnow_status status = wn_frame_decode(bytes, 1, 0, &scratch, &contents);
