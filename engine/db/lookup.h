@@ -27,7 +27,14 @@ static inline bool wn_reading_excludes(const wn_reading *reading, winnow_slice k
            wn_beyond(reading->order, key, reading->bounds);
 }
 
+/* Whether every write up to the reading's moment has been flushed. */
+static inline bool wn_sees_only_tables(const wn_reading *reading) {
+    return reading->moment.sequence <= reading->view->version->sequence;
+}
+
 static inline void wn_prefetch_memtables(const wn_reading *reading, uint64_t hash) {
+    if (wn_sees_only_tables(reading))
+        return;
     wn_memtable_prefetch(reading->view->active.memtable, hash);
     if (reading->view->sealed.memtable)
         wn_memtable_prefetch(reading->view->sealed.memtable, hash);
@@ -37,6 +44,8 @@ static inline bool wn_find_in_memtables(const wn_reading *reading, winnow_slice 
                                         wn_entry *entry) {
     const wn_view *view = reading->view;
     uint64_t sequence = reading->moment.sequence;
+    if (wn_sees_only_tables(reading))
+        return false;
     return wn_memtable_find(view->active.memtable, key, hash, sequence, entry) ||
            (view->sealed.memtable &&
             wn_memtable_find(view->sealed.memtable, key, hash, sequence, entry));

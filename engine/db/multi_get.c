@@ -26,6 +26,7 @@ typedef struct {
     winnow_status *found;
     pending_key *pending;
     size_t count;
+    size_t passed;                  /* so many, at the front, have passed the run's filters */
     winnow_slice smallest, largest; /* no pending key lies outside these */
 } multi_get;
 
@@ -75,40 +76,60 @@ static winnow_status search_memtables(multi_get *self, size_t count) {
     return WINNOW_OK;
 }
 
-static void find_members(multi_get *self, const wn_run *run, size_t first, size_t end) {
-    /* Often one table spans all the keys, and none needs a search of its own. */
-    const wn_member *shared = wn_run_find(run, self->smallest);
-    if (shared != wn_run_find(run, self->largest))
-        shared = NULL;
+/* Moves a key that its member's filter has let through to the front. */
+static void pass(multi_get *self, size_t at, const wn_member *member) {
+    pending_key key = self->pending[at];
+    key.member = member;
+    key.block = wn_fences_find(&member->table->index, self->keys[key.index]);
+    self->pending[at] = self->pending[self->passed];
+    self->pending[self->passed++] = key;
+}
+
+/* Filters the keys [first, end), each by the table that it falls in. */
+static void filter_apart(multi_get *self, const wn_run *run, size_t first, size_t end) {
     for (pending_key *key = self->pending + first; key < self->pending + end; key++) {
-        key->member = shared ? shared : wn_run_find(run, self->keys[key->index]);
+        key->member = wn_run_find(run, self->keys[key->index]);
         if (key->member)
             wn_prefetch_filter(key->member, key->hash);
     }
+    for (size_t at = first; at < end; at++) {
+        const wn_member *member = self->pending[at].member;
+        if (member && wn_filter_rejects(member, self->pending[at].hash))
+            wn_count_rejections(&self->reading, member->table, 1);
+        else if (member)
+            pass(self, at, member);
+    }
 }
 
-/* Moves the keys of [first, end) that pass their filter to the front, after the `passed` there. */
-static size_t filter_keys(multi_get *self, const wn_run *run, size_t first, size_t end,
-                          size_t passed) {
-    find_members(self, run, first, end);
-    uint64_t rejected = 0; /* in a row by one table, and not yet counted */
-    for (size_t i = first; i < end; i++) {
-        pending_key key = self->pending[i];
-        if (!key.member)
-            continue;
-        if (wn_filter_rejects(key.member, key.hash)) {
-            rejected++;
-        } else {
-            key.block = wn_fences_find(&key.member->table->index, self->keys[key.index]);
-            self->pending[i] = self->pending[passed];
-            self->pending[passed++] = key;
-        }
-        if (i + 1 == end || self->pending[i + 1].member != key.member) {
-            wn_count_rejections(&self->reading, key.member->table, rejected);
-            rejected = 0;
+/* The same, for when they all fall in one table that has a filter. */
+static void filter_together(multi_get *self, const wn_member *member, size_t first, size_t end) {
+    uint64_t hashes[FILTERS_AT_ONCE];
+    bool maybe[FILTERS_AT_ONCE];
+    size_t count = end - first;
+    for (size_t i = 0; i < count; i++)
+        hashes[i] = self->pending[first + i].hash;
+    size_t maybes = winnow_filter_contains_many(member->filter->set, hashes, count, maybe);
+    wn_count_rejections(&self->reading, member->table, count - maybes);
+    for (size_t i = 0; maybes > 0; i++) {
+        if (maybe[i]) {
+            pass(self, first + i, member);
+            maybes--;
         }
     }
-    return passed;
+}
+
+static void filter_keys(multi_get *self, const wn_run *run) {
+    const wn_member *member = wn_run_find(run, self->smallest);
+    bool together =
+        member && member == wn_run_find(run, self->largest) && wn_filter_set(member->filter);
+    self->passed = 0;
+    for (size_t first = 0; first < self->count; first += FILTERS_AT_ONCE) {
+        size_t end = wn_min(first + FILTERS_AT_ONCE, self->count);
+        if (together)
+            filter_together(self, member, first, end);
+        else
+            filter_apart(self, run, first, end);
+    }
 }
 
 static int by_block(const void *left, const void *right) {
@@ -120,10 +141,8 @@ static int by_block(const void *left, const void *right) {
 }
 
 static winnow_status search_run(multi_get *self, const wn_run *run) {
-    size_t passed = 0;
-    for (size_t first = 0; first < self->count; first += FILTERS_AT_ONCE)
-        passed =
-            filter_keys(self, run, first, wn_min(first + FILTERS_AT_ONCE, self->count), passed);
+    filter_keys(self, run);
+    size_t passed = self->passed;
     qsort(self->pending, passed, sizeof *self->pending, by_block);
     for (pending_key *key = self->pending; key < self->pending + passed; key++) {
         const wn_entry *entry;
