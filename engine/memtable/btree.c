@@ -80,37 +80,48 @@ typedef struct {
     const wn_packed *lower, *upper;
 } visit;
 
-/* Fills path[height] for every height, and returns the root's. */
-static unsigned descend(const wn_btree *tree, const wn_entry *target, bool to_start,
-                        visit path[MAX_HEIGHT]) {
-    visit at = {.node = atomic_load_explicit(&tree->root, memory_order_acquire)};
-    unsigned root_height = at.node->height;
-    for (unsigned height = root_height;;) {
-        const wn_node *node = at.node;
-        at.ranks = atomic_load_explicit(&node->ranks, memory_order_acquire);
-        at.rank = to_start ? 0 : rank_in(tree, node, at.ranks, target);
-        path[height] = at;
+/* Searches the node of path[height], and unless that is a leaf, starts path[height - 1]. */
+static inline void search_node(const wn_btree *tree, const wn_entry *target, bool to_start,
+                               visit *path, unsigned height) {
+    visit *at = &path[height];
+    const wn_node *node = at->node;
+    wn_node *child;
+    do {
+        at->ranks = atomic_load_explicit(&node->ranks, memory_order_acquire);
+        at->rank = to_start ? 0 : rank_in(tree, node, at->ranks, target);
         if (height == 0)
-            return root_height;
-
-        wn_node *child = atomic_load_explicit(&node->children[child_before(at.ranks, at.rank)],
-                                              memory_order_acquire);
+            return;
+        child = atomic_load_explicit(&node->children[child_before(at->ranks, at->rank)],
+                                     memory_order_acquire);
         /* If the child split meanwhile, this may be the wrong half. */
-        if (atomic_load_explicit(&node->ranks, memory_order_acquire) != at.ranks)
-            continue;
-        height--;
-        prefetch_node(child, height);
-        if (at.rank > 0)
-            at.lower = node->records[slot_of(at.ranks, at.rank - 1)];
-        if (at.rank < count_of(at.ranks))
-            at.upper = node->records[slot_of(at.ranks, at.rank)];
-        at.node = child;
-    }
+    } while (atomic_load_explicit(&node->ranks, memory_order_acquire) != at->ranks);
+
+    prefetch_node(child, height - 1);
+    visit *below = &path[height - 1];
+    *below = (visit){.node = child, .lower = at->lower, .upper = at->upper};
+    if (at->rank > 0)
+        below->lower = node->records[slot_of(at->ranks, at->rank - 1)];
+    if (at->rank < count_of(at->ranks))
+        below->upper = node->records[slot_of(at->ranks, at->rank)];
+}
+
+/* Starts a path at the root, and returns the root's height. */
+static unsigned begin_path(const wn_btree *tree, visit path[MAX_HEIGHT]) {
+    wn_node *root = atomic_load_explicit(&tree->root, memory_order_acquire);
+    path[root->height] = (visit){.node = root};
+    return root->height;
+}
+
+static void descend(const wn_btree *tree, const wn_entry *target, bool to_start, visit *path,
+                    unsigned height) {
+    do
+        search_node(tree, target, to_start, path, height);
+    while (height-- > 0);
 }
 
 static wn_place find_place(const wn_btree *tree, const wn_entry *target, bool to_start) {
     visit path[MAX_HEIGHT];
-    descend(tree, target, to_start, path);
+    descend(tree, target, to_start, path, begin_path(tree, path));
     return (wn_place){path->node, path->ranks, path->rank, count_of(path->ranks), path->upper};
 }
 
@@ -264,21 +275,6 @@ static bool split(wn_btree *tree, const visit *at, arrival *incoming) {
     return incoming->left && incoming->right;
 }
 
-void wn_btree_prefetch(const wn_btree *tree, const wn_entry *entries, size_t count) {
-    const wn_node *root = atomic_load_explicit(&tree->root, memory_order_relaxed);
-    const wn_node *nodes[WN_PREFETCH_GROUP];
-    for (size_t i = 0; i < count; i++)
-        nodes[i] = root;
-    for (unsigned height = root->height; height > 0; height--) {
-        for (size_t i = 0; i < count; i++) {
-            const wn_node *node = nodes[i];
-            uint64_t ranks = atomic_load_explicit(&node->ranks, memory_order_relaxed);
-            nodes[i] = child_at(node, child_before(ranks, rank_in(tree, node, ranks, &entries[i])));
-            prefetch_node(nodes[i], height - 1);
-        }
-    }
-}
-
 static const wn_packed *pack(wn_btree *tree, const wn_entry *entry) {
     size_t size = sizeof entry->tag + wn_varint_size(entry->key.size) +
                   wn_varint_size(entry->value.size) + entry->key.size + entry->value.size;
@@ -291,12 +287,11 @@ static const wn_packed *pack(wn_btree *tree, const wn_entry *entry) {
     return (const wn_packed *)packed;
 }
 
-winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entry) {
+static winnow_status insert_at(wn_btree *tree, const wn_entry *entry, const visit *path,
+                               unsigned root_height) {
     arrival incoming = {.record = pack(tree, entry)};
     if (!incoming.record)
         return wn_no_memory();
-    visit path[MAX_HEIGHT];
-    unsigned root_height = descend(tree, entry, false, path);
     for (unsigned height = 0; height <= root_height; height++) {
         if (count_of(path[height].ranks) < FANOUT) {
             add_to(tree, &path[height], &incoming);
@@ -316,6 +311,38 @@ winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entry) {
     atomic_store_explicit(&tree->root, root, memory_order_release);
     recycle(tree, path, root_height + 1);
     return WINNOW_OK;
+}
+
+/* Finishes a path that was followed down to its leaf before some other inserts. A node is replaced
+ * only by a change to its parent, so the path holds down to the first node that has changed. */
+static unsigned finish_path(const wn_btree *tree, const wn_entry *entry, visit *path,
+                            unsigned old_root_height) {
+    unsigned root_height = atomic_load_explicit(&tree->root, memory_order_relaxed)->height;
+    unsigned height = root_height;
+    if (root_height != old_root_height)
+        begin_path(tree, path);
+    else
+        while (height > 0 && atomic_load_explicit(&path[height].node->ranks,
+                                                  memory_order_relaxed) == path[height].ranks)
+            height--;
+    descend(tree, entry, false, path, height);
+    return root_height;
+}
+
+winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entries, size_t count) {
+    visit paths[WN_INSERT_GROUP][MAX_HEIGHT];
+    unsigned root_height = 0;
+    for (size_t i = 0; i < count; i++)
+        root_height = begin_path(tree, paths[i]);
+    for (unsigned height = root_height; height > 0; height--) {
+        for (size_t i = 0; i < count; i++)
+            search_node(tree, &entries[i], false, paths[i], height);
+    }
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i < count && !status; i++)
+        status = insert_at(tree, &entries[i], paths[i],
+                           finish_path(tree, &entries[i], paths[i], root_height));
+    return status;
 }
 
 winnow_status wn_btree_init(wn_btree *tree, const wn_order *order) {

@@ -33,16 +33,13 @@ typedef struct {
 WN_MUST_USE winnow_status wn_btree_init(wn_btree *tree, const wn_order *order);
 void wn_btree_deinit(wn_btree *tree);
 
-/* Copies the entry, whose tag must be new. A failure leaves the tree as it was. */
-WN_MUST_USE winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entry);
-
 enum {
-    WN_PREFETCH_GROUP = 16
+    WN_INSERT_GROUP = 16
 };
 
-/* For the writer: fetches the nodes that inserting up to WN_PREFETCH_GROUP entries will need. The
- * entries go down a level at a time, so their cache misses overlap. */
-void wn_btree_prefetch(const wn_btree *tree, const wn_entry *entries, size_t count);
+/* Copies up to WN_INSERT_GROUP entries, whose tags must be new. They go down the tree together, a
+ * level at a time, so that their cache misses overlap. After a failure, some may be in place. */
+WN_MUST_USE winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entries, size_t count);
 
 /* A reader finds and uses places only between these two. Entries stay valid afterwards. */
 static inline void wn_btree_enter(wn_btree *tree) {

@@ -63,17 +63,13 @@ void wn_memtable_release(wn_memtable *memtable) {
 }
 
 static winnow_status add_group(wn_memtable *memtable, const wn_entry *entries, size_t count) {
-    uint64_t hashes[WN_PREFETCH_GROUP];
+    uint64_t hashes[WN_INSERT_GROUP];
     size_t hashed = memtable->filter ? count : 0;
     for (size_t i = 0; i < hashed; i++) {
         hashes[i] = wn_hash_key(memtable->tree.order, entries[i].key);
         wn_memtable_prefetch(memtable, hashes[i]);
     }
-    if (count > 1)
-        wn_btree_prefetch(&memtable->tree, entries, count);
-    winnow_status status = WINNOW_OK;
-    for (size_t i = 0; i < count && !status; i++)
-        status = wn_btree_insert(&memtable->tree, &entries[i]);
+    winnow_status status = wn_btree_insert(&memtable->tree, entries, count);
     for (size_t i = 0; i < hashed; i++) {
         _Atomic uint64_t *word = filter_word(memtable, hashes[i]);
         uint64_t bits = atomic_load_explicit(word, memory_order_relaxed) | filter_bits(hashes[i]);
@@ -86,7 +82,7 @@ winnow_status wn_memtable_apply(wn_memtable *memtable, wn_ranges **ranges, uint6
                                 winnow_slice batch, uint64_t *count) {
     wn_decoder in = wn_decoder_over(batch);
     winnow_status status = WINNOW_OK;
-    wn_entry group[WN_PREFETCH_GROUP];
+    wn_entry group[WN_INSERT_GROUP];
     size_t grouped = 0;
     uint64_t next = sequence;
     for (wn_write write; !status && wn_batch_next(&in, &write); next++) {
@@ -94,7 +90,7 @@ winnow_status wn_memtable_apply(wn_memtable *memtable, wn_ranges **ranges, uint6
             status = wn_ranges_add(ranges, memtable->tree.order, wn_write_bounds(&write), next);
         else
             group[grouped++] = (wn_entry){write.key, write.value, wn_tag(next, write.kind)};
-        if (!status && (grouped == WN_PREFETCH_GROUP || wn_decoder_left(&in) == 0)) {
+        if (!status && (grouped == WN_INSERT_GROUP || wn_decoder_left(&in) == 0)) {
             status = add_group(memtable, group, grouped);
             grouped = 0;
         }

@@ -79,6 +79,34 @@ START_TEST(keeps_every_version_in_order) {
 }
 END_TEST
 
+/* A batch's entries go down the tree together, and each finds the splits of those before it. */
+START_TEST(batches_of_any_size_keep_the_order) {
+    make_keys((size_t)_i / 3 * 11, _i % 3);
+    wn_memtable *memtable;
+    wn_ranges *ranges = NULL;
+    winnow_batch *batch = winnow_batch_new();
+    ck_assert_int_eq(wn_memtable_new(&bytewise, WN_MIB, &memtable), WINNOW_OK);
+    uint64_t random = test_seed();
+    size_t right = 0;
+    for (uint64_t first = 0, count = 0; first < WRITES; first += count) {
+        winnow_batch_clear(batch);
+        size_t end = wn_min(first + 1 + test_random(&random) % 50, WRITES);
+        for (size_t i = first; i < end; i++)
+            right += !winnow_batch_put(batch, slice_of(&keys[i]), wn_slice(&i, sizeof i));
+        ck_assert_int_eq(
+            wn_memtable_apply(memtable, &ranges, first + 1, wn_buffer_slice(&batch->bytes), &count),
+            WINNOW_OK);
+    }
+    for (size_t i = 0; i < WRITES; i++)
+        right += finds(memtable, i);
+    ck_assert_uint_eq(right, (size_t)2 * WRITES);
+    ck_assert_uint_eq(walk(memtable, WRITES, true), WRITES);
+    ck_assert_uint_eq(walk(memtable, WRITES, false), WRITES);
+    winnow_batch_free(batch);
+    wn_memtable_release(memtable);
+}
+END_TEST
+
 typedef struct {
     wn_memtable *memtable;
     atomic_size_t written;
@@ -124,6 +152,7 @@ END_TEST
 TCase *memtable_tests(void) {
     TCase *tests = tcase_create("memtable");
     tcase_add_loop_test(tests, keeps_every_version_in_order, 0, 9);
+    tcase_add_loop_test(tests, batches_of_any_size_keep_the_order, 0, 9);
     tcase_add_loop_test(tests, readers_see_all_earlier_writes_while_nodes_split, 0, 2);
     return tests;
 }
