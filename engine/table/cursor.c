@@ -73,6 +73,8 @@ static winnow_status enter_block(wn_table_cursor *cursor, size_t block, bool for
     if (block >= cursor->table->index.count)
         return WINNOW_OK; /* past either end, since the block before the first wraps round */
     winnow_status status = load_block(cursor, block, forward);
+    if (!status && !cursor->scan.keys_only)
+        status = wn_reader_unpack_values(&cursor->reader);
     if (status)
         return status;
     wn_block_cursor *entries = &cursor->reader.entries;

@@ -8,6 +8,7 @@
 typedef struct {
     size_t read_ahead;       /* the most bytes to read at once */
     bool whole;              /* all will be read: read ahead from the start */
+    bool keys_only;          /* the bytes of values will not be read */
     _Atomic uint64_t *reads; /* counts file reads; may be NULL */
 } wn_scan;
 

@@ -123,7 +123,8 @@ void wn_filter_builder_deinit(wn_filter_builder *builder) {
 }
 
 static winnow_status add_every_key(wn_filter_builder *builder, wn_table *table) {
-    wn_table_cursor cursor = {.scan = {.read_ahead = wn_read_ahead_for(1), .whole = true}};
+    wn_table_cursor cursor = {
+        .scan = {.read_ahead = wn_read_ahead_for(1), .whole = true, .keys_only = true}};
     winnow_buffer last_key = {0};
     winnow_status status = wn_table_seek(&cursor, table, NULL);
     while (!status && cursor.entry) {

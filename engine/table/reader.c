@@ -7,12 +7,6 @@ static void let_go(wn_reader *reader) {
     reader->values_packed = false;
 }
 
-static winnow_status fail_block(wn_reader *reader) {
-    winnow_status status = wn_table_fail_block(reader->table, reader->block);
-    let_go(reader);
-    return status;
-}
-
 static winnow_status hold(wn_reader *reader, const wn_table *table, size_t block,
                           winnow_slice contents) {
     size_t longest_key = table->properties.longest_key;
@@ -25,19 +19,11 @@ static winnow_status hold(wn_reader *reader, const wn_table *table, size_t block
     return WINNOW_OK;
 }
 
-winnow_status wn_reader_decode(wn_reader *reader, const wn_table *table, size_t block,
-                               winnow_slice frame) {
-    let_go(reader);
-    winnow_slice contents;
-    winnow_status status =
-        wn_frame_decode(frame, table->number, table->offsets[block], &reader->plain, &contents);
-    if (status == WINNOW_CORRUPT)
-        return wn_table_fail_block(table, block);
-    return status ? status : hold(reader, table, block, contents);
-}
-
-static winnow_status hold_front(wn_reader *reader, const wn_table *table, size_t block) {
+/* Holds the block of reader->frame, having unpacked no more than its front. */
+static winnow_status hold_frame(wn_reader *reader, const wn_table *table, size_t block) {
     const wn_frame *frame = &reader->frame;
+    if (!frame->compressed)
+        return hold(reader, table, block, frame->rest);
     winnow_status status = wn_buffer_reserve(&reader->plain, frame->size);
     if (status)
         return status;
@@ -45,17 +31,22 @@ static winnow_status hold_front(wn_reader *reader, const wn_table *table, size_t
     if (!wn_frame_unpack_front(frame, contents))
         return wn_table_fail_block(table, block);
     status = hold(reader, table, block, wn_slice(contents, frame->size));
-    if (!status && reader->entries.values != contents + frame->front_size)
-        return fail_block(reader);
-    reader->values_packed = !status;
-    return status;
+    if (status)
+        return status;
+    if (reader->entries.values != contents + frame->front_size) {
+        let_go(reader);
+        return wn_table_fail_block(table, block);
+    }
+    reader->values_packed = true;
+    return WINNOW_OK;
 }
 
-static winnow_status hold_in_cache(wn_reader *reader, const wn_table *table, size_t block) {
-    if (!wn_frame_unpack(&reader->frame, wn_cached_room(reader->cached)))
+winnow_status wn_reader_decode(wn_reader *reader, const wn_table *table, size_t block,
+                               winnow_slice frame) {
+    let_go(reader);
+    if (!wn_frame_open(frame, table->number, table->offsets[block], &reader->frame))
         return wn_table_fail_block(table, block);
-    wn_cache_publish(table->env->cache, reader->cached);
-    return hold(reader, table, block, wn_cached_bytes(reader->cached));
+    return hold_frame(reader, table, block);
 }
 
 static winnow_status read_block(wn_reader *reader, wn_table *table, size_t block) {
@@ -69,10 +60,12 @@ static winnow_status read_block(wn_reader *reader, wn_table *table, size_t block
     wn_cache *cache = table->env->cache;
     if (cache)
         reader->cached = wn_cache_admit(cache, (wn_block_id){table->number, block}, frame->size);
-    if (reader->cached)
-        return hold_in_cache(reader, table, block);
-    return frame->compressed ? hold_front(reader, table, block)
-                             : hold(reader, table, block, frame->rest);
+    if (!reader->cached)
+        return hold_frame(reader, table, block);
+    if (!wn_frame_unpack(frame, wn_cached_room(reader->cached)))
+        return wn_table_fail_block(table, block);
+    wn_cache_publish(cache, reader->cached);
+    return hold(reader, table, block, wn_cached_bytes(reader->cached));
 }
 
 /* In a block that has gone cold, each hop of a search and each value would be a miss. */
@@ -81,8 +74,10 @@ static void prefetch_block(winnow_slice contents) {
         __builtin_prefetch(wn_bytes(contents) + at);
 }
 
-static winnow_status fetch_front(wn_reader *reader, wn_table *table, size_t block,
-                                 wn_tally *tally) {
+winnow_status wn_reader_fetch(wn_reader *reader, wn_table *table, size_t block, wn_tally *tally) {
+    /* Unpacking starts over each time, so a block that is wanted twice is unpacked whole. */
+    if (reader->table == table && reader->block == block)
+        return wn_reader_unpack_values(reader);
     let_go(reader);
     wn_cache *cache = table->env->cache;
     __builtin_prefetch(&table->offsets[block]);
@@ -94,24 +89,23 @@ static winnow_status fetch_front(wn_reader *reader, wn_table *table, size_t bloc
     return hold(reader, table, block, wn_cached_bytes(reader->cached));
 }
 
-static bool holds(const wn_reader *reader, const wn_table *table, size_t block) {
-    return reader->table == table && reader->block == block;
+/* `end` is an offset in the block. */
+static winnow_status unpack_values_to(wn_reader *reader, size_t end) {
+    if (!wn_frame_unpack_rest(&reader->frame, reader->plain.data, end))
+        return wn_table_fail_block(reader->table, reader->block);
+    reader->values_packed = end < reader->frame.size;
+    return WINNOW_OK;
 }
 
-/* Makes sure of the values up to the end of `last`; of them all if that is NULL. */
-static winnow_status unpack_values(wn_reader *reader, const winnow_slice *last) {
-    if (!reader->values_packed)
+winnow_status wn_reader_unpack_values(wn_reader *reader) {
+    return reader->values_packed ? unpack_values_to(reader, reader->frame.size) : WINNOW_OK;
+}
+
+static winnow_status unpack_value(wn_reader *reader, winnow_slice value) {
+    if (!reader->values_packed || value.size == 0)
         return WINNOW_OK;
-    uint8_t *contents = reader->plain.data;
-    size_t end = last ? (size_t)(wn_bytes(*last) - contents) + last->size : reader->frame.size;
-    reader->values_packed = last;
-    return wn_frame_unpack_rest(&reader->frame, contents, end) ? WINNOW_OK : fail_block(reader);
-}
-
-winnow_status wn_reader_fetch(wn_reader *reader, wn_table *table, size_t block, wn_tally *tally) {
-    winnow_status status =
-        holds(reader, table, block) ? WINNOW_OK : fetch_front(reader, table, block, tally);
-    return status ? status : unpack_values(reader, NULL);
+    size_t offset = (size_t)(wn_bytes(value) - (uint8_t *)reader->plain.data);
+    return unpack_values_to(reader, offset + value.size);
 }
 
 void wn_reader_drop(wn_reader *reader) {
@@ -133,10 +127,7 @@ winnow_status wn_reader_find(wn_reader *reader, wn_table *table, size_t block, w
     wn_block_cursor *entries = &reader->entries;
     *found = (wn_found){0};
     for (; block < table->index.count; block++) {
-        /* A block that is wanted twice may well be wanted whole. */
-        winnow_status status = holds(reader, table, block)
-                                   ? unpack_values(reader, NULL)
-                                   : fetch_front(reader, table, block, tally);
+        winnow_status status = wn_reader_fetch(reader, table, block, tally);
         if (status)
             return status;
         for (bool more = wn_block_seek(entries, order, key); more; more = wn_block_next(entries)) {
@@ -145,7 +136,7 @@ winnow_status wn_reader_find(wn_reader *reader, wn_table *table, size_t block, w
             found->has_key = true;
             if (wn_entry_sequence(&entries->entry) <= sequence) {
                 found->entry = &entries->entry;
-                return unpack_values(reader, &entries->entry.value);
+                return unpack_value(reader, entries->entry.value);
             }
         }
         if (entries->damaged)

@@ -1,5 +1,8 @@
 /* Getting at a table's blocks. A reader holds one block at a time, and keeps its buffers from one
- * to the next, so a lookup allocates nothing. Start it zeroed; it belongs to one thread. */
+ * to the next, so a lookup allocates nothing. Start it zeroed; it belongs to one thread.
+ *
+ * A block that has just been taken shows its keys. Its values may not be there until they are
+ * unpacked. */
 #ifndef WINNOW_TABLE_READER_H
 #define WINNOW_TABLE_READER_H
 
@@ -11,8 +14,8 @@ typedef struct {
     size_t block;
     wn_block_cursor entries;
     wn_cached *cached;
-    bool values_packed; /* `plain` has the front, but not yet all the values of `frame` */
     wn_frame frame;
+    bool values_packed; /* `plain` has the frame's front, but not yet all its values */
     winnow_buffer stored, plain, key;
 } wn_reader;
 
@@ -24,6 +27,8 @@ WN_MUST_USE winnow_status wn_reader_fetch(wn_reader *reader, wn_table *table, si
 WN_MUST_USE winnow_status wn_reader_decode(wn_reader *reader, const wn_table *table, size_t block,
                                            winnow_slice frame);
 
+WN_MUST_USE winnow_status wn_reader_unpack_values(wn_reader *reader);
+
 /* Lets go of the block. Call it before the block's table may go away. */
 void wn_reader_drop(wn_reader *reader);
 void wn_reader_deinit(wn_reader *reader);
@@ -33,8 +38,8 @@ typedef struct {
     const wn_entry *entry; /* the one to see, or NULL; valid until the reader moves */
 } wn_found;
 
-/* Finds the key's newest entry that is not newer than `sequence`. `block` is where the table's
- * index puts the key. */
+/* Finds the key's newest entry that is not newer than `sequence`, with its value. `block` is where
+ * the table's index puts the key. */
 WN_MUST_USE winnow_status wn_reader_find(wn_reader *reader, wn_table *table, size_t block,
                                          winnow_slice key, uint64_t sequence, wn_tally *tally,
                                          wn_found *found);
