@@ -42,9 +42,6 @@ static int posix_open(wn_fs *fs, wn_handle dir, const char *name, wn_open_mode m
     do {
         *opened = openat(dir, name, flags[mode] | O_CLOEXEC, 0666);
     } while (*opened < 0 && errno == EINTR);
-    /* Spares every read a look at the clock. Only the file's owner may ask, and need not. */
-    if (*opened >= 0 && mode == WN_OPEN_READ)
-        (void)fcntl(*opened, F_SETFL, O_NOATIME);
     return outcome(*opened);
 }
 
