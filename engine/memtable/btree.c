@@ -1,5 +1,7 @@
 #include "memtable/btree.h"
 
+#include <stdlib.h>
+
 enum {
     FANOUT = 15,             /* so that the count and every slot's rank fit one word */
     LEFTMOST_CHILD = FANOUT, /* the child that has no record before it */
@@ -79,6 +81,10 @@ typedef struct {
     unsigned rank;
     const wn_packed *lower, *upper;
 } visit;
+
+struct wn_paths {
+    visit of[WN_INSERT_GROUP][MAX_HEIGHT];
+};
 
 /* Searches the node of path[height], and unless that is a leaf, starts path[height - 1]. */
 static inline void search_node(const wn_btree *tree, const wn_entry *target, bool to_start,
@@ -330,7 +336,7 @@ static unsigned finish_path(const wn_btree *tree, const wn_entry *entry, visit *
 }
 
 winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entries, size_t count) {
-    visit paths[WN_INSERT_GROUP][MAX_HEIGHT];
+    visit(*paths)[MAX_HEIGHT] = tree->paths->of;
     unsigned root_height = 0;
     for (size_t i = 0; i < count; i++)
         root_height = begin_path(tree, paths[i]);
@@ -346,13 +352,14 @@ winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entries, size_t co
 }
 
 winnow_status wn_btree_init(wn_btree *tree, const wn_order *order) {
-    *tree = (wn_btree){.order = order};
+    *tree = (wn_btree){.order = order, .paths = malloc(sizeof *tree->paths)};
     wn_node *root = build_node(tree, (blueprint){0});
     atomic_init(&tree->root, root);
-    return root ? WINNOW_OK : wn_no_memory();
+    return root && tree->paths ? WINNOW_OK : wn_no_memory();
 }
 
 void wn_btree_deinit(wn_btree *tree) {
     wn_arena_deinit(&tree->nodes);
     wn_arena_deinit(&tree->records);
+    free(tree->paths);
 }

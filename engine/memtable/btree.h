@@ -28,8 +28,10 @@ typedef struct {
     atomic_size_t readers;
     wn_arena nodes, records; /* from here on, the writer's */
     wn_node *spare_leaves, *spare_inner_nodes;
+    struct wn_paths *paths; /* too large for a host's stack */
 } wn_btree;
 
+/* Deinit the tree even after a failure. */
 WN_MUST_USE winnow_status wn_btree_init(wn_btree *tree, const wn_order *order);
 void wn_btree_deinit(wn_btree *tree);
 

@@ -12,13 +12,25 @@ enum {
 static const wn_order bytewise;
 static test_key keys[WRITES]; /* keys[i] is written with sequence number i + 1 */
 
-static bool put(wn_memtable *memtable, winnow_batch *batch, size_t i) {
+/* Writes keys[first, end) in one batch, and returns how many went in. */
+static size_t put(wn_memtable *memtable, winnow_batch *batch, size_t first, size_t end) {
     wn_ranges *ranges = NULL;
-    uint64_t count;
+    uint64_t count = 0;
+    winnow_status status = WINNOW_OK;
     winnow_batch_clear(batch);
-    return winnow_batch_put(batch, slice_of(&keys[i]), wn_slice(&i, sizeof i)) == WINNOW_OK &&
-           wn_memtable_apply(memtable, &ranges, i + 1, wn_buffer_slice(&batch->bytes), &count) ==
-               WINNOW_OK;
+    for (size_t i = first; i < end && !status; i++)
+        status = winnow_batch_put(batch, slice_of(&keys[i]), wn_slice(&i, sizeof i));
+    if (!status)
+        status =
+            wn_memtable_apply(memtable, &ranges, first + 1, wn_buffer_slice(&batch->bytes), &count);
+    return status ? 0 : count;
+}
+
+/* Half of the batches are single writes. In the others, entries go down the tree together, and each
+ * meets the splits of those before it. */
+static size_t end_of_batch(size_t first, uint64_t *random) {
+    uint64_t dice = test_random(random) % 100;
+    return wn_min(first + (dice < 50 ? 1 : dice - 48), WRITES);
 }
 
 /* How many of the first `visible` writes a walk meets; 0 if it ever goes the wrong way. */
@@ -67,35 +79,10 @@ START_TEST(keeps_every_version_in_order) {
     winnow_batch *batch = winnow_batch_new();
     ck_assert_int_eq(wn_memtable_new(&bytewise, WN_MIB, &memtable), WINNOW_OK);
     size_t right = 0;
-    for (size_t i = 0; i < WRITES; i++)
-        right += put(memtable, batch, i);
-    for (size_t i = 0; i < WRITES; i++)
-        right += finds(memtable, i);
-    ck_assert_uint_eq(right, (size_t)2 * WRITES);
-    ck_assert_uint_eq(walk(memtable, WRITES, true), WRITES);
-    ck_assert_uint_eq(walk(memtable, WRITES, false), WRITES);
-    winnow_batch_free(batch);
-    wn_memtable_release(memtable);
-}
-END_TEST
-
-/* A batch's entries go down the tree together, and each finds the splits of those before it. */
-START_TEST(batches_of_any_size_keep_the_order) {
-    make_keys((size_t)_i / 3 * 11, _i % 3);
-    wn_memtable *memtable;
-    wn_ranges *ranges = NULL;
-    winnow_batch *batch = winnow_batch_new();
-    ck_assert_int_eq(wn_memtable_new(&bytewise, WN_MIB, &memtable), WINNOW_OK);
     uint64_t random = test_seed();
-    size_t right = 0;
-    for (uint64_t first = 0, count = 0; first < WRITES; first += count) {
-        winnow_batch_clear(batch);
-        size_t end = wn_min(first + 1 + test_random(&random) % 50, WRITES);
-        for (size_t i = first; i < end; i++)
-            right += !winnow_batch_put(batch, slice_of(&keys[i]), wn_slice(&i, sizeof i));
-        ck_assert_int_eq(
-            wn_memtable_apply(memtable, &ranges, first + 1, wn_buffer_slice(&batch->bytes), &count),
-            WINNOW_OK);
+    for (size_t first = 0, end; first < WRITES; first = end) {
+        end = end_of_batch(first, &random);
+        right += put(memtable, batch, first, end);
     }
     for (size_t i = 0; i < WRITES; i++)
         right += finds(memtable, i);
@@ -135,10 +122,12 @@ START_TEST(readers_see_all_earlier_writes_while_nodes_split) {
     pthread_t reader;
     ck_assert_int_eq(pthread_create(&reader, NULL, read_meanwhile, &shared), 0);
     size_t stored = 0;
-    for (size_t i = 0; i < WRITES; i++) {
-        stored += put(shared.memtable, batch, i);
-        shared.written = i + 1;
-        while (i + 1 < WRITES && shared.rounds < i / 4)
+    uint64_t random = test_seed();
+    for (size_t first = 0, end; first < WRITES; first = end) {
+        end = end_of_batch(first, &random);
+        stored += put(shared.memtable, batch, first, end);
+        shared.written = end;
+        while (end < WRITES && shared.rounds < first / 4)
             sched_yield();
     }
     pthread_join(reader, NULL);
@@ -152,7 +141,6 @@ END_TEST
 TCase *memtable_tests(void) {
     TCase *tests = tcase_create("memtable");
     tcase_add_loop_test(tests, keeps_every_version_in_order, 0, 9);
-    tcase_add_loop_test(tests, batches_of_any_size_keep_the_order, 0, 9);
     tcase_add_loop_test(tests, readers_see_all_earlier_writes_while_nodes_split, 0, 2);
     return tests;
 }
