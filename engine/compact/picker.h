@@ -1,4 +1,5 @@
-/* The pickers decide what to compact next. They are pure: a version goes in, a plan comes out. */
+/* The pickers decide what to compact next. They change nothing: a version goes in, with the counts
+ * that readers keep on its tables, and a plan comes out. */
 #ifndef WINNOW_COMPACT_PICKER_H
 #define WINNOW_COMPACT_PICKER_H
 

@@ -10,9 +10,9 @@ enum {
     MERGE_OVERHEAD = 2 << 20, /* its syncs */
 };
 
-static uint64_t cost_of_seeks(const wn_run *run, wn_span span) {
+static uint64_t cost_of_seeks(const wn_run *run) {
     uint64_t cost = 0;
-    for (size_t i = span.begin; i < span.end; i++) {
+    for (size_t i = 0; i < run->count; i++) {
         wn_table *table = run->members[i].table;
         cost += SEEK_COST * atomic_load_explicit(&table->seeks, memory_order_relaxed) +
                 FILE_READ_COST * atomic_load_explicit(&table->seek_reads, memory_order_relaxed);
@@ -20,12 +20,12 @@ static uint64_t cost_of_seeks(const wn_run *run, wn_span span) {
     return cost;
 }
 
-/* The run that comes out will cost about as much as the dearest that went in. */
+/* The one run that is left will cost about as much as the dearest of those that took part. */
 static bool is_paid_for(const wn_plan *plan) {
     uint64_t all = 0;
     uint64_t dearest = 0;
     for (size_t i = 0; i < plan->run_count; i++) {
-        uint64_t cost = cost_of_seeks(plan->version->runs[plan->first_run + i].run, plan->spans[i]);
+        uint64_t cost = cost_of_seeks(plan->version->runs[plan->first_run + i].run);
         all += cost;
         dearest = wn_max(dearest, cost);
     }

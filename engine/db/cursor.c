@@ -96,12 +96,14 @@ static void note_seek(const winnow_cursor *cursor) {
     enum {
         SEEKS_PER_NUDGE = 2048
     };
+    winnow_db *db = cursor->db;
     const wn_version *version = cursor->view->version;
-    if (version->count < 2 || version->runs[0].level > 0)
+    if (db->options.of[WN_OPTION_COMPACTION] != WN_LEVELED || version->count < 2 ||
+        version->runs[0].level > 0)
         return;
-    uint64_t seeks = atomic_fetch_add_explicit(&cursor->db->seeks, 1, memory_order_relaxed) + 1;
-    if (seeks % SEEKS_PER_NUDGE == 0)
-        wn_work_nudge(&cursor->db->work);
+    uint64_t seeks = atomic_fetch_add_explicit(&db->seeks, 1, memory_order_relaxed) + 1;
+    if (seeks % SEEKS_PER_NUDGE == 0 && cursor->view == atomic_load(&db->views.current))
+        wn_work_nudge(&db->work);
 }
 
 static winnow_status place_forward(winnow_cursor *cursor, const winnow_slice *key, bool skip_key) {

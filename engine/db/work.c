@@ -5,6 +5,7 @@
 #include "os/thread.h"
 
 #define RECHECK_INTERVAL WN_SECOND
+#define NUDGE_INTERVAL (50 * WN_MILLISECOND)
 
 void wn_work_init(wn_work *work) {
     pthread_mutex_init(&work->lock, NULL);
@@ -179,8 +180,11 @@ winnow_status wn_work_stop(winnow_db *db) {
 
 void wn_work_nudge(wn_work *work) {
     pthread_mutex_lock(&work->lock);
-    work->tidy_due |= work->threaded;
-    pthread_cond_broadcast(&work->changed);
+    if (work->threaded && !work->tidying && wn_now() >= work->nudged_at + NUDGE_INTERVAL) {
+        work->nudged_at = wn_now();
+        work->tidy_due = true;
+        pthread_cond_broadcast(&work->changed);
+    }
     pthread_mutex_unlock(&work->lock);
 }
 

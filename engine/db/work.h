@@ -28,6 +28,7 @@ typedef struct {
     unsigned settlers, turn_waiters;
     atomic_bool closing;
 
+    uint64_t nudged_at;
     uint64_t recheck_at;       /* when to tidy again unprompted; 0 for never */
     uint64_t checked_sequence; /* the last write when that was decided */
     uint64_t quiet_sequence;   /* if this is still the last write, writes have paused */
@@ -47,7 +48,8 @@ WN_MUST_USE winnow_status wn_work_start(winnow_db *db, size_t threads);
  * failure that no caller has been given yet, if there is one. */
 WN_MUST_USE winnow_status wn_work_stop(winnow_db *db);
 
-/* Has a thread look for work, because cursors have made many seeks. Waits for nothing. */
+/* Has a thread look for work, because cursors have made many seeks; unless one is looking, or
+ * was nudged a moment ago. Waits for nothing. */
 void wn_work_nudge(wn_work *work);
 
 /* The following calls return the failure, if there is one or one comes while they wait. */
