@@ -137,11 +137,9 @@ static winnow_status check_logs(verifier *self) {
     wn_replay replay;
     status = wn_log_replay(&self->site.dir, manifest->logs, manifest->log_count, manifest->sequence,
                            wn_batch_count, NULL, &replay);
-    /* A gap may lie in either log, and the message names those that it may be in. */
     for (size_t i = 0; i < manifest->log_count && status == WINNOW_CORRUPT; i++) {
-        wn_name name = wn_file_name(WN_FILE_LOG, manifest->logs[i].number);
-        if (strstr(winnow_error(), name.text))
-            (void)record(self, name, status);
+        if (replay.suspect[i])
+            (void)record(self, wn_file_name(WN_FILE_LOG, manifest->logs[i].number), status);
     }
     return self->problems > earlier_problems ? WINNOW_OK : status;
 }

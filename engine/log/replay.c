@@ -26,6 +26,7 @@ static winnow_status read_next(replayer *self, size_t *log, uint64_t *end, wn_re
 
 static winnow_status fail_at_gap(const replayer *self, size_t log, const char *why) {
     const wn_file *file = &self->readers[log].file;
+    self->result->suspect[log] = true;
     return wn_fail(WINNOW_CORRUPT, "%s/%s is damaged at offset %" PRIu64 ": %s", file->dir->path,
                    file->name.text, self->result->ends[log], why);
 }
@@ -81,6 +82,7 @@ static winnow_status judge_gap(replayer *self) {
         return status;
     if (self->current + 1 == self->count || self->readers[self->current + 1].size == WN_LOG_START)
         return fail_at_gap(self, self->current, "writes that were synced are unreadable");
+    self->result->suspect[0] = self->result->suspect[1] = true;
     return wn_fail(WINNOW_CORRUPT,
                    "%s/%s or the start of %s is damaged: writes that were synced "
                    "are unreadable after offset %" PRIu64,

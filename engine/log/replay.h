@@ -23,6 +23,7 @@ typedef struct {
     uint64_t sequence;           /* of the last write recovered */
     uint64_t ends[WN_LIVE_LOGS]; /* where each log's recovered records end */
     bool clean;                  /* the logs hold nothing but what is known to be on the disk */
+    bool suspect[WN_LIVE_LOGS];  /* after WINNOW_CORRUPT: the logs that a gap may lie in */
 } wn_replay;
 
 /* Visits the batches that follow `sequence`, in order, up to the first gap. A gap is a torn tail,

@@ -4,7 +4,10 @@
 #include "fault/harness/sample.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 START_TEST(the_totals_are_those_of_the_files) {
     workload *work = sample_large();
@@ -43,6 +46,26 @@ START_TEST(every_damaged_file_is_listed) {
     }
     winnow_report_free(report);
     workload_free(work);
+}
+END_TEST
+
+/* The path is longer than any message, which therefore cannot name the log. */
+START_TEST(a_damaged_log_is_listed_under_a_very_long_path) {
+    char path[2000];
+    int length = snprintf(path, sizeof path, "%s", test_scratch().text);
+    for (; length < 1000; length += snprintf(path + length, 201, "/%0199d", 0))
+        ck_assert_int_eq(mkdir(path, 0777), 0);
+    winnow_db *db = NULL;
+    REQUIRE_OK(winnow_open(path, NULL, &db));
+    REQUIRE_OK(winnow_put(db, winnow_str("key"), winnow_str("value"), 0));
+    REQUIRE_OK(winnow_close(db));
+    snprintf(path + length, 100, "/000001.log");
+    ck_assert_int_eq(truncate(path, 20), 0);
+    path[length] = '\0';
+    winnow_report *report = NULL;
+    REQUIRE_STATUS(winnow_verify(path, NULL, &report), WINNOW_CORRUPT);
+    ck_assert_uint_eq(report_row_about(report, "problem", "000001.log"), 1);
+    winnow_report_free(report);
 }
 END_TEST
 
@@ -166,6 +189,7 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("verify");
     tcase_add_test(tests, the_totals_are_those_of_the_files);
     tcase_add_loop_test(tests, every_damaged_file_is_listed, 0, 2);
+    tcase_add_test(tests, a_damaged_log_is_listed_under_a_very_long_path);
     tcase_add_test(tests, a_filter_that_hides_keys_is_a_problem);
     tcase_add_test(tests, order_is_checked_only_with_the_comparator);
     tcase_add_test(tests, leftovers_are_notes_and_unwanted_filters_are_not_missed);
