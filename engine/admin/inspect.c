@@ -44,6 +44,8 @@ winnow_status wn_inspect_table(wn_table *table, const wn_filter *filter, bool *h
     wn_table_cursor cursor = {.scan = {.read_ahead = wn_read_ahead_for(1), .whole = true}};
     wn_trail trail = {0};
     uint64_t tombstones = 0;
+    size_t block = 0;
+    size_t number = 0; /* of the entry, in that block */
     const char *fault = NULL;
     *hides_key = false;
     winnow_status status = wn_table_seek(&cursor, table, NULL);
@@ -51,7 +53,12 @@ winnow_status wn_inspect_table(wn_table *table, const wn_filter *filter, bool *h
         status = wn_trail_follow(&trail, order, cursor.entry);
         if (status)
             break;
-        fault = entry_fault(&cursor, &trail);
+        if (block != cursor.reader.block)
+            number = 0;
+        block = cursor.reader.block;
+        fault = wn_block_checks_out(&cursor.reader.entries, number++)
+                    ? entry_fault(&cursor, &trail)
+                    : "a block's restarts disagree with its entries";
         tombstones += wn_entry_kind(cursor.entry) == WN_TOMBSTONE;
         *hides_key |= !passes(filter, order, cursor.entry->key);
         status = wn_table_next(&cursor);

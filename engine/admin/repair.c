@@ -1,5 +1,6 @@
 /* Repair salvages what is readable into new files, sets the damaged ones aside, and commits with a
- * new manifest. No old file changes before that, so a repair that is cut short can be run again. */
+ * new manifest. Before that it removes only damaged filters, so a repair that is cut short can be
+ * run again. */
 #include "admin/copy.h"
 #include "admin/salvage.h"
 #include "base/report.h"

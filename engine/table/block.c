@@ -52,6 +52,7 @@ winnow_status wn_block_finish(wn_block_builder *builder, wn_contents *block) {
     at = wn_store_bytes(at, wn_buffer_slice(&builder->values));
     block->bytes = wn_slice(start, (size_t)(wn_store32(at, WN_BLOCK_END) - start));
     builder->restarts.size = builder->heads.size = builder->values.size = builder->count = 0;
+    wn_buffer_trim(&builder->values);
     return WINNOW_OK;
 }
 
@@ -103,6 +104,19 @@ static bool go_to_restart(wn_block_cursor *cursor, size_t restart) {
     cursor->entry.value = wn_slice(cursor->values + value_offset(cursor, restart), 0);
     cursor->entry.key.size = 0;
     return wn_block_next(cursor);
+}
+
+bool wn_block_checks_out(const wn_block_cursor *cursor, size_t number) {
+    size_t restart = number / RESTART_INTERVAL;
+    const uint8_t *value = cursor->entry.value.data;
+    if (number % RESTART_INTERVAL == 0 &&
+        (restart >= restart_count(cursor) || *cursor->at != 0 ||
+         head_offset(cursor, restart) != (size_t)(cursor->at - cursor->heads) ||
+         value_offset(cursor, restart) != (size_t)(value - cursor->values)))
+        return false;
+    return cursor->next < cursor->values || (restart + 1 == restart_count(cursor) &&
+                                             value + cursor->entry.value.size == cursor->end &&
+                                             wn_load32(cursor->end) == WN_BLOCK_END);
 }
 
 bool wn_block_first(wn_block_cursor *cursor) {

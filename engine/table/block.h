@@ -64,6 +64,10 @@ bool wn_block_last(wn_block_cursor *cursor);
 bool wn_block_seek(wn_block_cursor *cursor, const wn_order *order, winnow_slice key);
 bool wn_block_prev(wn_block_cursor *cursor);
 
+/* For a walk from the first entry, which is number 0: whether the restarts and the block's end
+ * agree with it so far. Otherwise a search could find other bytes than the walk does. */
+bool wn_block_checks_out(const wn_block_cursor *cursor, size_t number);
+
 static inline bool wn_block_next(wn_block_cursor *cursor) {
     if (cursor->next == cursor->values)
         return false;

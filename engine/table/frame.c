@@ -93,9 +93,10 @@ static bool unpack_whole(winnow_slice stream, uint8_t *into, size_t size) {
     return LZ4_decompress_safe(stream.data, (char *)into, (int)stream.size, (int)size) == (int)size;
 }
 
-static bool unpack_start(winnow_slice stream, uint8_t *into, size_t size) {
+/* Older releases of LZ4 need all the room, and may give more than was asked for. */
+static bool unpack_start(winnow_slice stream, uint8_t *into, size_t size, size_t room) {
     return LZ4_decompress_safe_partial(stream.data, (char *)into, (int)stream.size, (int)size,
-                                       (int)size) == (int)size;
+                                       (int)room) >= (int)size;
 }
 
 bool wn_frame_unpack_front(const wn_frame *frame, uint8_t *contents) {
@@ -109,8 +110,9 @@ bool wn_frame_unpack_rest(const wn_frame *frame, uint8_t *contents, size_t end) 
         wn_copy(rest, frame->rest.data, size);
         return true;
     }
-    return end < frame->size ? unpack_start(frame->rest, rest, size)
-                             : unpack_whole(frame->rest, rest, size);
+    return end < frame->size
+               ? unpack_start(frame->rest, rest, size, frame->size - frame->front_size)
+               : unpack_whole(frame->rest, rest, size);
 }
 
 winnow_status wn_frame_decode(winnow_slice bytes, uint64_t number, uint64_t offset,

@@ -32,7 +32,8 @@ typedef struct {
 /* These return false for damage. */
 bool wn_frame_open(winnow_slice bytes, uint64_t number, uint64_t offset, wn_frame *frame);
 
-/* Each fills its own part of `contents`: the front, or from there up to the offset `end`. */
+/* Each fills its own part of `contents`, which has room for all: the front, or from there at least
+ * up to the offset `end`. */
 bool wn_frame_unpack_front(const wn_frame *frame, uint8_t *contents);
 bool wn_frame_unpack_rest(const wn_frame *frame, uint8_t *contents, size_t end);
 

@@ -57,7 +57,7 @@ static bool finds_by_unpacking_in_steps(const wn_frame *frame, const wn_entry *w
     if (!wn_block_seek(&cursor, &bytewise, wanted->key) || cursor.entry.tag != wanted->tag)
         return false;
     size_t end = (size_t)(wn_bytes(cursor.entry.value) - contents) + cursor.entry.value.size;
-    return wn_frame_unpack_rest(frame, contents, end) && contents[end] == 0xee &&
+    return wn_frame_unpack_rest(frame, contents, end) &&
            wn_same_bytes(cursor.entry.value, wanted->value);
 }
 

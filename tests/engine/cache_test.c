@@ -78,15 +78,14 @@ END_TEST
 /* Memory that goes back to malloc can be stranded in the arena of the thread that allocated it. */
 START_TEST(a_newcomer_takes_over_the_memory_of_the_block_that_leaves) {
     wn_cache *cache = full_cache();
-    wn_cached *oldest = wn_cache_find(cache, (wn_block_id){1, 0});
-    wn_cached_release(oldest);
-    wn_cached *newcomer = NULL;
-    for (uint64_t read = 0; read < 3000 && newcomer != oldest; read++) {
-        hits(cache, 2, read / 3);
-        newcomer = wn_cache_find(cache, (wn_block_id){2, read / 3});
-        wn_cached_release(newcomer);
-    }
-    ck_assert(oldest && newcomer == oldest);
+    uint64_t memory = wn_cache_memory(cache);
+    wn_cached *smaller = NULL;
+    for (int miss = 0; miss < 100 && !smaller; miss++)
+        smaller = wn_cache_admit(cache, (wn_block_id){2, 0}, BLOCK_SIZE - 300);
+    ck_assert_ptr_nonnull(smaller);
+    wn_cache_publish(cache, smaller);
+    wn_cached_release(smaller);
+    ck_assert_uint_eq(wn_cache_memory(cache), memory);
     wn_cache_free(cache);
 }
 END_TEST

@@ -4,6 +4,7 @@
 #include "fault/harness/crashes.h"
 #include "fault/harness/require.h"
 #include "fault/harness/sample.h"
+#include "table/block.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -132,7 +133,7 @@ START_TEST(a_table_without_its_index_loses_nothing) {
     uint32_t *words = sim_resize(NULL, LARGE / 4, 4);
     uint64_t random = test_seed();
     for (size_t i = 0; i < LARGE / 4; i++)
-        words[i] = (uint32_t)test_random(&random) >> (i < 256 ? 24 : 0);
+        words[i] = i < 256 && i % 4 ? WN_BLOCK_END : (uint32_t)test_random(&random);
     winnow_db *db = NULL;
     REQUIRE_OK(store_open(disk, STORE_DIR,
                           _i ? "table_size=8MiB memtable_size=8MiB compression=none"
@@ -154,6 +155,40 @@ START_TEST(a_table_without_its_index_loses_nothing) {
     REQUIRE_OK(sample_verify(disk, NULL));
     winnow_report_free(report);
     free(words);
+    sim_disk_free(disk);
+}
+END_TEST
+
+/* As a faulty writer would leave it: under a good checksum. */
+START_TEST(a_wrong_restart_is_found_and_costs_nothing) {
+    sim_disk *disk = sim_disk_new();
+    winnow_db *db = NULL;
+    REQUIRE_OK(store_open(disk, STORE_DIR, "compression=none", &db));
+    for (uint8_t key = 0; key < 20; key++)
+        REQUIRE_OK(winnow_put(db, (winnow_slice){&key, 1}, winnow_str("value"), 0));
+    REQUIRE_OK(winnow_flush(db));
+    REQUIRE_OK(winnow_close(db));
+
+    file_name table = sample_largest(disk, ".table");
+    file_bytes bytes = file_read(disk, table.text);
+    uint8_t mark[4];
+    wn_store32(mark, WN_BLOCK_END);
+    size_t end = file_find(disk, table.text, mark, sizeof mark) + sizeof mark;
+    size_t restarts = bytes.data[2] < 0x80 ? 3 : 4; /* after the method and two varints */
+    bytes.data[restarts + 4 + 2 * (size_t)_i]--;    /* the second one's head or value */
+    wn_store64(bytes.data + end,
+               wn_checksum(wn_slice(bytes.data, end), strtoull(table.text, NULL, 10), 0));
+    file_write(disk, table.text, bytes.data, bytes.size);
+    free(bytes.data);
+    REQUIRE_STATUS(sample_verify(disk, NULL), WINNOW_CORRUPT);
+    REQUIRE_MENTION("restarts");
+
+    winnow_report *report = NULL;
+    REQUIRE_OK(sample_repair(disk, &report));
+    ck_assert_uint_eq(report_integer(report, 0, "entries"), 20);
+    ck_assert_uint_eq(report_integer(report, 0, "ranges_at_risk"), 0);
+    REQUIRE_OK(sample_verify(disk, NULL));
+    winnow_report_free(report);
     sim_disk_free(disk);
 }
 END_TEST
@@ -334,6 +369,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, any_damage_is_repaired_and_owned_up_to, 0, 2);
     tcase_add_loop_test(tests, a_bad_block_costs_only_its_own_keys, 0, 2);
     tcase_add_loop_test(tests, a_table_without_its_index_loses_nothing, 0, 2);
+    tcase_add_loop_test(tests, a_wrong_restart_is_found_and_costs_nothing, 0, 2);
     tcase_add_test(tests, the_writes_after_a_bad_record_are_kept);
     tcase_add_loop_test(tests, a_deep_tree_is_whole_without_its_manifest, 0, 3);
     tcase_add_loop_test(tests, a_sound_database_is_left_as_it_is, 0, 2);

@@ -67,7 +67,7 @@ static void unpack_half(winnow_slice bytes) {
     if (!wn_frame_open(bytes, 1, 0, &frame))
         return;
     size_t end = frame.front_size + (frame.size - frame.front_size) / 2;
-    uint8_t *contents = malloc(wn_max(end, 1));
+    uint8_t *contents = malloc(wn_max(frame.size, 1));
     FUZZ_REQUIRE(contents);
     if (wn_frame_unpack_front(&frame, contents) && wn_frame_unpack_rest(&frame, contents, end))
         fuzz_touch(wn_slice(contents, end));
