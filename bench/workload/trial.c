@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,11 +49,31 @@ static uint64_t memory_figure(const char *name) {
     return kibibytes << 10;
 }
 
-static uint64_t bytes_in(const char *dir) {
+static DIR *list_files(const char *dir) {
     DIR *files = opendir(dir);
     if (files == NULL) {
         worker_fail("cannot list %s: %s", dir, strerror(errno));
     }
+    return files;
+}
+
+/* Some kernels drop cached pages that have been idle for a while. Without this, an engine's speed
+ * would depend on how long the others had taken since its last turn. */
+static void load_page_cache(const char *dir) {
+    DIR *files = list_files(dir);
+    for (const struct dirent *file = readdir(files); file != NULL; file = readdir(files)) {
+        const int descriptor = openat(dirfd(files), file->d_name, O_RDONLY | O_CLOEXEC);
+        if (descriptor >= 0) {
+            for (char chunk[64 << 10]; read(descriptor, chunk, sizeof chunk) > 0;) {
+            }
+            close(descriptor);
+        }
+    }
+    closedir(files);
+}
+
+static uint64_t bytes_in(const char *dir) {
+    DIR *files = list_files(dir);
     uint64_t bytes = 0;
     for (const struct dirent *file = readdir(files); file != NULL; file = readdir(files)) {
         struct stat status;
@@ -107,6 +128,9 @@ static void measure_work(const crew *team, measurement *result) {
 
 /* With no stage, it only opens and closes. */
 static void measure(const contestant *who, const stage *work, measurement *result) {
+    if (work != NULL && work->warm_up != NULL) {
+        load_page_cache(who->dir);
+    }
     const uint64_t inherited = memory_figure("VmRSS:");
     char why[512];
     const engine *api = engine_load(who->engine_name, why, sizeof why);
