@@ -180,10 +180,9 @@ static bool spare_oldest(shard *part) {
     return true;
 }
 
-/* Whether a block that has just missed may push another out. */
-static bool deserves_place(shard *part, uint64_t hash) {
+static bool deserves_place(shard *part, uint64_t hash, bool fits) {
     if (part->passes == 0)
-        return missed_before(part, hash) && !spare_oldest(part);
+        return missed_before(part, hash) && (fits || !spare_oldest(part));
     part->passes--;
     return true;
 }
@@ -232,7 +231,7 @@ static wn_cached *allocate(size_t memory, wn_cached *evicted) {
     return block;
 }
 
-wn_cached *wn_cache_admit(wn_cache *cache, wn_block_id id, size_t size) {
+wn_cached *wn_cache_admit(wn_cache *cache, wn_block_id id, size_t size, bool in_vain) {
     size_t memory = (sizeof(wn_cached) + size + SIZE_STEP - 1) / SIZE_STEP * SIZE_STEP;
     if (memory > cache->shard_capacity)
         return NULL;
@@ -240,7 +239,8 @@ wn_cached *wn_cache_admit(wn_cache *cache, wn_block_id id, size_t size) {
     shard *part = shard_of(cache, hash);
     uint64_t room = cache->shard_capacity - memory;
     pthread_mutex_lock(&part->lock);
-    bool admitted = part->memory <= room || deserves_place(part, hash);
+    bool fits = part->memory <= room;
+    bool admitted = (fits && !in_vain) || deserves_place(part, hash, fits);
     wn_cached *evicted = admitted ? evict_down_to(part, room) : NULL;
     pthread_mutex_unlock(&part->lock);
 
@@ -250,27 +250,23 @@ wn_cached *wn_cache_admit(wn_cache *cache, wn_block_id id, size_t size) {
     return block;
 }
 
-uint8_t *wn_cached_room(wn_cached *block) {
-    return block->bytes;
-}
-
 /* Other threads may have taken the room meanwhile, or published the same block. */
-void wn_cache_publish(wn_cache *cache, wn_cached *block) {
+void wn_cache_publish(wn_cache *cache, wn_cached *block, const uint8_t *bytes) {
+    wn_copy(block->bytes, bytes, block->size);
     shard *part = shard_of(cache, hash_of(block->id));
-    wn_cached *evicted = NULL;
+    wn_cached *unwanted = block;
     pthread_mutex_lock(&part->lock);
     if (!*link_to(part, block->id)) {
-        evicted = evict_down_to(part, cache->shard_capacity - block->memory);
+        unwanted = evict_down_to(part, cache->shard_capacity - block->memory);
         if (++part->count > part->bucket_count)
             double_buckets(part);
-        wn_refs_retain(&block->refs);
         add_to_bucket(part, block);
         enqueue(part, block);
         part->memory += block->memory;
         block->arrival = part->lookups;
     }
     pthread_mutex_unlock(&part->lock);
-    release_queue(evicted);
+    release_queue(unwanted);
 }
 
 winnow_slice wn_cached_bytes(const wn_cached *block) {

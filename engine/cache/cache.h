@@ -22,11 +22,12 @@ void wn_cache_free(wn_cache *cache);
 /* A block to be released, or NULL. */
 wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id);
 
-/* Call this after each miss. It gives NULL, or if the block deserves a place, one to be released.
- * Fill its room, and then publish it for others to find. */
-wn_cached *wn_cache_admit(wn_cache *cache, wn_block_id id, size_t size);
-uint8_t *wn_cached_room(wn_cached *block);
-void wn_cache_publish(wn_cache *cache, wn_cached *block);
+/* Call this after each miss. It gives NULL, or if the block deserves a place, one to publish.
+ * A block that was read `in_vain` has to deserve its place even while there is room. */
+wn_cached *wn_cache_admit(wn_cache *cache, wn_block_id id, size_t size, bool in_vain);
+
+/* Copies the block's bytes in, for others to find, and releases it. */
+void wn_cache_publish(wn_cache *cache, wn_cached *block, const uint8_t *bytes);
 
 winnow_slice wn_cached_bytes(const wn_cached *block);
 void wn_cached_release(wn_cached *block);

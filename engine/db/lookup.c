@@ -41,12 +41,13 @@ winnow_status wn_read_table(const wn_reading *reading, const wn_member *member, 
                             winnow_slice key, wn_tally *probe, const wn_entry **entry) {
     wn_found found;
     *probe = (wn_tally){0};
-    winnow_status status = wn_reader_find(&reading->slot->reader, member->table, block, key,
-                                          reading->moment.sequence, probe, &found);
+    wn_query query = {key, reading->moment.sequence, wn_filter_set(member->filter) != NULL};
+    winnow_status status =
+        wn_reader_find(&reading->slot->reader, member->table, block, &query, probe, &found);
     *entry = found.entry;
     if (status)
         return status;
-    if (wn_filter_set(member->filter))
+    if (query.filtered)
         probe->of[found.has_key ? WN_TRUE_POSITIVES : WN_FALSE_POSITIVES] = 1;
     else
         probe->of[found.has_key ? WN_UNFILTERED_FOUND : WN_UNFILTERED_WASTED] = 1;

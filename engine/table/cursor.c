@@ -25,7 +25,7 @@ static winnow_status fetch_block(wn_table_cursor *cursor, size_t block) {
         if (tally.of[WN_FILE_READS] > 0)
             atomic_fetch_add_explicit(&table->seek_reads, 1, memory_order_relaxed);
     }
-    return status;
+    return status ? status : wn_reader_offer(&cursor->reader, false);
 }
 
 /* Reads `block` and, in the direction of travel, about as many again as were walked so far. */

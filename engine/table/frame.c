@@ -100,16 +100,12 @@ static bool unpack_start(winnow_slice stream, uint8_t *into, size_t size, size_t
 }
 
 bool wn_frame_unpack_front(const wn_frame *frame, uint8_t *contents) {
-    return !frame->compressed || unpack_whole(frame->front, contents, frame->front_size);
+    return unpack_whole(frame->front, contents, frame->front_size);
 }
 
 bool wn_frame_unpack_rest(const wn_frame *frame, uint8_t *contents, size_t end) {
     uint8_t *rest = contents + frame->front_size;
     size_t size = end - frame->front_size;
-    if (!frame->compressed) {
-        wn_copy(rest, frame->rest.data, size);
-        return true;
-    }
     return end < frame->size
                ? unpack_start(frame->rest, rest, size, frame->size - frame->front_size)
                : unpack_whole(frame->rest, rest, size);
@@ -127,5 +123,7 @@ winnow_status wn_frame_decode(winnow_slice bytes, uint64_t number, uint64_t offs
     if (status)
         return status;
     *contents = wn_slice(scratch->data, frame.size);
-    return wn_frame_unpack(&frame, scratch->data) ? WINNOW_OK : WINNOW_CORRUPT;
+    bool sound = wn_frame_unpack_front(&frame, scratch->data) &&
+                 wn_frame_unpack_rest(&frame, scratch->data, frame.size);
+    return sound ? WINNOW_OK : WINNOW_CORRUPT;
 }

@@ -32,15 +32,10 @@ typedef struct {
 /* These return false for damage. */
 bool wn_frame_open(winnow_slice bytes, uint64_t number, uint64_t offset, wn_frame *frame);
 
-/* Each fills its own part of `contents`, which has room for all: the front, or from there at least
- * up to the offset `end`. */
+/* For a compressed frame. Each fills its own part of `contents`, which has room for all: the front,
+ * or from there at least up to the offset `end`. */
 bool wn_frame_unpack_front(const wn_frame *frame, uint8_t *contents);
 bool wn_frame_unpack_rest(const wn_frame *frame, uint8_t *contents, size_t end);
-
-static inline bool wn_frame_unpack(const wn_frame *frame, uint8_t *contents) {
-    return wn_frame_unpack_front(frame, contents) &&
-           wn_frame_unpack_rest(frame, contents, frame->size);
-}
 
 /* Opens a frame, and gives all its contents, which point into the frame or into `scratch`.
  * WINNOW_CORRUPT comes without a message, since the caller knows the file. */

@@ -4,7 +4,7 @@ static void let_go(wn_reader *reader) {
     wn_cached_release(reader->cached);
     reader->cached = NULL;
     reader->table = NULL;
-    reader->values_packed = false;
+    reader->values_packed = reader->unoffered = false;
 }
 
 static winnow_status hold(wn_reader *reader, const wn_table *table, size_t block,
@@ -19,9 +19,12 @@ static winnow_status hold(wn_reader *reader, const wn_table *table, size_t block
     return WINNOW_OK;
 }
 
-/* Holds the block of reader->frame, having unpacked no more than its front. */
-static winnow_status hold_frame(wn_reader *reader, const wn_table *table, size_t block) {
-    const wn_frame *frame = &reader->frame;
+winnow_status wn_reader_decode(wn_reader *reader, const wn_table *table, size_t block,
+                               winnow_slice bytes) {
+    let_go(reader);
+    wn_frame *frame = &reader->frame;
+    if (!wn_frame_open(bytes, table->number, table->offsets[block], frame))
+        return wn_table_fail_block(table, block);
     if (!frame->compressed)
         return hold(reader, table, block, frame->rest);
     winnow_status status = wn_buffer_reserve(&reader->plain, frame->size);
@@ -41,31 +44,13 @@ static winnow_status hold_frame(wn_reader *reader, const wn_table *table, size_t
     return WINNOW_OK;
 }
 
-winnow_status wn_reader_decode(wn_reader *reader, const wn_table *table, size_t block,
-                               winnow_slice frame) {
-    let_go(reader);
-    if (!wn_frame_open(frame, table->number, table->offsets[block], &reader->frame))
-        return wn_table_fail_block(table, block);
-    return hold_frame(reader, table, block);
-}
-
 static winnow_status read_block(wn_reader *reader, wn_table *table, size_t block) {
-    winnow_slice bytes;
-    wn_frame *frame = &reader->frame;
-    winnow_status status = wn_table_read_frames(table, block, block + 1, &reader->stored, &bytes);
-    if (status)
-        return status;
-    if (!wn_frame_open(bytes, table->number, table->offsets[block], frame))
-        return wn_table_fail_block(table, block);
-    wn_cache *cache = table->env->cache;
-    if (cache)
-        reader->cached = wn_cache_admit(cache, (wn_block_id){table->number, block}, frame->size);
-    if (!reader->cached)
-        return hold_frame(reader, table, block);
-    if (!wn_frame_unpack(frame, wn_cached_room(reader->cached)))
-        return wn_table_fail_block(table, block);
-    wn_cache_publish(cache, reader->cached);
-    return hold(reader, table, block, wn_cached_bytes(reader->cached));
+    winnow_slice frame;
+    winnow_status status = wn_table_read_frames(table, block, block + 1, &reader->stored, &frame);
+    if (!status)
+        status = wn_reader_decode(reader, table, block, frame);
+    reader->unoffered = !status && table->env->cache;
+    return status;
 }
 
 /* In a block that has gone cold, each hop of a search and each value would be a miss. */
@@ -108,6 +93,24 @@ static winnow_status unpack_value(wn_reader *reader, winnow_slice value) {
     return unpack_values_to(reader, offset + value.size);
 }
 
+winnow_status wn_reader_offer(wn_reader *reader, bool in_vain) {
+    if (!reader->unoffered)
+        return WINNOW_OK;
+    reader->unoffered = false;
+    const wn_frame *frame = &reader->frame;
+    wn_cache *cache = reader->table->env->cache;
+    wn_block_id id = {reader->table->number, reader->block};
+    wn_cached *place = wn_cache_admit(cache, id, frame->size, in_vain);
+    if (!place)
+        return WINNOW_OK;
+    winnow_status status = wn_reader_unpack_values(reader);
+    if (status)
+        wn_cached_release(place);
+    else
+        wn_cache_publish(cache, place, frame->compressed ? reader->plain.data : frame->rest.data);
+    return status;
+}
+
 void wn_reader_drop(wn_reader *reader) {
     let_go(reader);
     wn_buffer_trim(&reader->stored);
@@ -121,28 +124,38 @@ void wn_reader_deinit(wn_reader *reader) {
     winnow_buffer_free(&reader->key);
 }
 
-winnow_status wn_reader_find(wn_reader *reader, wn_table *table, size_t block, winnow_slice key,
-                             uint64_t sequence, wn_tally *tally, wn_found *found) {
-    const wn_order *order = table->env->order;
+/* Returns whether the key's versions go on to the end of the block. */
+static bool search_block(wn_reader *reader, const wn_query *query, wn_found *found) {
+    const wn_order *order = reader->table->env->order;
     wn_block_cursor *entries = &reader->entries;
+    for (bool more = wn_block_seek(entries, order, query->key); more;
+         more = wn_block_next(entries)) {
+        if (wn_compare(order, entries->entry.key, query->key) != 0)
+            return false;
+        found->has_key = true;
+        if (wn_entry_sequence(&entries->entry) <= query->sequence) {
+            found->entry = &entries->entry;
+            return false;
+        }
+    }
+    return found->has_key;
+}
+
+winnow_status wn_reader_find(wn_reader *reader, wn_table *table, size_t block,
+                             const wn_query *query, wn_tally *tally, wn_found *found) {
+    /* A false positive is no sign that a block will be wanted, and the page cache has it anyway. */
+    bool may_be_in_vain = query->filtered && table->env->files->mode != WN_OPEN_READ_DIRECT;
     *found = (wn_found){0};
-    for (; block < table->index.count; block++) {
+    for (bool more = true; more && block < table->index.count; block++) {
         winnow_status status = wn_reader_fetch(reader, table, block, tally);
         if (status)
             return status;
-        for (bool more = wn_block_seek(entries, order, key); more; more = wn_block_next(entries)) {
-            if (wn_compare(order, entries->entry.key, key) != 0)
-                return WINNOW_OK;
-            found->has_key = true;
-            if (wn_entry_sequence(&entries->entry) <= sequence) {
-                found->entry = &entries->entry;
-                return unpack_value(reader, entries->entry.value);
-            }
-        }
-        if (entries->damaged)
+        more = search_block(reader, query, found);
+        if (reader->entries.damaged)
             return wn_table_fail_block(table, block);
-        if (!found->has_key)
-            break; /* otherwise its older versions may go on in the next block */
+        status = wn_reader_offer(reader, may_be_in_vain && !found->has_key);
+        if (status)
+            return status;
     }
-    return WINNOW_OK;
+    return found->entry ? unpack_value(reader, found->entry->value) : WINNOW_OK;
 }

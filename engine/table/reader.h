@@ -16,6 +16,7 @@ typedef struct {
     wn_cached *cached;
     wn_frame frame;
     bool values_packed; /* `plain` has the frame's front, but not yet all its values */
+    bool unoffered;
     winnow_buffer stored, plain, key;
 } wn_reader;
 
@@ -25,9 +26,12 @@ WN_MUST_USE winnow_status wn_reader_fetch(wn_reader *reader, wn_table *table, si
 
 /* Takes a block from a frame that the caller has read, and must keep. */
 WN_MUST_USE winnow_status wn_reader_decode(wn_reader *reader, const wn_table *table, size_t block,
-                                           winnow_slice frame);
+                                           winnow_slice bytes);
 
 WN_MUST_USE winnow_status wn_reader_unpack_values(wn_reader *reader);
+
+/* Offers the cache the block, if the last fetch had to read it. */
+WN_MUST_USE winnow_status wn_reader_offer(wn_reader *reader, bool in_vain);
 
 /* Lets go of the block. Call it before the block's table may go away. */
 void wn_reader_drop(wn_reader *reader);
@@ -38,10 +42,15 @@ typedef struct {
     const wn_entry *entry; /* the one to see, or NULL; valid until the reader moves */
 } wn_found;
 
-/* Finds the key's newest entry that is not newer than `sequence`, with its value. `block` is where
- * the table's index puts the key. */
+typedef struct {
+    winnow_slice key;
+    uint64_t sequence;
+    bool filtered; /* the table's filter has let the key through */
+} wn_query;
+
+/* Finds the key's newest entry that is not newer than the sequence, with its value. `block` is
+ * where the table's index puts the key. */
 WN_MUST_USE winnow_status wn_reader_find(wn_reader *reader, wn_table *table, size_t block,
-                                         winnow_slice key, uint64_t sequence, wn_tally *tally,
-                                         wn_found *found);
+                                         const wn_query *query, wn_tally *tally, wn_found *found);
 
 #endif

@@ -9,13 +9,12 @@ enum {
 static bool hits(wn_cache *cache, uint64_t table, uint64_t block) {
     wn_block_id id = {table, block};
     wn_cached *found = wn_cache_find(cache, id);
-    wn_cached *admitted = found ? NULL : wn_cache_admit(cache, id, BLOCK_SIZE);
+    wn_cached *admitted = found ? NULL : wn_cache_admit(cache, id, BLOCK_SIZE, false);
     if (admitted) {
-        memset(wn_cached_room(admitted), (int)table, BLOCK_SIZE);
-        wn_cache_publish(cache, admitted);
+        uint8_t bytes[BLOCK_SIZE];
+        wn_cache_publish(cache, admitted, memset(bytes, (int)table, sizeof bytes));
     }
     wn_cached_release(found);
-    wn_cached_release(admitted);
     return found != NULL;
 }
 
@@ -81,10 +80,10 @@ START_TEST(a_newcomer_takes_over_the_memory_of_the_block_that_leaves) {
     uint64_t memory = wn_cache_memory(cache);
     wn_cached *smaller = NULL;
     for (int miss = 0; miss < 100 && !smaller; miss++)
-        smaller = wn_cache_admit(cache, (wn_block_id){2, 0}, BLOCK_SIZE - 300);
+        smaller = wn_cache_admit(cache, (wn_block_id){2, 0}, BLOCK_SIZE - 300, false);
     ck_assert_ptr_nonnull(smaller);
-    wn_cache_publish(cache, smaller);
-    wn_cached_release(smaller);
+    static const uint8_t bytes[BLOCK_SIZE];
+    wn_cache_publish(cache, smaller, bytes);
     ck_assert_uint_eq(wn_cache_memory(cache), memory);
     wn_cache_free(cache);
 }

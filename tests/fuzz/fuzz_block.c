@@ -64,7 +64,7 @@ static void read_block(winnow_slice contents) {
 /* Unpacking in steps, as a get does, stays in bounds too. */
 static void unpack_half(winnow_slice bytes) {
     wn_frame frame;
-    if (!wn_frame_open(bytes, 1, 0, &frame))
+    if (!wn_frame_open(bytes, 1, 0, &frame) || !frame.compressed)
         return;
     size_t end = frame.front_size + (frame.size - frame.front_size) / 2;
     uint8_t *contents = malloc(wn_max(frame.size, 1));
