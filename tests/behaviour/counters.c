@@ -141,6 +141,23 @@ START_TEST(file_reads_are_the_kernels) {
 }
 END_TEST
 
+/* Without filters the cache takes every block, or the reads that filters avoid would be inflated.
+ */
+START_TEST(a_false_positives_block_is_cached_only_when_it_is_read_again) {
+    bool filtered = _i;
+    winnow_db *db = test_open(test_scratch().text, filtered ? INLINE : INLINE "filter=none");
+    put_scattered(db, 0, KEYS, KEYS, 8);
+    REQUIRE_OK(winnow_flush(db));
+    uint64_t absent = 1;
+    for (; require_absent(db, NULL, KEY(absent)), test_count(db, "file_reads") == 0; absent += 2)
+        ck_assert_uint_lt(absent, KEYS);
+    for (int again = 0; again < 10; again++)
+        require_absent(db, NULL, KEY(absent));
+    ck_assert_uint_eq(test_count(db, "file_reads"), filtered ? 2 : 1);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
 START_TEST(ten_bits_avoid_nearly_all_reads_and_rewrite_no_table) {
     test_path dir = test_scratch();
     winnow_db *db = open_overlapping_runs(dir.text);
@@ -245,6 +262,7 @@ TCase *counter_tests(void) {
     tcase_add_test(tests, every_probe_ends_in_one_way_at_every_scale);
     tcase_add_test(tests, only_a_get_inside_a_tables_range_probes_it);
     tcase_add_test(tests, file_reads_are_the_kernels);
+    tcase_add_loop_test(tests, a_false_positives_block_is_cached_only_when_it_is_read_again, 0, 2);
     tcase_add_test(tests, ten_bits_avoid_nearly_all_reads_and_rewrite_no_table);
     tcase_add_test(tests, compaction_builds_a_filter_without_the_dropped_keys);
     tcase_add_test(tests, a_multi_get_reads_a_shared_block_once);
