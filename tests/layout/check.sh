@@ -11,7 +11,7 @@ folders=(filter engine/include engine/base engine/os engine/log engine/memtable 
 # From here on, a folder sees the libraries as an embedder does: through their public headers.
 first_embedder=engine/leveldb
 
-top_level=(CMakeLists.txt README.md engine filter tools tests bench data docs)
+top_level=(CMakeLists.txt README.md CHANGELOG.md engine filter tools tests bench data docs)
 include_roots=(engine/include filter/include engine filter tools/common tools bench tests .)
 
 declare -A rank
