@@ -1,14 +1,11 @@
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-find_library(CSV_LIBRARY csv REQUIRED)
-find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
-
 # What both commands share. Its headers are included as "common/NAME.h".
 file(GLOB_RECURSE common_sources CONFIGURE_DEPENDS common/*.c)
 add_library(winnow_common STATIC ${common_sources})
 target_include_directories(winnow_common
     PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/engine/include
     PRIVATE ${CSV_INCLUDE_DIR})
-target_link_libraries(winnow_common PUBLIC PkgConfig::JANSSON m PRIVATE ${CSV_LIBRARY})
+target_link_libraries(winnow_common
+    PUBLIC PkgConfig::JANSSON m PRIVATE ${CSV_LIBRARY} PkgConfig::UTF8PROC)
 if(TARGET winnow)
     target_link_libraries(winnow_common PUBLIC winnow)
 endif()

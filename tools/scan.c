@@ -3,7 +3,6 @@
 #include "common/escape.h"
 #include "common/input/dumps.h"
 #include "common/progress.h"
-#include "common/utf8.h"
 #include "database.h"
 #include "keys.h"
 

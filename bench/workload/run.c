@@ -86,9 +86,9 @@ static void add_item(programme *list, char *item) {
         die("--workloads: '%s:' must be followed by 1 to %d threads", typed, MAX_THREADS);
     }
     const size_t before = list->count;
-    suggestion guess = {.typed = typed};
+    wn_suggestion guess = {.typed = typed};
     for (size_t i = 0; workload_name(i) != NULL; i++) {
-        suggestion_consider(&guess, workload_name(i));
+        wn_suggestion_consider(&guess, workload_name(i));
         if (selects(typed, workload_name(i))) {
             add_workload(list, workload_name(i), (unsigned)threads);
         }

@@ -1,5 +1,7 @@
 #include "db/option_text.h"
 
+#include "base/parse.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -11,53 +13,6 @@ static const struct {
 enum {
     UNIT_COUNT = sizeof units / sizeof *units
 };
-
-static bool take(winnow_slice *text, char low, char high, char *taken) {
-    if (text->size == 0)
-        return false;
-    *taken = *(const char *)text->data;
-    if (*taken < low || *taken > high)
-        return false;
-    *text = wn_slice(wn_bytes(*text) + 1, text->size - 1);
-    return true;
-}
-
-/* Takes "12" or "12.5" off the front. Digits past the millionths are dropped. */
-static bool take_number(winnow_slice *text, uint64_t *whole, uint64_t *millionths) {
-    size_t digits = 0;
-    char next;
-    for (*whole = *millionths = 0; take(text, '0', '9', &next); digits++) {
-        if (*whole > UINT64_MAX / 20)
-            return false;
-        *whole = *whole * 10 + (uint64_t)(next - '0');
-    }
-    if (take(text, '.', '.', &next)) {
-        for (uint64_t place = WN_MILLION / 10; take(text, '0', '9', &next); place /= 10, digits++)
-            *millionths += place * (uint64_t)(next - '0');
-    }
-    return digits > 0;
-}
-
-static bool parse_number(wn_option_type type, winnow_slice text, uint64_t *value) {
-    uint64_t whole;
-    uint64_t millionths;
-    if (!take_number(&text, &whole, &millionths))
-        return false;
-    uint64_t scale = type == WN_DECIMAL ? WN_MILLION : 1;
-    char space;
-    if (type == WN_SIZE && text.size > 1)
-        take(&text, ' ', ' ', &space);
-    for (size_t i = 0; type == WN_SIZE && i < UNIT_COUNT && text.size > 0; i++) {
-        if (wn_same_bytes(text, winnow_str(units[i].name))) {
-            scale = units[i].bytes;
-            text.size = 0;
-        }
-    }
-    if (text.size > 0 || whole >= UINT64_MAX / scale - 1 || (scale == 1 && millionths > 0))
-        return false;
-    *value = whole * scale + millionths * scale / WN_MILLION;
-    return true;
-}
 
 bool wn_option_parse(const wn_option_range *range, winnow_slice text, uint64_t *value) {
     if (range->type == WN_CHOICE) {
@@ -71,8 +26,10 @@ bool wn_option_parse(const wn_option_range *range, winnow_slice text, uint64_t *
         *value = UINT64_MAX;
         return true;
     }
-    return parse_number(range->type, text, value) && *value >= range->least &&
-           *value <= range->most;
+    uint64_t scale = range->type == WN_DECIMAL ? WN_MILLION : 1;
+    bool parsed = range->type == WN_SIZE ? wn_parse_size(text.data, text.size, value)
+                                         : wn_parse_number(text.data, text.size, scale, value);
+    return parsed && *value >= range->least && *value <= range->most && *value != UINT64_MAX;
 }
 
 static void append(wn_option_text *out, const char *text) {
@@ -125,25 +82,4 @@ wn_option_text wn_option_describe(const wn_option_range *range) {
     append(&out, " to ");
     append(&out, most.text);
     return out;
-}
-
-size_t wn_spelling_distance(const char *a, const char *b) {
-    enum {
-        LONGEST = 32
-    };
-    size_t length = strlen(b);
-    if (length > LONGEST || strlen(a) > LONGEST)
-        return LONGEST;
-    size_t row[LONGEST + 1];
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (; *a; a++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t best = wn_min(diagonal + (*a != b[j - 1]), wn_min(row[j], row[j - 1]) + 1);
-            diagonal = row[j];
-            row[j] = best;
-        }
-    }
-    return row[length];
 }

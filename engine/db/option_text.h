@@ -32,7 +32,4 @@ wn_option_text wn_option_format(const wn_option_range *range, uint64_t value);
 /* What would be right, in words. */
 wn_option_text wn_option_describe(const wn_option_range *range);
 
-/* How many letters must change to turn one short word into another. */
-size_t wn_spelling_distance(const char *a, const char *b);
-
 #endif

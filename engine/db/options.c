@@ -1,5 +1,6 @@
 #include "db/options.h"
 
+#include "base/parse.h"
 #include "base/report.h"
 #include "db/option_text.h"
 
@@ -104,21 +105,15 @@ static wn_option option_named(winnow_slice name) {
 }
 
 static winnow_status fail_unknown(const char *name) {
-    enum {
-        NEAR = 3
-    };
     char all[WN_MESSAGE_SIZE / 2] = "";
-    wn_option nearest = 0;
+    wn_suggestion guess = {.typed = name};
     for (wn_option option = 0; option < WN_OPTION_COUNT; option++) {
         size_t used = strlen(all);
         (void)snprintf(all + used, sizeof all - used, "%s%s", used ? ", " : "", table[option].name);
-        if (wn_spelling_distance(name, table[option].name) <
-            wn_spelling_distance(name, table[nearest].name))
-            nearest = option;
+        wn_suggestion_consider(&guess, table[option].name);
     }
-    if (wn_spelling_distance(name, table[nearest].name) <= wn_min(NEAR, strlen(name) / 2))
-        return wn_fail(WINNOW_INVALID, "unknown option '%s'; did you mean '%s'?", name,
-                       table[nearest].name);
+    if (guess.best)
+        return wn_fail(WINNOW_INVALID, "unknown option '%s'; did you mean '%s'?", name, guess.best);
     return wn_fail(WINNOW_INVALID, "unknown option '%.64s'; the options are %s", name, all);
 }
 

@@ -46,7 +46,7 @@ START_TEST(a_mistake_gets_one_line_and_a_suggestion) {
         {"winnow put db k -5", "put -- before"},
         {"winnow dump db --format json", "did you mean jsonl?"},
         {"winnow tables db --json --csv", "not both"},
-        {"winnow put db k v -o filter_bit=8", "did you mean filter_bits?"},
+        {"winnow put db k v -o filter_bit=8", "did you mean 'filter_bits'?"},
         {"winnow put db k v -o filter=nonesuch", "ribbon"},
         {"winnow put db k v -o filter", "name=value"},
         {"winnow load db $'a\\nb\\033'", "a\\nb\\x1b"},

@@ -2,7 +2,6 @@
 #include "common/escape.h"
 #include "common/output.h"
 #include "common/parse.h"
-#include "common/utf8.h"
 #include "support/test.h"
 
 #include <stdlib.h>
@@ -77,6 +76,10 @@ START_TEST(numbers_are_parsed_strictly) {
     ck_assert(parse_count("18446744073709551615", &count) && count == UINT64_MAX);
     ck_assert(parse_count("2.5e6", &count) && count == 2500000);
     ck_assert(parse_size("3MiB", &count) && count == 3 << 20);
+    ck_assert(parse_size("1.5KiB", &count) && count == 1536);
+    ck_assert(parse_size("0.25 GiB", &count) && count == 1 << 28);
+    ck_assert(parse_count("1.2345678901e+10", &count) && count == 12345678901);
+    ck_assert(!parse_count("1.5", &count) && !parse_count("1e", &count));
     ck_assert(parse_real("-9.5", &real) && real == -9.5);
     static const char *const not_sizes[] = {"",      "-1",
                                             " 1",    "1 ",

@@ -16,11 +16,13 @@ endif()
 # The options are turned off for this run only, so the part returns once its packages are there.
 if(WINNOW_BUILD_TOOLS)
     pkg_check_modules(JANSSON IMPORTED_TARGET jansson)
+    pkg_check_modules(UTF8PROC IMPORTED_TARGET libutf8proc)
     find_library(CSV_LIBRARY csv)
     find_path(CSV_INCLUDE_DIR csv.h)
-    if(NOT JANSSON_FOUND OR NOT CSV_LIBRARY OR NOT CSV_INCLUDE_DIR)
-        message(WARNING "Leaving out winnow and winnow-bench: they need jansson and libcsv "
-            "(Debian: libjansson-dev libcsv-dev). -DWINNOW_BUILD_TOOLS=OFF silences this.")
+    if(NOT JANSSON_FOUND OR NOT UTF8PROC_FOUND OR NOT CSV_LIBRARY OR NOT CSV_INCLUDE_DIR)
+        message(WARNING "Leaving out winnow and winnow-bench: they need jansson, libcsv and "
+            "utf8proc (Debian: libjansson-dev libcsv-dev libutf8proc-dev). "
+            "-DWINNOW_BUILD_TOOLS=OFF silences this.")
         set(WINNOW_BUILD_TOOLS OFF)
     endif()
 endif()

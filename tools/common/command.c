@@ -43,9 +43,9 @@ static _Noreturn void refuse_flag(const invocation *call, const char *word) {
     if (known && !known->argument)
         die("--%s takes no value", name);
 
-    suggestion guess = {.typed = name};
+    wn_suggestion guess = {.typed = name};
     for (size_t i = 0; i < call->flag_count; i++)
-        suggestion_consider(&guess, call->flags[i]->name);
+        wn_suggestion_consider(&guess, call->flags[i]->name);
     const char *title = call->command->name;
     if (guess.best)
         die("%s has no flag '%s'; did you mean --%s?", title, word, guess.best);
@@ -143,17 +143,17 @@ static bool asks_for_help(const char *word) {
 
 static int refuse_command(const command *const *commands, const char *group, const char *typed) {
     char groups[MAX_LIST][32];
-    suggestion guess = {.typed = typed + strspn(typed, "-")};
+    wn_suggestion guess = {.typed = typed + strspn(typed, "-")};
     for (size_t i = 0; commands[i] && i < MAX_LIST; i++) {
         const char *name = group ? name_within(commands[i], group) : commands[i]->name;
         if (!name)
             continue;
         snprintf(groups[i], sizeof groups[i], "%.*s", (int)strcspn(name, " "), name);
-        suggestion_consider(&guess, groups[i]);
+        wn_suggestion_consider(&guess, groups[i]);
     }
     if (!group && typed[0] == '-') {
-        suggestion_consider(&guess, "version");
-        suggestion_consider(&guess, "help");
+        wn_suggestion_consider(&guess, "version");
+        wn_suggestion_consider(&guess, "help");
         if (guess.best && (strcmp(guess.best, "version") == 0 || strcmp(guess.best, "help") == 0))
             return complain("there is no flag '%s'; did you mean --%s?", typed, guess.best);
         return complain("a command comes before '%s'; see '%s --help'", typed, program_name());

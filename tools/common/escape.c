@@ -2,15 +2,38 @@
 #include "common/escape.h"
 
 #include "common/program.h"
-#include "common/utf8.h"
 
+#include <csv.h>
+#include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
-/* Controls, and the characters that hide or reorder text. */
-static bool is_invisible(uint32_t c) {
-    return c < 0x20 || (c >= 0x7f && c <= 0x9f) || c == 0x61c || c == 0x200b || c == 0x200e ||
-           c == 0x200f || (c >= 0x2028 && c <= 0x202e) || (c >= 0x2060 && c <= 0x206f) ||
-           c == 0xfeff;
+/* The length of the character at the start of `size` > 0 bytes, or 0 if they are not UTF-8. */
+static size_t decode(const unsigned char *bytes, size_t size, int32_t *character) {
+    utf8proc_ssize_t length = utf8proc_iterate(bytes, (utf8proc_ssize_t)size, character);
+    return length > 0 ? (size_t)length : 0;
+}
+
+bool utf8_valid(winnow_slice bytes) {
+    const unsigned char *data = bytes.data;
+    int32_t character = 0;
+    for (size_t at = 0, length = 0; at < bytes.size; at += length) {
+        length = data[at] < 0x80 ? 1 : decode(data + at, bytes.size - at, &character);
+        if (length == 0)
+            return false;
+    }
+    return true;
+}
+
+/* Controls, and the characters that hide or reorder text. Emoji and several scripts are spelled
+ * with the two joiners, so those stay. */
+static bool is_invisible(int32_t character) {
+    if (character < 0x80)
+        return character < 0x20 || character == 0x7f;
+    utf8proc_category_t kind = utf8proc_category(character);
+    bool is_joiner = character == 0x200c || character == 0x200d;
+    return kind == UTF8PROC_CATEGORY_CC || kind == UTF8PROC_CATEGORY_ZL ||
+           kind == UTF8PROC_CATEGORY_ZP || (kind == UTF8PROC_CATEGORY_CF && !is_joiner);
 }
 
 static bool is_one_of(unsigned char byte, const char *set) {
@@ -45,8 +68,8 @@ static void write_with(FILE *out, winnow_slice bytes, escape_rule *must_escape) 
     const unsigned char *data = bytes.data;
     size_t written = 0;
     for (size_t at = 0; at < bytes.size;) {
-        uint32_t character = data[at];
-        size_t length = character < 0x80 ? 1 : utf8_decode(data + at, bytes.size - at, &character);
+        int32_t character = data[at];
+        size_t length = character < 0x80 ? 1 : decode(data + at, bytes.size - at, &character);
         if (length > 0 && !is_invisible(character) &&
             !(must_escape && must_escape(data, bytes.size, at))) {
             at += length;
@@ -108,27 +131,17 @@ char *escaped(winnow_slice bytes, size_t limit) {
 }
 
 void write_csv_cell(FILE *out, winnow_slice bytes) {
-    const unsigned char *data = bytes.data;
-    bool quoted = false;
-    for (size_t i = 0; i < bytes.size; i++)
-        quoted = quoted || is_one_of(data[i], ",;\"");
-    size_t first = 0;
-    while (first < bytes.size && data[first] == ' ')
-        first++;
-    if (quoted)
-        fputc('"', out);
-    if (first < bytes.size && starts_formula(data[first]))
-        fputc('\'', out);
-    for (size_t at = 0; at < bytes.size;) {
-        const unsigned char *quote = memchr(data + at, '"', bytes.size - at);
-        size_t end = quote ? (size_t)(quote - data) + 1 : bytes.size;
-        write_escaped(out, (winnow_slice){data + at, end - at});
-        if (quote)
-            fputc('"', out);
-        at = end;
-    }
-    if (quoted)
-        fputc('"', out);
+    char *text = escaped(bytes, SIZE_MAX);
+    char *cell = NULL;
+    bool is_formula = starts_formula((unsigned char)text[strspn(text, " ")]);
+    if (asprintf(&cell, "%s%s", is_formula ? "'" : "", text) < 0)
+        die("out of memory");
+    if (strpbrk(cell, ",;\""))
+        csv_fwrite(out, cell, strlen(cell));
+    else
+        fputs(cell, out);
+    free(cell);
+    free(text);
 }
 
 void write_hex(FILE *out, winnow_slice bytes, bool upper_case) {

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <winnow/winnow.h>
 
+bool utf8_valid(winnow_slice bytes);
+
 /* Printable UTF-8 stays as it is. A backslash is doubled. Controls, invisible characters and bytes
  * that are not UTF-8 become \t, \n, \r or \xNN. */
 void write_escaped(FILE *out, winnow_slice bytes);

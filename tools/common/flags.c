@@ -68,11 +68,11 @@ static double to_real(const char *name, const char *text, double min, double max
 
 static size_t to_choice(const char *name, const char *text, const char *const *choices) {
     char list[512] = "";
-    suggestion guess = {.typed = text};
+    wn_suggestion guess = {.typed = text};
     for (size_t i = 0; choices[i]; i++) {
         if (strcmp(text, choices[i]) == 0)
             return i;
-        suggestion_consider(&guess, choices[i]);
+        wn_suggestion_consider(&guess, choices[i]);
         size_t used = strlen(list);
         const char *joint = choices[i + 1] ? ", " : " or ";
         snprintf(list + used, sizeof list - used, "%s%s", i > 0 ? joint : "", choices[i]);
@@ -170,26 +170,9 @@ const char *option_text(const invocation *call, const char *name) {
     return NULL;
 }
 
-/* Dies with a suggestion if `name` is a near miss for an option's name. */
-static void suggest_option(const char *name) {
-    winnow_report *report = NULL;
-    if (winnow_options_describe(&report) != WINNOW_OK)
-        return;
-    suggestion guess = {.typed = name};
-    for (size_t row = 0; row < winnow_report_rows(report); row++)
-        suggestion_consider(&guess, winnow_report_find(report, row, "name")->bytes.data);
-    if (guess.best && strcmp(guess.best, name) != 0)
-        die("there is no option '%s'; did you mean %s?", name, guess.best);
-    winnow_report_free(report);
-}
-
 void set_option(winnow_options *options, const char *name, const char *value) {
-    if (winnow_options_set(options, name, value) == WINNOW_OK)
-        return;
-    char reason[1024];
-    snprintf(reason, sizeof reason, "%s", winnow_error());
-    suggest_option(name);
-    die("%s", reason);
+    if (winnow_options_set(options, name, value) != WINNOW_OK)
+        die("%s", winnow_error());
 }
 
 void apply_options_except(const invocation *call, winnow_options *options, const char *prefix) {

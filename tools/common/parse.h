@@ -2,26 +2,16 @@
 #ifndef WINNOW_TOOLS_COMMON_PARSE_H
 #define WINNOW_TOOLS_COMMON_PARSE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+/* The one part of the engine that the commands use past its public header. */
+#include "../../engine/base/parse.h"
 
 /* Decimal digits, or a whole number such as 3e6. */
 bool parse_count(const char *text, uint64_t *value);
 
-/* A count of bytes, KiB, MiB or GiB. */
+/* Bytes, or a size such as 1.5MiB: whatever the engine's options take. */
 bool parse_size(const char *text, uint64_t *value);
 
 /* A finite decimal number. */
 bool parse_real(const char *text, double *value);
-
-/* Finds the candidate that `typed` most likely meant. Start it as {.typed = text}. */
-typedef struct {
-    const char *typed;
-    const char *best; /* NULL while nothing is close */
-    size_t distance;
-} suggestion;
-
-void suggestion_consider(suggestion *guess, const char *candidate);
 
 #endif

@@ -2,7 +2,6 @@
 #include "common/escape.h"
 #include "common/output.h"
 #include "common/progress.h"
-#include "common/utf8.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,12 +3,11 @@
 #include "common/output.h"
 #include "common/progress.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <wchar.h>
+#include <utf8proc.h>
 
 enum {
     LONGEST_CELL = 32 /* bytes of a key shown in a table, unless it is in the last column */
@@ -65,25 +64,12 @@ static char *show_value(const json_t *value, number_style style, size_t limit) {
 
 /* The columns that printable UTF-8 takes on a terminal. */
 static int width_of(const char *text) {
-    static locale_t utf8;
-    if (!utf8)
-        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    locale_t before = uselocale(utf8);
-    mbstate_t state = {0};
     int width = 0;
-    for (size_t left = strlen(text); left > 0;) {
-        wchar_t character = 0;
-        size_t length = mbrtowc(&character, text, left, &state);
-        if (length > left) {
-            length = 1;
-            state = (mbstate_t){0};
-        }
-        int columns = wcwidth(character);
-        width += columns >= 0 && character != 0 ? columns : 1;
-        text += length;
-        left -= length;
-    }
-    uselocale(before);
+    int32_t character = 0;
+    for (utf8proc_ssize_t length;
+         *text && (length = utf8proc_iterate((const uint8_t *)text, -1, &character)) > 0;
+         text += length)
+        width += utf8proc_charwidth(character);
     return width;
 }
 

@@ -5,7 +5,7 @@
 # What building the libraries and both commands takes.
 # shellcheck disable=SC2034
 build_packages=(gcc g++ libc6-dev make cmake pkg-config
-    liblz4-dev libxxhash-dev libjansson-dev libcsv-dev)
+    liblz4-dev libxxhash-dev libjansson-dev libcsv-dev libutf8proc-dev)
 
 say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
@@ -24,6 +24,7 @@ found_without_dpkg() {
     libxxhash-dev) has_header xxhash.h ;;
     libjansson-dev) has_header jansson.h ;;
     libcsv-dev) has_header csv.h ;;
+    libutf8proc-dev) has_header utf8proc.h ;;
     libleveldb-dev) has_header leveldb/c.h ;;
     librocksdb-dev) has_header rocksdb/c.h ;;
     liblmdb-dev) has_header lmdb.h ;;

@@ -1,11 +1,11 @@
 /* The reader's front: opens the file, finds its format, and hands out checked records. */
 #include "common/input.h"
 
+#include "common/escape.h"
 #include "common/input/dialect.h"
 #include "common/input/dumps.h"
 #include "common/input/jsonl.h"
 #include "common/input/layout.h"
-#include "common/utf8.h"
 
 #include <errno.h>
 #include <inttypes.h>

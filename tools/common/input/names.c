@@ -1,12 +1,11 @@
 /* Columns and fields by name or number, and the signs that tell a header from data. */
 #include "common/input/names.h"
 
-#include "common/utf8.h"
-
 #include <ctype.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 #include <wctype.h>
 
 static uint32_t lower_case(uint32_t character) {
@@ -22,8 +21,9 @@ static uint32_t lower_case(uint32_t character) {
 static uint32_t take_character(winnow_slice *text) {
     const unsigned char *bytes = text->data;
     uint32_t character = bytes[0];
-    size_t length = utf8_decode(bytes, text->size, &character);
-    length = length > 0 ? length : 1;
+    ssize_t decoded = utf8proc_iterate(bytes, (ssize_t)text->size, (int32_t *)&character);
+    size_t length = decoded > 0 ? (size_t)decoded : 1;
+    character = decoded > 0 ? character : bytes[0];
     *text = (winnow_slice){bytes + length, text->size - length};
     return character;
 }
