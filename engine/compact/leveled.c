@@ -57,7 +57,7 @@ void wn_pick_leveled(const wn_shape *shape, wn_plan *plan) {
     const wn_version *version = plan->version;
     size_t fresh = wn_version_fresh_runs(version);
     size_t fullest = 0;
-    double fullness = (double)fresh / WN_FRESH_RUNS_TO_MERGE;
+    double fullness = (double)fresh / (double)shape->level0_trigger;
     for (size_t r = fresh; r + 1 < version->count; r++) {
         uint64_t bytes = version->runs[r].run->totals.bytes;
         uint64_t target = target_of_run(shape, version, r);

@@ -50,7 +50,7 @@ double wn_backlog(const wn_shape *shape, const wn_version *version) {
     };
     if (shape->style == WN_NO_COMPACTION)
         return 0;
-    uint64_t usual = shape->style == WN_LEVELED ? WN_FRESH_RUNS_TO_MERGE : shape->size_ratio;
+    uint64_t usual = shape->style == WN_LEVELED ? shape->level0_trigger : shape->size_ratio;
     double extra = (double)wn_version_fresh_runs(version) - (double)usual;
     return (extra - EXTRA_RUNS_TO_SLOW) / (EXTRA_RUNS_TO_STOP - EXTRA_RUNS_TO_SLOW);
 }

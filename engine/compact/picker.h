@@ -12,15 +12,10 @@ typedef enum {
     WN_NO_COMPACTION,
 } wn_compaction_style;
 
-/* How many runs level 0 of a leveled tree gathers. */
-enum {
-    WN_FRESH_RUNS_TO_MERGE = 4
-};
-
 /* The shape that the tree is kept in. */
 typedef struct {
     wn_compaction_style style;
-    uint64_t size_ratio, memtable_size, table_size;
+    uint64_t size_ratio, level0_trigger, memtable_size, table_size;
 } wn_shape;
 
 /* A table below this size is not worth a file of its own. */

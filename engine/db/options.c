@@ -50,6 +50,8 @@ static const struct {
         64 * WN_MIB, KEPT, "file size at which a new table is begun"},
     [WN_OPTION_SIZE_RATIO] = {"size_ratio", RANGE(WN_WHOLE, 2, 100), 10, KEPT,
         "leveled: the size ratio between levels; tiered: how many runs merge at a time"},
+    [WN_OPTION_LEVEL0_TRIGGER] = {"level0_trigger", RANGE(WN_WHOLE, 1, 100), 4, KEPT,
+        "leveled: level 0 is merged when it has this many runs"},
     [WN_OPTION_CACHE_SIZE] = {"cache_size", RANGE(WN_SIZE, 0, 65536 * WN_GIB), 64 * WN_MIB,
         FORGOTTEN, "the block cache; 0 for none"},
     [WN_OPTION_COMPACTION] = {"compaction", CHOICE(styles), WN_LEVELED, KEPT,
@@ -240,8 +242,8 @@ winnow_status winnow_options_describe(winnow_report **report) {
 
 wn_shape wn_options_shape(const winnow_options *options) {
     return (wn_shape){(wn_compaction_style)options->of[WN_OPTION_COMPACTION],
-                      options->of[WN_OPTION_SIZE_RATIO], options->of[WN_OPTION_MEMTABLE_SIZE],
-                      options->of[WN_OPTION_TABLE_SIZE]};
+                      options->of[WN_OPTION_SIZE_RATIO], options->of[WN_OPTION_LEVEL0_TRIGGER],
+                      options->of[WN_OPTION_MEMTABLE_SIZE], options->of[WN_OPTION_TABLE_SIZE]};
 }
 
 wn_budget wn_options_budget(const winnow_options *options) {

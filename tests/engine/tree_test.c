@@ -2,6 +2,7 @@
 #include "support/test.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <winnow/winnow.h>
 
 static winnow_db *open_with(const char *memtable_size, const char *cache_size) {
@@ -54,6 +55,23 @@ START_TEST(tiny_flushes_do_not_leave_tiny_tables) {
         put_and_flush(db, i, 1, 1);
     ck_assert_uint_eq(total(db, "keys"), 60);
     ck_assert_uint_le(total(db, "tables"), 4);
+    ck_assert_int_eq(winnow_close(db), WINNOW_OK);
+}
+END_TEST
+
+START_TEST(level_0_is_merged_at_its_trigger) {
+    static const char *const triggers[] = {"1", "2", "4", "25"};
+    const unsigned trigger = (unsigned)strtoul(triggers[_i], NULL, 10);
+    winnow_options *options = winnow_options_new();
+    ck_assert_int_eq(winnow_options_set(options, "level0_trigger", triggers[_i]), WINNOW_OK);
+    ck_assert_int_eq(winnow_options_set(options, "background_threads", "0"), WINNOW_OK);
+    winnow_db *db;
+    ck_assert_int_eq(winnow_open(test_scratch().text, options, &db), WINNOW_OK);
+    winnow_options_free(options);
+    for (unsigned flushes = 1; flushes <= 2 * trigger; flushes++) {
+        put_and_flush(db, flushes, 64, 100);
+        ck_assert_uint_eq(total(db, "runs"), flushes % trigger + (flushes >= trigger));
+    }
     ck_assert_int_eq(winnow_close(db), WINNOW_OK);
 }
 END_TEST
@@ -131,6 +149,7 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("pickers");
     tcase_add_test(tests, keys_in_order_move_down_without_being_rewritten);
     tcase_add_test(tests, tiny_flushes_do_not_leave_tiny_tables);
+    tcase_add_loop_test(tests, level_0_is_merged_at_its_trigger, 0, 4);
     tcase_add_test(tests, many_seeks_get_level_0_merged_and_a_few_do_not);
     tcase_add_test(tests, seeks_that_hit_the_cache_pay_for_a_merge_too_but_slowly);
     tcase_add_test(tests, small_runs_merge_with_each_other_before_a_large_one_is_rewritten);

@@ -13,6 +13,7 @@ static const choice tree_choices[] = {
     {"memtable_size", {"4KiB", "8KiB", "16KiB", "16KiB", "64KiB", "1MiB"}},
     {"table_size", {"4KiB", "4KiB", "4KiB", "10000", "32KiB", ""}},
     {"size_ratio", {"2", "2", "3", "4", "10", ""}},
+    {"level0_trigger", {"1", "2", "8", "", ""}},
     {"compaction", {"leveled", "leveled", "leveled", "tiered", "tiered", "none", ""}},
     {"compression", {"lz4", "none", ""}},
     {"background_threads", {"0", "0", "1", "2", ""}},
