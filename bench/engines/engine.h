@@ -37,6 +37,7 @@ typedef struct {
     uint64_t file_reads; /* blocks read from table files, by system call or through a mapping */
     /* The peers' filter answers, with count_probes. winnow has its own in winnow_stats. */
     uint64_t rejected, passed;
+    bool uncounted; /* file_reads would have come from a kernel that keeps no count */
 } engine_reads;
 
 enum {

@@ -231,7 +231,8 @@ void client_close(engine_client *client) {
 
 void reads(engine_client *client, engine_reads *reads) {
     const rocksdb::PerfContext *counts = rocksdb::get_perf_context();
-    reads->file_reads = client->count_probes ? counts->block_read_count : thread_reads();
+    reads->file_reads = counts->block_read_count;
+    reads->uncounted = !client->count_probes && !thread_reads(&reads->file_reads);
     reads->rejected = counts->bloom_sst_miss_count;
     reads->passed = counts->bloom_sst_hit_count;
 }

@@ -2,14 +2,16 @@
 #ifndef WINNOW_BENCH_ENGINES_THREAD_READS_H
 #define WINNOW_BENCH_ENGINES_THREAD_READS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* The calling thread's read calls so far, less this function's own. 0 if the kernel keeps none. */
-uint64_t thread_reads(void);
+/* Gives the calling thread's read calls so far, less this function's own. False, with a count of
+ * 0, if the kernel keeps none. */
+bool thread_reads(uint64_t *count);
 
 #ifdef __cplusplus
 }

@@ -2,18 +2,11 @@
 #include "readamp/findings.h"
 
 #include "readamp/row.h"
+#include "support/notes.h"
 #include "support/result.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
-
-void add_note(json_t *result, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    json_array_append_new(json_object_get(result, "notes"), must(json_vsprintf(format, arguments)));
-    va_end(arguments);
-}
 
 double sum_of_rows(const json_t *result, const char *name) {
     const json_t *rows = json_object_get(result, "rows");

@@ -2,11 +2,7 @@
 #ifndef WINNOW_BENCH_READAMP_FINDINGS_H
 #define WINNOW_BENCH_READAMP_FINDINGS_H
 
-#include "common/program.h"
 #include "support/machine.h"
-
-/* Appends a sentence to the result's "notes". */
-void add_note(json_t *result, const char *format, ...) PRINTF_LIKE(2);
 
 /* Adds the notes that the rows call for, and "summary". */
 void add_findings(json_t *result, file_system under_tree);

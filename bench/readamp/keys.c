@@ -3,7 +3,6 @@
 
 #include "common/progress.h"
 #include "readamp/handle.h"
-#include "support/generate.h"
 #include "support/random.h"
 #include "support/result.h"
 
@@ -19,7 +18,7 @@ enum {
 
 const flag key_flags[] = {
     {"keys-from", "FILE", NULL, "Take the keys from a file, and hold a fifth out as absent"},
-    {"key-format", "FORMAT", "decimal", "Generated keys: decimal, big-endian or random"},
+    {"key-format", "FORMAT", "random", "Generated keys: random, decimal or big-endian"},
     {"key-size", "BYTES", "16", "Size of a generated key"},
     {"value-size", "BYTES", "100", "Size of a value, which compresses by half"},
     {0}};
@@ -32,47 +31,25 @@ int compare_keys(winnow_slice a, winnow_slice b) {
 
 /* ---- Generated keys: the even numbers are stored, and the odd ones between them absent ---- */
 
-/* One number from the `number`th of equal stretches of all 64-bit numbers, then random bytes. */
-static void generate_random_key(const key_set *keys, uint64_t number, char *key) {
-    random_source source = {random_mix(keys->seed) ^ random_mix(number)};
-    const uint64_t stretch = UINT64_MAX / (2 * keys->stored_count);
-    generate_big_endian_key(key, sizeof number, number * stretch + random_below(&source, stretch));
-    for (size_t at = sizeof number; at < keys->mean_key_size; at++)
-        key[at] = (char)random_next(&source);
-}
-
 static winnow_slice generated_key(const key_set *keys, uint64_t number, key_room *room) {
-    if (keys->format == KEYS_DECIMAL)
-        generate_decimal_key(room->bytes, keys->mean_key_size, number);
-    else if (keys->format == KEYS_BIG_ENDIAN)
-        generate_big_endian_key(room->bytes, keys->mean_key_size, number);
-    else
-        generate_random_key(keys, number, room->bytes);
+    generate_key(&keys->generator, number, room->bytes);
     return (winnow_slice){room->bytes, keys->mean_key_size};
 }
 
-static size_t least_key_size(key_format format, uint64_t largest_number) {
-    if (format == KEYS_RANDOM)
-        return sizeof(uint64_t);
-    size_t size = 0;
-    for (; largest_number > 0; largest_number /= format == KEYS_DECIMAL ? 10 : 256)
-        size++;
-    return size;
-}
-
 static void generate_keys(key_set *keys, const invocation *call, uint64_t default_count) {
-    static const char *const formats[] = {"decimal", "big-endian", "random", NULL};
-    static const char *const sources[] = {"decimal keys", "big-endian keys", "random keys"};
-    keys->format = (key_format)flag_choice(call, "key-format", formats);
+    static const char *const sources[] = {"random keys", "decimal keys", "big-endian keys"};
+    keys->format = (key_format)flag_choice(call, "key-format", KEY_FORMAT_NAMES);
     keys->source = sources[keys->format];
     keys->stored_count =
         flag_given(call, "keys") ? flag_count(call, "keys", 2, UINT32_MAX) : default_count;
     keys->absent_count = keys->stored_count - 1;
     keys->mean_key_size = flag_size(call, "key-size", 1, MAX_GENERATED_KEY_SIZE);
     keys->longest_key_size = keys->mean_key_size;
-    const size_t least = least_key_size(keys->format, 2 * keys->absent_count);
+    const uint64_t numbers = keys->stored_count + keys->absent_count;
+    const size_t least = least_key_size(keys->format, numbers);
     if (keys->mean_key_size < least)
         die("%" PRIu64 " %s need --key-size %zu or more", keys->stored_count, keys->source, least);
+    keys->generator = key_generator_for(keys->format, keys->mean_key_size, numbers, keys->seed);
 }
 
 /* ---- Keys from a file ---- */

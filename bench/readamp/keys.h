@@ -4,6 +4,7 @@
 #define WINNOW_BENCH_READAMP_KEYS_H
 
 #include "common/input.h"
+#include "support/generate.h"
 
 #include <jansson.h>
 
@@ -22,17 +23,11 @@ enum {
     MEMTABLE_ENTRY_OVERHEAD = 55 /* about what a memtable adds to a key and its value */
 };
 
-typedef enum {
-    KEYS_DECIMAL,
-    KEYS_BIG_ENDIAN,
-    KEYS_RANDOM,
-    KEYS_LISTED
-} key_format;
-
 /* Both kinds of key are numbered in key order. */
 typedef struct {
     const char *source; /* for people */
     key_format format;
+    key_generator generator; /* unless the keys are listed */
     uint64_t seed;
     uint64_t stored_count, absent_count;
     size_t mean_key_size, longest_key_size, value_size;

@@ -7,6 +7,7 @@
 #include "readamp/experiment.h"
 #include "readamp/findings.h"
 #include "readamp/text.h"
+#include "support/notes.h"
 #include "support/result.h"
 #include "support/scratch.h"
 

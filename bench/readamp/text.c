@@ -2,6 +2,7 @@
 #include "readamp/text.h"
 
 #include "common/escape.h"
+#include "support/notes.h"
 #include "support/result.h"
 
 #include <string.h>
@@ -186,9 +187,6 @@ void print_readamp(const json_t *result) {
     print_rows("Nanoseconds per lookup", rows, TIMES);
     json_decref(rows);
 
-    putchar('\n');
-    const json_t *notes = json_object_get(result, "notes");
-    for (size_t i = 0; i < json_array_size(notes); i++)
-        puts(json_string_value(json_array_get(notes, i)));
+    print_notes(result);
     printf("\n%s\n", text_in(result, "summary"));
 }

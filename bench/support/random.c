@@ -55,3 +55,26 @@ uint64_t zipfian_next(const zipfian *law, random_source *source) {
             return (uint64_t)rank - 1;
     }
 }
+
+/* YCSB's constants: its number of items, and the sum of their weights. */
+#define SCRAMBLED_ITEMS 1e10
+#define SCRAMBLED_ZETA 26.46902820178302
+
+/* The approximation of Gray and others (1994), which YCSB uses: the first two ranks are exact. */
+static uint64_t scrambled_rank(double unit) {
+    const double first_two = 1 + pow(0.5, ZIPFIAN_EXPONENT);
+    if (unit * SCRAMBLED_ZETA < first_two)
+        return unit * SCRAMBLED_ZETA >= 1;
+    const double eta =
+        (1 - pow(2 / SCRAMBLED_ITEMS, 1 - ZIPFIAN_EXPONENT)) / (1 - first_two / SCRAMBLED_ZETA);
+    return (uint64_t)(SCRAMBLED_ITEMS * pow(eta * unit - eta + 1, 1 / (1 - ZIPFIAN_EXPONENT)));
+}
+
+/* YCSB hashes the rank's eight bytes with FNV-1a, and takes the magnitude as a signed number. */
+uint64_t scrambled_zipfian_next(uint64_t count, random_source *source) {
+    const uint64_t rank = scrambled_rank(random_unit(source));
+    uint64_t hash = 0xcbf29ce484222325U;
+    for (unsigned shift = 0; shift < 64; shift += 8)
+        hash = (hash ^ (rank >> shift & 0xff)) * 0x100000001b3U;
+    return (hash >> 63 ? 0 - hash : hash) % count;
+}

@@ -53,4 +53,9 @@ zipfian zipfian_over(uint64_t count, double exponent);
 /* Rank 0 is the most popular. Pass it through random_permute to scatter the popular keys. */
 uint64_t zipfian_next(const zipfian *law, random_source *source);
 
+/* An index in [0, count), drawn as YCSB's scrambled Zipfian generator does: a rank among 10^10
+ * items, hashed modulo `count`. The ranks beyond `count` spread evenly, so this is less skewed
+ * than a Zipfian law over `count` items. */
+uint64_t scrambled_zipfian_next(uint64_t count, random_source *source);
+
 #endif

@@ -3,6 +3,9 @@
 
 #include "common/parse.h"
 #include "common/progress.h"
+#include "support/kernel_io.h"
+#include "support/machine.h"
+#include "support/notes.h"
 #include "support/result.h"
 #include "support/scratch.h"
 #include "workload/summary.h"
@@ -132,9 +135,23 @@ static bool run_all(schedule *plan) {
     return done;
 }
 
+static void note_what_is_not_measured(const contest *match, const char *dir, json_t *result) {
+    const file_system under = file_system_of(dir);
+    if (under.in_memory) {
+        add_note(result,
+                 "No read or sync reached a device%s: %s lies in memory. --dir chooses a disk.",
+                 match->settings.direct_io ? ", even with io=direct" : "", under.type);
+    }
+    const kernel_io start = kernel_io_now();
+    if (!kernel_io_since(&start).available) {
+        add_note(result, "This kernel keeps no count in /proc/self/io, so the figures of reads and "
+                         "bytes written that need it are left out.");
+    }
+}
+
 int contest_finish(const contest *match, const invocation *call, json_t *result,
                    const stage *stages, size_t stage_count, size_t notes_size) {
-    result_open_scratch(call, result);
+    const char *dir = result_open_scratch(call, result);
     schedule plan = {.match = match, .stages = stages, .stage_count = stage_count};
     plan.figures = summary_new(stages, stage_count, match->engine_names, match->engine_count);
     for (size_t i = 0; i < match->engine_count; i++) {
@@ -143,6 +160,8 @@ int contest_finish(const contest *match, const invocation *call, json_t *result,
     int status = EXIT_ERROR;
     if (run_all(&plan)) {
         summary_write(plan.figures, result);
+        add_table(result, "notes");
+        note_what_is_not_measured(match, dir, result);
         status = result_end(call, result, "results", summary_print);
     } else {
         json_decref(result);

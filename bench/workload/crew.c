@@ -24,11 +24,12 @@ static void enlist(worker *self, const crew *team, unsigned index, unsigned stre
     worker_require(team->api, team->api->client_open(team->db, &self->client));
 }
 
-static uint64_t file_reads(const worker *self) {
-    engine_reads reads = {0};
+static uint64_t file_reads(worker *self) {
+    engine_reads reads = {.uncounted = true};
     if (self->api->reads != NULL) {
         self->api->reads(self->client, &reads);
     }
+    self->done.reads_uncounted |= reads.uncounted;
     return reads.file_reads;
 }
 
@@ -61,6 +62,7 @@ static void add_all(tally *sum, const tally *part) {
     sum->gets += part->gets;
     sum->found += part->found;
     sum->file_reads += part->file_reads;
+    sum->reads_uncounted |= part->reads_uncounted;
     histogram_merge(&sum->latency, &part->latency);
 }
 

@@ -1,27 +1,30 @@
 /* Makes keys and values, and judges the values that come back. */
 #include "workload/dataset.h"
 
-#include "support/generate.h"
+/* The number after the last slot has a key too, since an empty scan may start there. */
+static uint64_t key_numbers(uint64_t slots) {
+    return key_number(slots, 0) + 1;
+}
 
-dataset dataset_of(uint64_t slots, size_t key_size, size_t value_size) {
-    dataset data = {
-        .slots = slots, .key_size = key_size, .value_size = value_size, .ledger_step = 2};
+dataset dataset_of(uint64_t slots, key_format format, size_t key_size, size_t value_size,
+                   uint64_t seed) {
+    dataset data = {.slots = slots,
+                    .key_size = key_size,
+                    .value_size = value_size,
+                    .keys = key_generator_for(format, key_size, key_numbers(slots), seed),
+                    .ledger_step = 2};
     while (key_number(slots, 0) >> data.ledger_step >= LEDGER_ENTRIES) {
         data.ledger_step++;
     }
     return data;
 }
 
-size_t dataset_min_key_size(uint64_t slots) {
-    size_t digits = 0;
-    for (uint64_t rest = key_number(slots, 0); rest > 0; rest /= 10) {
-        digits++;
-    }
-    return digits;
+size_t dataset_min_key_size(uint64_t slots, key_format format) {
+    return least_key_size(format, key_numbers(slots));
 }
 
 winnow_slice dataset_key(const dataset *data, uint64_t number, void *room) {
-    generate_decimal_key(room, data->key_size, number);
+    generate_key(&data->keys, number, room);
     return (winnow_slice){room, data->key_size};
 }
 

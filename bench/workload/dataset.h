@@ -1,10 +1,12 @@
 /* The keys and values of `winnow-bench run`, made so that any answer can be checked cheaply.
  *
- * A key is a number in decimal. Slot i of the key space has three: 4i is loaded by every fill,
+ * A key is generated from a number. Slot i of the key space has three: 4i is loaded by every fill,
  * 4i + 1 is never written, and 4i + 2 may be inserted later. A value opens with a stamp that names
  * its key and the generation (the stage) that wrote it; the rest follows from the stamp. */
 #ifndef WINNOW_BENCH_WORKLOAD_DATASET_H
 #define WINNOW_BENCH_WORKLOAD_DATASET_H
+
+#include "support/generate.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -30,14 +32,16 @@ typedef struct {
 typedef struct {
     uint64_t slots;
     size_t key_size, value_size;
+    key_generator keys;
     unsigned generation;  /* from 1 to 255 */
     unsigned ledger_step; /* the ledger follows the numbers that are multiples of 2 to this power */
 } dataset;
 
-dataset dataset_of(uint64_t slots, size_t key_size, size_t value_size);
+dataset dataset_of(uint64_t slots, key_format format, size_t key_size, size_t value_size,
+                   uint64_t seed);
 
 /* The shortest key that holds every number. */
-size_t dataset_min_key_size(uint64_t slots);
+size_t dataset_min_key_size(uint64_t slots, key_format format);
 
 static inline uint64_t key_number(uint64_t slot, unsigned kind) {
     return slot * KEYS_PER_SLOT + kind;

@@ -21,6 +21,7 @@ enum {
 static const flag flags[] = {
     {"workloads", "LIST", NULL, "Workloads to run, in order; NAME:N runs one on N threads"},
     {"keys", "N", "3000000", "Keys in the database"},
+    {"key-format", "FORMAT", "random", "Or decimal, or big-endian"},
     {"key-size", "SIZE", "16", "Bytes in a key"},
     {"value-size", "SIZE", "100", "Bytes in a value, which compresses by half"},
     {"reads", "N", "200000", "Operations in readrandom; other reading workloads scale with it"},
@@ -103,10 +104,11 @@ static void add_item(programme *list, char *item) {
 
 static workload_plan read_sizes(const invocation *call) {
     const uint64_t keys = flag_count(call, "keys", 1, MAX_COUNT);
+    const key_format format = (key_format)flag_choice(call, "key-format", KEY_FORMAT_NAMES);
     const uint64_t key_size =
-        flag_size(call, "key-size", dataset_min_key_size(keys), MAX_KEY_BYTES);
+        flag_size(call, "key-size", dataset_min_key_size(keys, format), MAX_KEY_BYTES);
     const uint64_t value_size = flag_size(call, "value-size", MIN_VALUE_SIZE, MAX_VALUE_BYTES);
-    return (workload_plan){.data = dataset_of(keys, key_size, value_size),
+    return (workload_plan){.data = dataset_of(keys, format, key_size, value_size, seed_of(call)),
                            .reads = flag_count(call, "reads", 1, MAX_COUNT),
                            .warm_up_gets = flag_count(call, "warm-up", 0, MAX_COUNT),
                            .seed = seed_of(call)};
@@ -129,6 +131,7 @@ static int run(const invocation *call) {
 
     json_t *result = result_begin(call, "run");
     set_count(result, "keys", list.common.data.slots);
+    set_text(result, "key_format", KEY_FORMAT_NAMES[list.common.data.keys.format]);
     set_count(result, "key_size", list.common.data.key_size);
     set_count(result, "value_size", list.common.data.value_size);
     set_count(result, "reads", list.common.reads);

@@ -58,7 +58,7 @@ static void set_trial(json_t *row, const stage *work, const measurement *trial) 
     set_real(row, "seconds", seconds);
     set_real(row, "ops_per_second", (double)done->operations / seconds);
     set_latencies(row, &done->latency);
-    if (trial->reads_counted) {
+    if (!done->reads_uncounted) {
         set_real(row, "reads_per_op", (double)done->file_reads / (double)done->operations);
     }
     if (done->writes > 0) {

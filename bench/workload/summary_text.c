@@ -1,4 +1,5 @@
 /* The results of `run` and `replay` as text. */
+#include "support/notes.h"
 #include "support/result.h"
 #include "workload/summary.h"
 
@@ -8,6 +9,7 @@
 static const column work_columns[] = {{"trace", NULL, SHOW_PLAIN},
                                       {"rows", NULL, SHOW_PLAIN},
                                       {"keys", NULL, SHOW_PLAIN},
+                                      {"key_format", "key format", SHOW_PLAIN},
                                       {"key_size", "key size", SHOW_SIZE},
                                       {"value_size", "value size", SHOW_SIZE},
                                       {0}};
@@ -79,4 +81,5 @@ void summary_print(const json_t *result) {
         puts("\nwinnow's speed over the faster of LevelDB and RocksDB, and over each peer:\n");
         print_table(ratios, ratio_columns);
     }
+    print_notes(result);
 }

@@ -118,7 +118,6 @@ static void measure_work(const crew *team, measurement *result) {
     worker_require(team->api, team->api->settle(team->db));
     result->settle_seconds = clock_seconds_since(worked);
     result->bytes_written = kernel_io_since(&start).bytes_written;
-    result->reads_counted = team->api->reads != NULL && start.available;
 
     const engine_shape shape = team->work->fresh ? settled_shape(team) : before;
     result->runs = shape.runs;

@@ -33,7 +33,6 @@ typedef struct {
 typedef struct {
     char version[64], settings[1024];
     tally done;
-    bool reads_counted;
     double open_seconds, work_seconds, settle_seconds;
     uint64_t bytes_written, disk_bytes, live_bytes, peak_memory_bytes;
     uint64_t runs, tables; /* as the work began; for a fresh database, at the end */

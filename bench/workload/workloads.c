@@ -30,7 +30,7 @@ typedef struct {
     workbench bench;
     const workload_plan *plan;
     random_source *random;
-    uint64_t slots, first, last;
+    uint64_t slots, operations, first, last;
 } shift;
 
 struct workload {
@@ -133,13 +133,24 @@ static void insert(shift *part) {
     pthread_mutex_unlock(&turn);
 }
 
-/* The popular keys are scattered by a shuffle of their own, so they are of every age. */
-static uint64_t popular_key(const shift *part, const zipfian *law) {
-    const uint64_t rank = zipfian_next(law, part->random);
-    if (part->plan->kind->mix.latest) {
-        return nth_key(part, part->slots + atomic_load(&part->bench.book->inserts) - 1 - rank);
+static uint64_t keys_written(const shift *part) {
+    return part->slots + atomic_load(&part->bench.book->inserts);
+}
+
+/* As in YCSB, the draw leaves room for twice the inserts expected, so that a key's popularity stays
+ * the same as the database grows, and is repeated if it names a key that is not yet written. */
+static uint64_t popular_key(const shift *part, const zipfian *recency) {
+    const workload *kind = part->plan->kind;
+    if (kind->mix.latest) {
+        return nth_key(part, keys_written(part) - 1 - zipfian_next(recency, part->random));
     }
-    return key_number(random_permute(rank, part->slots, ~part->plan->seed), KEY_LOADED);
+    const uint64_t room = part->slots + 2 * part->operations * kind->mix.insert / 100;
+    for (;;) {
+        const uint64_t age = scrambled_zipfian_next(room, part->random);
+        if (age < keys_written(part)) {
+            return nth_key(part, age);
+        }
+    }
 }
 
 static void mix(shift *part) {
@@ -233,6 +244,7 @@ static shift begin_shift(const workload_plan *plan, worker *self) {
     shift part = {.plan = plan,
                   .random = &self->random,
                   .slots = plan->data.slots,
+                  .operations = total,
                   .first = worker_share(total, self->index, self->count),
                   .last = worker_share(total, self->index + 1, self->count)};
     const size_t capacity = plan->kind->work == fill_in_batches ? BATCH_KEYS : MULTI_GET_KEYS;

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 START_TEST(permutation_visits_each_index_once) {
@@ -44,6 +45,49 @@ START_TEST(zipfian_ranks_follow_the_law) {
         const double expected = DRAWS * pow(rank, -0.99) / total_weight;
         ck_assert_double_eq_tol(drawn[rank - 1], expected, 6 * sqrt(expected));
     }
+}
+END_TEST
+
+/* In YCSB, at 3 million keys, the hottest 16,000 take 41% of requests, and the hottest 1 / 26.47.
+ * Its first key is user6284781860667377211, which is the hash of 0. */
+START_TEST(the_scrambled_zipfian_is_as_skewed_as_ycsbs) {
+    enum {
+        KEYS = 3000000,
+        DRAWS = 4000000,
+        HOT = 11 /* draws, which about 16,000 keys reach */
+    };
+    unsigned *drawn = calloc(KEYS, sizeof *drawn);
+    random_source source = random_start(test_seed(), 0);
+    double hot_keys = 0;
+    for (int i = 0; i < DRAWS; i++)
+        hot_keys += ++drawn[scrambled_zipfian_next(KEYS, &source)] == HOT;
+    double hot_draws = 0;
+    for (int i = 0; i < DRAWS; i++)
+        hot_draws += drawn[scrambled_zipfian_next(KEYS, &source)] >= HOT;
+    const double hottest = drawn[6284781860667377211 % KEYS];
+    ck_assert_double_eq_tol(hottest / DRAWS, 1 / 26.47, 0.001);
+    ck_assert_double_eq_tol(hot_keys, 16000, 1500);
+    ck_assert_double_eq_tol(hot_draws / DRAWS, 0.41, 0.01);
+    free(drawn);
+}
+END_TEST
+
+START_TEST(generated_keys_sort_as_their_numbers) {
+    static const uint64_t counts[] = {1, 10, 11, 255, 256, 257, 5000};
+    const key_format format = (key_format)_i;
+    size_t disorders = 0;
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+        for (size_t size = least_key_size(format, counts[i]); size <= 17; size++) {
+            const key_generator keys = key_generator_for(format, size, counts[i], test_seed());
+            char pair[2][17];
+            for (uint64_t number = 0; number < counts[i]; number++) {
+                generate_key(&keys, number, pair[number % 2]);
+                disorders +=
+                    number > 0 && memcmp(pair[number % 2], pair[1 - number % 2], size) <= 0;
+            }
+        }
+    }
+    ck_assert_uint_eq(disorders, 0);
 }
 END_TEST
 
@@ -101,6 +145,8 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("support");
     tcase_add_loop_test(tests, permutation_visits_each_index_once, 0, 10);
     tcase_add_test(tests, zipfian_ranks_follow_the_law);
+    tcase_add_test(tests, the_scrambled_zipfian_is_as_skewed_as_ycsbs);
+    tcase_add_loop_test(tests, generated_keys_sort_as_their_numbers, 0, KEYS_LISTED);
     tcase_add_test(tests, keys_are_padded_in_front);
     tcase_add_test(tests, values_repeat_their_first_half);
     tcase_add_test(tests, percentiles_are_exact_to_a_64th);

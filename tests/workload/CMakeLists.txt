@@ -6,6 +6,7 @@ endif()
 file(GLOB workload_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/workload/*.c)
 add_executable(faulty_bench faulty_bench.c ${workload_sources})
 target_link_libraries(faulty_bench PRIVATE bench_support bench_engines Threads::Threads)
+target_link_options(faulty_bench PRIVATE LINKER:--wrap=read)
 set_target_properties(faulty_bench PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 

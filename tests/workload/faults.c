@@ -1,7 +1,9 @@
 /* An engine that answers wrongly gets no figures, and one that dawdles is charged for it. */
 #include "launch.h"
 
+#include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #define RUN FAULTY_BENCH " run --keys 200 --reads 2000 --warm-up 0 --repeat 1 --workloads "
 
@@ -58,10 +60,17 @@ START_TEST(time_and_memory_are_charged) {
                         figure(result, "readseq", "winnow", "peak_memory_bytes") + (48 << 20));
 }
 
+START_TEST(a_kernel_that_counts_nothing_gives_no_figure_of_reads) {
+    const json_t *result = result_of("FAULT=silent_kernel " RUN "readrandom");
+    ck_assert(isnan(figure(result, "readrandom", "winnow", "reads_per_op")));
+    ck_assert_ptr_nonnull(strstr(output_of("FAULT=silent_kernel " RUN "readrandom"), "no count"));
+}
+
 TCase *fault_tests(void) {
     TCase *tests = tcase_create("faults");
     tcase_add_loop_test(tests, run_notices, 0, sizeof faults / sizeof *faults);
     tcase_add_test(tests, replay_notices);
     tcase_add_test(tests, time_and_memory_are_charged);
+    tcase_add_test(tests, a_kernel_that_counts_nothing_gives_no_figure_of_reads);
     return tests;
 }

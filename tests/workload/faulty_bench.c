@@ -20,6 +20,22 @@ static bool fault_is(const char *name) {
     return fault != NULL && strcmp(fault, name) == 0;
 }
 
+/* The linker sends the benchmark's read calls here. A silent kernel shows zeros in /proc/self/io.
+ */
+ssize_t real_read(int file, void *bytes, size_t size) __asm__("__real_read");
+ssize_t wrapped_read(int file, void *bytes, size_t size) __asm__("__wrap_read");
+
+ssize_t wrapped_read(int file, void *bytes, size_t size) {
+    static const char zeros[] = "rchar: 0\nwchar: 0\nsyscr: 0\nsyscw: 0\n";
+    const ssize_t got = real_read(file, bytes, size);
+    if (got < (ssize_t)sizeof zeros || memcmp(bytes, zeros, strlen("rchar:")) != 0 ||
+        !fault_is("silent_kernel")) {
+        return got;
+    }
+    memcpy(bytes, zeros, sizeof zeros);
+    return sizeof zeros;
+}
+
 static bool database_is_new;
 static bool flushed;
 static void *volatile hoard;

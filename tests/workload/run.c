@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define RUN BENCH " run --keys 3000 --reads 800 --warm-up 200 --repeat 1 "
 #define ON_ALL "--engines " ENGINES " -o memtable_size=128KiB -o table_size=128KiB "
@@ -69,7 +70,9 @@ START_TEST(threads_share_the_operations_and_scans_see_the_inserts) {
 }
 
 START_TEST(options_reach_the_peers) {
-#define UNCACHED RUN ON_ALL "-o cache_size=0 --workloads fillrandom,readrandom,readmissing "
+#define UNCACHED                                                                                   \
+    RUN ON_ALL "--key-format decimal -o cache_size=0 --workloads "                                 \
+               "fillrandom,readrandom,readmissing "
     json_t *plain = json_deep_copy(result_of(UNCACHED "-o filter=none -o compression=none"));
     const json_t *usual = result_of(UNCACHED);
     for (size_t at = 0; engine_at(at) != NULL && strcmp(engine_at(at), "lmdb") != 0; at++) {
@@ -83,6 +86,21 @@ START_TEST(options_reach_the_peers) {
         ck_assert_double_gt(figure(usual, "fillrandom", engine, "runs"), 0);
     }
     json_decref(plain);
+}
+
+/* With decimal keys LevelDB's filter passes several times as many. */
+START_TEST(absent_keys_meet_each_filter_at_its_documented_rate) {
+    const json_t *result = result_of(RUN "--engines " ENGINES " --keys 20000 --reads 4000 "
+                                         "-o cache_size=0 --workloads readmissing");
+    for (size_t at = 0; engine_at(at) != NULL && strcmp(engine_at(at), "lmdb") != 0; at++) {
+        ck_assert_double_eq_tol(figure(result, "readmissing", engine_at(at), "reads_per_op"), 0.01,
+                                0.004);
+    }
+}
+
+START_TEST(a_directory_in_memory_gets_a_warning) {
+    const char *text = output_of(RUN "--workloads fillseq --dir /dev/shm");
+    ck_assert_ptr_nonnull(strstr(text, "tmpfs lies in memory"));
 }
 
 static double speed(const json_t *result, const char *workload, const char *engine) {
@@ -136,7 +154,8 @@ START_TEST(bad_flags_are_refused) {
     expect_refusal(RUN "--workloads all,all,all,all", "at most 64");
     expect_refusal(RUN "--engines winnow,sqlite", "rocksdb");
     expect_refusal(RUN "--engines winnow,winnow", "twice");
-    expect_refusal(RUN "--key-size 4", "key-size");
+    expect_refusal(RUN "--key-size 1", "key-size");
+    expect_refusal(RUN "--key-size 4 --key-format decimal", "key-size");
     expect_refusal(RUN "--value-size 15", "value-size");
     if (strstr(ENGINES, "leveldb") != NULL) {
         expect_refusal(RUN "--engines winnow,leveldb -o filter=ribbon", "LevelDB has no Ribbon");
@@ -156,6 +175,10 @@ TCase *run_tests(void) {
     tcase_add_test(tests, every_engine_does_the_same_operations);
     tcase_add_test(tests, threads_share_the_operations_and_scans_see_the_inserts);
     tcase_add_test(tests, options_reach_the_peers);
+    tcase_add_test(tests, absent_keys_meet_each_filter_at_its_documented_rate);
+    if (access("/dev/shm", W_OK) == 0) {
+        tcase_add_test(tests, a_directory_in_memory_gets_a_warning);
+    }
     tcase_add_test(tests, medians_and_ratios_follow_from_the_trials);
     tcase_add_test(tests, the_smallest_sizes_work);
     tcase_add_test(tests, text_and_csv_name_engines_and_workloads);
