@@ -54,7 +54,7 @@ START_TEST(the_scrambled_zipfian_is_as_skewed_as_ycsbs) {
     enum {
         KEYS = 3000000,
         DRAWS = 4000000,
-        HOT = 11 /* draws, which about 16,000 keys reach */
+        HOT = 13 /* draws, which about 16,000 keys reach */
     };
     unsigned *drawn = calloc(KEYS, sizeof *drawn);
     random_source source = random_start(test_seed(), 0);
