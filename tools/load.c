@@ -6,9 +6,12 @@
 #include "database.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <xxhash.h>
 
 enum {
     LARGEST_BATCH = 256 << 10,
+    RECENT_KEYS = 1 << 18,
     ROW_OVERHEAD = 32 /* about what a row takes in a memtable, beside its bytes */
 };
 
@@ -17,7 +20,18 @@ typedef struct {
     input_record record; /* the next to store, if has_record */
     bool has_record;
     uint64_t rows_read, rows_stored;
+    uint64_t *recent;     /* RECENT_KEYS hashes, each at its own remainder */
+    uint64_t repeat_line; /* the first that was seen to repeat a key, or 0 */
 } loader;
+
+/* Repeats suggest that the wrong column is the key. In fixed memory, only those that lie within
+ * some hundred thousand rows of each other are seen. */
+static void watch_for_repeats(loader *load) {
+    uint64_t hash = XXH3_64bits(load->record.key.data, load->record.key.size);
+    if (load->repeat_line == 0 && load->recent[hash % RECENT_KEYS] == hash)
+        load->repeat_line = load->record.line;
+    load->recent[hash % RECENT_KEYS] = hash;
+}
 
 static bool read_next(loader *load, const char *stage) {
     load->has_record = input_next(load->in, &load->record);
@@ -59,6 +73,7 @@ static winnow_status store_rows(loader *load, winnow_db *db, uint64_t batch_size
         uint64_t bytes = 0;
         winnow_batch_clear(batch);
         do {
+            watch_for_repeats(load);
             status = winnow_batch_put(batch, load->record.key, load->record.value);
             bytes += load->record.key.size + load->record.value.size + ROW_OVERHEAD;
         } while (status == WINNOW_OK && read_next(load, "loading") && bytes < batch_size);
@@ -104,7 +119,8 @@ static void print_counts(const invocation *call, const loader *load) {
 
 static int run_load(const invocation *call) {
     input_settings settings = input_settings_of(call, INPUT_PAIRS);
-    loader load = {.in = must(input_open(operand(call, 1), &settings))};
+    loader load = {.in = input_open(operand(call, 1), &settings),
+                   .recent = must(calloc(RECENT_KEYS, sizeof(uint64_t)))};
     int status = check_input(&load);
     if (status == EXIT_DONE) {
         winnow_db *db = open_database(call, ACCESS_CREATE);
@@ -112,9 +128,13 @@ static int run_load(const invocation *call) {
     }
     if (status == EXIT_DONE) {
         input_print_notes(load.in);
+        if (load.repeat_line > 0)
+            complain("note: line %" PRIu64 " repeats a key; a repeated key keeps its last value",
+                     load.repeat_line);
         print_counts(call, &load);
     }
     input_close(load.in);
+    free(load.recent);
     return status;
 }
 

@@ -73,8 +73,8 @@ static bool suits_json(winnow_slice bytes) {
     return bytes.size <= WINNOW_MAX_VALUE_SIZE / 4 && utf8_valid(bytes);
 }
 
+/* A row is closed only once it is known whether it is the last. */
 static void print_jsonl_row(const walk *state, winnow_slice key, winnow_slice value) {
-    (void)state;
     json_t *row = json_object();
     if (suits_json(key))
         set_bytes(row, "key", key);
@@ -84,9 +84,14 @@ static void print_jsonl_row(const walk *state, winnow_slice key, winnow_slice va
         set_bytes(row, "value", value);
     else
         set_hex(row, "value_hex", value);
-    json_dumpf(row, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
-    putchar('\n');
+    fputs(state->rows > 0 ? "}\n{" : "{" JSONL_MARK, stdout);
+    json_dumpf(row, stdout, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_EMBED);
     json_decref(row);
+}
+
+static void print_jsonl_ending(const walk *state) {
+    if (state->rows > 0)
+        puts(JSONL_MARK "}");
 }
 
 static void print_ldb_row(const walk *state, winnow_slice key, winnow_slice value) {
@@ -173,7 +178,7 @@ const command scan_command = {
 static int run_dump(const invocation *call) {
     static const char *const names[] = {"dump", "jsonl", "ldb", NULL};
     static const row_form forms[] = {{DUMP_HEADER "\n", print_dump_row, print_dump_ending},
-                                     {"", print_jsonl_row, NULL},
+                                     {"", print_jsonl_row, print_jsonl_ending},
                                      {"", print_ldb_row, print_ldb_ending}};
     const row_form *form = &forms[flag_choice(call, "format", names)];
     return print_range(call, (walk){.limit = UINT64_MAX}, form);
@@ -188,8 +193,7 @@ const command dump_command = {
     .name = "dump",
     .operands = "DB",
     .summary = "Write the database as text that load reads back exactly",
-    .details = "The default form names itself on its first line and counts its rows on its last,\n"
-               "so load notices a dump that was cut short.",
+    .details = "Every form marks its end, so load refuses a dump that was cut short.",
     .example = "dump fruit.db > fruit.dump\ndump fruit.db --format jsonl",
     .flags = {dump_flags, range_flags, option_flags},
     .run = run_dump};

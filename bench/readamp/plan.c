@@ -5,6 +5,7 @@
 #include "readamp/handle.h"
 #include "support/random.h"
 #include "support/result.h"
+#include "workload/requests.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -232,7 +233,7 @@ static size_t read_warm_up(const plan *made, size_t usual) {
 /* The start of the file is the warm-up, so that by_reads never learns from what it is judged on. */
 static void read_trace(plan *made) {
     const char *path = flag_text(made->call, "lookups-from");
-    if (!key_list_read(&made->trace, path, made->call))
+    if (!lookups_read(&made->trace, path, made->call))
         exit(EXIT_ERROR);
     if (made->trace.count == 0)
         die("%s has no keys", path);

@@ -10,6 +10,7 @@
 #include "support/notes.h"
 #include "support/result.h"
 #include "support/scratch.h"
+#include "workload/requests.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -135,6 +136,6 @@ const command readamp_command = {
                "readamp --db /srv/db --lookups-from lookups.txt --cache 0,64MiB\n"
                "readamp --runs 1,2,5,10,50 --absent 0,50,100 --bits 10\n"
                "readamp --yardstick --engines winnow,leveldb,rocksdb",
-    .flags = {plan_flags, key_flags, input_flags, result_flags, dir_flags, json_flags, csv_flags,
-              option_flags},
+    .flags = {plan_flags, key_flags, input_flags, trace_flags, result_flags, dir_flags, json_flags,
+              csv_flags, option_flags},
     .run = run_readamp};

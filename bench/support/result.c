@@ -83,7 +83,8 @@ json_t *result_begin(const invocation *call, const char *benchmark) {
 const char *result_open_scratch(const invocation *call, json_t *result) {
     const char *parent =
         flag_given(call, "dir") ? flag_text(call, "dir") : scratch_default_parent();
-    const char *dir = scratch_open(parent);
+    static const char *dir;
+    dir = dir ? dir : scratch_open(parent);
     if (!dir)
         die("cannot make a directory in %s: %s; choose another with --dir", parent,
             strerror(errno));

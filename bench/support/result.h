@@ -25,7 +25,7 @@ uint64_t seed_of(const invocation *call);
  * Dies now, not after the run, if --report cannot be written. */
 json_t *result_begin(const invocation *call, const char *benchmark);
 
-/* scratch_open under --dir, or dies. Adds file_system to the result. */
+/* scratch_open under --dir, the first time, or dies. Adds file_system to the result. */
 const char *result_open_scratch(const invocation *call, json_t *result);
 
 /* Prints the result, writes --report, releases the result and returns the exit status. Text is a

@@ -14,6 +14,14 @@ static const column work_columns[] = {{"trace", NULL, SHOW_PLAIN},
                                       {"value_size", "value size", SHOW_SIZE},
                                       {0}};
 
+static const column mix_columns[] = {{"gets", NULL, SHOW_PLAIN},
+                                     {"puts", NULL, SHOW_PLAIN},
+                                     {"deletes", NULL, SHOW_PLAIN},
+                                     {"scans", NULL, SHOW_PLAIN},
+                                     {"distinct_keys", "distinct keys", SHOW_PLAIN},
+                                     {"mean_size", "mean size", SHOW_PLAIN},
+                                     {0}};
+
 static const column speed_columns[] = {
     {"workload", NULL, SHOW_PLAIN},   {"engine", NULL, SHOW_PLAIN},
     {"operations", NULL, SHOW_PLAIN}, {"ops_per_second", "ops/s", SHOW_PLAIN},
@@ -66,6 +74,10 @@ void summary_print(const json_t *result) {
     const json_t *ratios = json_object_get(result, "ratios");
     print_fields(result, work_columns);
     putchar('\n');
+    if (json_object_get(result, "mix") != NULL) {
+        print_fields(json_object_get(result, "mix"), mix_columns);
+        putchar('\n');
+    }
     print_engines(json_object_get(result, "engines"));
     const double repeats = number_in(json_array_get(results, 0), "repeats");
     if (repeats > 1) {

@@ -57,10 +57,12 @@ START_TEST(load_flushes_and_keeps_the_last_value) {
     json_t *result = expect_json("winnow load db F.CSV --key id --value name --json");
     ck_assert(number_at(result, "rows_read") == 2 && number_at(result, "rows_stored") == 2);
     json_decref(result);
+    ck_assert_ptr_nonnull(strstr(last_stderr(), "line 3 repeats a key"));
     expect("winnow scan db", 0, "7\tn;ew\n");
     expect_part("winnow stats db --json", "\"tables\": 1,");
     expect("printf 'id,name\\n1,a\\n' | winnow load db -", 0, "1 row read, 1 stored\n");
-    ck_assert_ptr_nonnull(strstr(last_stderr(), "note: standard input, line 1"));
+    ck_assert_ptr_nonnull(
+        strstr(last_stderr(), "note: standard input: read as csv, header on line 1"));
 }
 END_TEST
 
@@ -95,9 +97,10 @@ END_TEST
 
 START_TEST(progress_shows_on_a_terminal_only) {
     expect("seq 5000 > keys && winnow load db keys", 0, "5000 rows read, 5000 stored\n");
-    ck_assert_str_eq(last_stderr(), "");
+    ck_assert_str_eq(last_stderr(), "winnow: note: keys: read as keys, no header; data from line 1 "
+                                    "('1') to line 5000 ('5000')\n");
     const char *shown = on_terminal("winnow load db keys");
-    ck_assert(strstr(shown, "checking: ") && strstr(shown, "\033[K5000 rows read"));
+    ck_assert(strstr(shown, "checking: ") && strstr(shown, "\033[Kwinnow: note"));
 }
 END_TEST
 
@@ -131,11 +134,15 @@ START_TEST(every_form_of_dump_is_exact) {
 END_TEST
 
 START_TEST(a_dump_cut_anywhere_is_refused) {
-    expect("winnow put db key value && winnow dump db > whole", 0, "");
-    expect("for size in $(seq 13 $(($(wc -c < whole) - 2))); do"
-           "  head -c $size whole > cut; winnow load new cut; test $? = 2 || exit 1; "
-           "done; test ! -e new",
+    expect("winnow put db key value && winnow put db l v && winnow put db m w", 0, "");
+    expect("for form in jsonl ldb dump; do winnow dump db --format $form > whole;"
+           "  for size in $(seq $(($(wc -c < whole) - 2))); do"
+           "    head -c $size whole > cut; winnow load new cut --format $form;"
+           "    test $? = 2 || exit 1; "
+           "done; done; test ! -e new",
            0, "");
+    expect_error("winnow dump db --format jsonl | head -n 2 > cut; winnow load new cut",
+                 "cut short");
     expect_error("head -c 22 whole | winnow load new -", "0 rows were stored");
 }
 END_TEST

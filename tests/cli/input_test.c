@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define LIMITS "a key may have 64 KiB and a value 256 MiB"
 #define CASES (int)(sizeof input_cases / sizeof input_cases[0])
 
 /* What the reader makes of a file, in the notation of input_case. The caller frees it. */
@@ -17,11 +18,13 @@ static char *read_all(const char *name, const char *bytes, size_t size, input_se
     size_t text_size = 0;
     FILE *out = open_memstream(&text, &text_size);
     for (input_record record; input_next(in, &record);) {
-        write_escaped(out, record.operation);
-        fputs(record.operation.size > 0 ? " " : "", out);
+        bool is_trace = settings.shape == INPUT_TRACE;
+        write_escaped(out, row_cell(record.cells, record.columns[COLUMN_OP]));
+        fputs(record.columns[COLUMN_OP] != NO_COLUMN ? " " : "", out);
         write_escaped(out, record.key);
         fputc('=', out);
-        write_escaped(out, record.value);
+        write_escaped(out, is_trace ? row_cell(record.cells, record.columns[COLUMN_SIZE])
+                                    : record.value);
         fputc('|', out);
     }
     if (input_error(in))
@@ -38,9 +41,11 @@ static void expect_reading(const input_case *given, const char *bytes, size_t si
     char *got = read_all(given->name, bytes, size, given->settings);
     const char *expected = given->expected;
     size_t exact = strcspn(expected, "~!");
-    bool matches = expected[0] == '!' ? strchr(got, '!') && strstr(got, expected + 1)
-                                      : strncmp(got, expected, exact + 1) == 0 &&
-                                            (!expected[exact] || strstr(got, expected + exact + 1));
+    bool matches = expected[0] == '!'
+                       ? strchr(got, '!') && strstr(got, expected + 1)
+                       : strncmp(got, expected, exact) == 0 && got[exact] == '~' &&
+                             (expected[exact] ? strstr(got, expected + exact + 1) != NULL
+                                              : !strchr(got + exact + 1, '~'));
     ck_assert_msg(matches, "reading:\n%.200s\nexpected: %.200s\ngot: %.400s", given->text, expected,
                   got);
     free(got);
@@ -79,21 +84,35 @@ START_TEST(encodings_and_line_ends_change_nothing) {
             char saved[4096];
             size_t size =
                 save_as(saved, given->text, line_ends[form / 4], true, encodings[form % 4]);
-            if (size > 0)
+            bool is_unicode_text = strstr(encodings[form % 4], "16") && strstr(given->text, "\t\"");
+            if (size > 0 && !is_unicode_text)
                 expect_reading(given, saved, size);
         }
     }
 }
 END_TEST
 
-START_TEST(utf16_needs_no_mark_but_must_be_whole) {
+START_TEST(utf16_needs_a_mark_or_a_flag_and_must_be_whole) {
     char saved[4096];
-    input_case given = {"f", "a\t1\nb\t2\n", "a=1|b=2|"};
+    input_case given = {"f", "a\t1\nb\t2\n", "!give --encoding utf-16le"};
     expect_reading(&given, saved, save_as(saved, given.text, "\r\n", false, "UTF-16LE"));
     size_t size = save_as(saved, given.text, "\n", false, "UTF-16BE");
     expect_reading(&given, saved, size);
+    given = (input_case){"f", given.text, "a=1|b=2|", {.encoding = "utf-16be"}};
+    expect_reading(&given, saved, size);
     given.expected = "!line 2: the text is cut short";
     expect_reading(&given, saved, size - 1);
+}
+END_TEST
+
+START_TEST(excels_unicode_text_has_quoted_cells) {
+    char saved[4096];
+    input_case given = {"f.txt", "Id\tName\n1\t\"Lee, \"\"Al\"\"\"\n2\t\"a\tb\"\n",
+                        "1=Lee, \"Al\"|2=a\\tb|"};
+    size_t size = save_as(saved, given.text, "\r\n", true, "UTF-16LE");
+    expect_reading(&given, saved, size);
+    given.settings = (input_settings){.columns = {"id", "name"}};
+    expect_reading(&given, saved, size);
 }
 END_TEST
 
@@ -142,6 +161,7 @@ static void expect_long_key(size_t size, const char *rest, const char *expected)
     memset(file, 'k', size);
     memcpy(file + size, rest, strlen(rest) + 1);
     char *got = read_all("f", file, strlen(file), (input_settings){0});
+    got[strcspn(got, "~")] = '\0';
     ck_assert_str_eq(got + strspn(got, "k"), expected);
     free(got);
     free(file);
@@ -151,9 +171,8 @@ START_TEST(keys_stop_at_the_limit) {
     expect_long_key(WINNOW_MAX_KEY_SIZE, "\n", "=|");
     expect_long_key(WINNOW_MAX_KEY_SIZE, "\tv\nb\tw\n", "=v|b=w|");
     expect_long_key(WINNOW_MAX_KEY_SIZE + 1, "\tv\n",
-                    "!f, line 1: the key has 65537 bytes; the limit is 64 KiB");
-    expect_long_key(4 * WINNOW_MAX_KEY_SIZE, "\n",
-                    "!f, line 1: the line is too long: a key may have 64 KiB");
+                    "!f, line 1: the key has 65537 bytes and the value 1; " LIMITS);
+    expect_long_key(4 * WINNOW_MAX_KEY_SIZE, "\n", "!f, line 1: the line is too long: " LIMITS);
 }
 END_TEST
 
@@ -173,7 +192,8 @@ Suite *test_suite(void) {
     tcase_set_timeout(tests, 120);
     tcase_add_loop_test(tests, reads_each_case, 0, CASES);
     tcase_add_test(tests, encodings_and_line_ends_change_nothing);
-    tcase_add_test(tests, utf16_needs_no_mark_but_must_be_whole);
+    tcase_add_test(tests, utf16_needs_a_mark_or_a_flag_and_must_be_whole);
+    tcase_add_test(tests, excels_unicode_text_has_quoted_cells);
     tcase_add_test(tests, a_nul_in_a_cell_is_kept);
     tcase_add_test(tests, random_csv_comes_back_exactly);
     tcase_add_test(tests, keys_stop_at_the_limit);

@@ -41,9 +41,9 @@ static input_settings settings_of(const unsigned char choice[SETTINGS_SIZE]) {
     static const char delimiters[] = {0, ',', ';', '\t', '|'};
     return (input_settings){.shape = choice[0] % 3,
                             .format = choice[0] / 3 % 7,
-                            .header = choice[0] / 21 % 3,
-                            .key = columns[choice[1] % 6],
-                            .value = columns[choice[1] / 6 % 6],
+                            .header = choice[0] / 21 % 3 == 1,
+                            .no_header = choice[0] / 21 % 3 == 2,
+                            .columns = {columns[choice[1] % 6], columns[choice[1] / 6 % 6]},
                             .encoding = encodings[choice[2] % 5],
                             .delimiter = delimiters[choice[2] / 5 % 5],
                             .skip = choice[3] % 3};
@@ -55,7 +55,7 @@ static size_t read_all(input *in) {
     for (; input_next(in, &record); records++) {
         fuzz_touch(record.key);
         fuzz_touch(record.value);
-        fuzz_touch(record.operation);
+        fuzz_touch(row_cell(record.cells, record.columns[COLUMN_OP]));
     }
     const char *error = input_error(in);
     FUZZ_REQUIRE(!error || strstr(error, "input"));

@@ -40,6 +40,8 @@ START_TEST(replay_notices) {
 #define REPLAY FAULTY_BENCH " replay -"
     expect_refusal("(seq 50; seq 50) | FAULT=lose_put " REPLAY, "key 37 is missing");
     expect_refusal("(seq 5; seq 5) | FAULT=change_value " REPLAY, "key 1 has a wrong value");
+    expect_refusal("printf 'put,a\\ndelete,a\\nscan,a,1\\n' | FAULT=lose_deletes " REPLAY,
+                   "key a was found");
     expect_refusal("seq 5 | FAULT=find_absent " REPLAY, "key 1 was found");
     expect_refusal("printf 'put,a\\ndelete,a\\nget,a\\n' | FAULT=lose_deletes " REPLAY,
                    "key a was found");

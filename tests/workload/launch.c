@@ -32,7 +32,7 @@ const json_t *result_of(const char *line) {
     static json_t *result;
     ck_assert_msg(launch(line, "--json") == 0, "%s: %.1000s", line, output);
     json_decref(result);
-    result = json_loads(output, 0, NULL);
+    result = json_loads(output + strcspn(output, "{"), 0, NULL); /* past any notes */
     ck_assert_msg(result != NULL, "%s: no JSON in %.1000s", line, output);
     return result;
 }

@@ -28,7 +28,7 @@ extern const flag json_flags[];   /* --json */
 extern const flag csv_flags[];    /* --csv */
 
 enum {
-    MAX_FLAG_TABLES = 8,
+    MAX_FLAG_TABLES = 12,
     MAX_LIST = 64
 };
 

@@ -1,8 +1,5 @@
-/* The one reader of users' text files: TSV, CSV, JSON Lines, key lists, traces and dumps.
- *
- * It streams, in memory bounded by the longest row. Cells arrive as the file holds them, and what
- * is ambiguous is refused with the line, the cause and the flag that settles it. Reading never
- * prints or exits. docs/command.md gives the rules. */
+/* The one reader of users' text files: tables, JSON Lines, key lists, traces and dumps.
+ * docs/command.md gives its rules. It streams, in memory bounded by the longest row. */
 #ifndef WINNOW_TOOLS_COMMON_INPUT_H
 #define WINNOW_TOOLS_COMMON_INPUT_H
 
@@ -13,7 +10,7 @@
 typedef enum {
     INPUT_PAIRS, /* a key and a value, which is empty for a bare key */
     INPUT_KEYS,  /* a key alone */
-    INPUT_TRACE  /* op,key[,size] rows, with or without that header; or bare keys */
+    INPUT_TRACE  /* a key, and perhaps an operation, a size and a count */
 } input_shape;
 
 typedef enum {
@@ -27,57 +24,81 @@ typedef enum {
 } input_format;
 
 typedef enum {
-    HEADER_AUTO,
-    HEADER_PRESENT,
-    HEADER_ABSENT
-} input_header;
+    COLUMN_KEY,
+    COLUMN_VALUE,
+    COLUMN_OP,
+    COLUMN_SIZE,
+    COLUMN_COUNT,
+    COLUMN_ROLES
+} column_role;
 
-/* All zero means pairs, with everything detected. The strings must outlive the input. */
+#define NO_COLUMN SIZE_MAX
+
+/* All zero means pairs, by the default rules. The strings must outlive the input. */
 typedef struct {
     input_shape shape;
     input_format format;
-    input_header header;
-    const char *key, *value; /* a column's name, or its number from 1 */
-    const char *encoding;    /* as iconv names it */
+    bool header, no_header;
+    const char *columns[COLUMN_ROLES]; /* a name, a number from 1, or "0" for none */
+    const char *encoding;              /* as iconv names it */
     char delimiter;
     uint64_t skip; /* lines to pass over first */
 } input_settings;
 
-/* The flags that the reader's messages name: --format, --key, --delimiter, --header, --no-header,
- * --skip and --encoding. Every command that reads a file declares them. */
+/* The flags that the reader's messages name. Every command that reads a file declares them. */
 extern const flag input_flags[];
 
-/* From input_flags, and --value if the command has it. Dies on a bad value. */
+/* From input_flags, and the command's --value, or --op, --size and --count. Dies on a bad one. */
 input_settings input_settings_of(const invocation *call, input_shape shape);
 
-/* The slices are valid until the next call on the input. */
+/* It owns the bytes of its cells, which lie end to end. */
 typedef struct {
-    winnow_slice key;
-    winnow_slice value;     /* of a trace: the size cell, empty if there is none */
-    winnow_slice operation; /* of a trace: the op cell, empty only for a bare key */
+    char *bytes;
+    size_t *ends;
+    size_t size, capacity, count, ends_capacity;
+    uint64_t line, last_line;
+} input_row;
+
+/* Empty past the last cell. */
+winnow_slice row_cell(const input_row *row, size_t index);
+
+/* Without the spaces and tabs at either end. */
+winnow_slice trimmed(winnow_slice text);
+
+/* The arguments of "%.*s" for the start of a slice. */
+#define SNIPPET(slice) (int)((slice).size < 40 ? (slice).size : 40), (const char *)(slice).data
+
+/* Valid until the next call on the input. */
+typedef struct {
+    winnow_slice key, value;
     uint64_t line;
+    const input_row *cells, *names; /* the whole row, and its header; either may be empty */
+    const size_t *columns;          /* each role's index in them, or NO_COLUMN */
 } input_record;
 
 typedef struct input input;
 
-/* Opens a file, or stdin for "-". NULL only when out of memory: any other failure comes from
- * input_next. */
+/* Opens a file, or stdin for "-". A failure comes from input_next. */
 input *input_open(const char *path, const input_settings *settings);
 
-/* Reads a stream that stays the caller's, such as one from fmemopen. `name` is for messages, and
- * its extension hints at the format. */
+/* The stream stays the caller's. `name` is for messages, and its extension hints at the format. */
 input *input_open_stream(FILE *stream, const char *name, const input_settings *settings);
-
 void input_close(input *in);
+
+/* Prints the notes, or else the error and returns false. Then it closes the input. */
+bool input_finish(input *in);
 
 /* False at the end, and on failure. */
 bool input_next(input *in, input_record *record);
 
+/* Ends the reading, unless it has failed before, and returns false. Line 0 is the whole file. */
+bool input_refuse(input *in, uint64_t line, const char *format, ...) PRINTF_LIKE(3);
+
 /* NULL, or why reading failed, as "FILE, line N: cause; remedy". */
 const char *input_error(const input *in);
 
-/* Notes say how something was read where the user might have meant otherwise. NULL past the last.
- * Print them to stderr once the input has been read. */
+/* After the last record, note 0 says how the file was read, and the others what the user might
+ * have meant otherwise. NULL past the last. */
 const char *input_note(const input *in, size_t index);
 void input_print_notes(const input *in);
 
@@ -89,15 +110,19 @@ bool input_rewind(input *in);
 uint64_t input_offset(const input *in);
 uint64_t input_size(const input *in);
 
-/* A whole file's keys in memory, in order, repeats included. */
+/* A whole file's keys in memory, in order, repeats included. Start it zeroed. */
 typedef struct {
     winnow_slice *keys;
-    size_t count;
+    size_t count, capacity;
     char *bytes;
+    size_t size, bytes_capacity;
 } key_list;
 
-/* Reads `path` under the call's input_flags, and prints its notes. On failure it complains and
- * returns false. */
+/* Copies the key. The list's slices are valid only after key_list_finish. */
+void key_list_add(key_list *list, winnow_slice key);
+void key_list_finish(key_list *list);
+
+/* Reads `path` under the call's input_flags. It prints the notes, or complains and is false. */
 bool key_list_read(key_list *list, const char *path, const invocation *call);
 void key_list_deinit(key_list *list);
 
