@@ -27,6 +27,9 @@ _winnow() {
             words="dump jsonl ldb"
         elif [[ $previous == --format ]]; then
             words="tsv csv jsonl keys dump ldb"
+            [[ ${name[0]} == load ]] && words+=" leveldb"
+        elif [[ $previous == --trace-format ]]; then
+            words="twitter meta ycsb"
         elif [[ $current == -* ]]; then
             words=$(_winnow_section Flags <<<"$help" |
                 sed -n 's/^  \(-., \)\?\(--[a-z0-9-]*\).*/\2/p')

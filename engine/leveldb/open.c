@@ -33,7 +33,7 @@ static bool refuse_leveldb_files(const char *name, char **errptr) {
         return false;
     save_error(errptr,
                "Invalid argument: %s: holds LevelDB's files, which winnow does not read; migrate "
-               "with: ldb --db=OLD dump --hex | winnow load NEW - --format ldb",
+               "with: winnow load NEW OLD --format leveldb",
                name);
     return true;
 }

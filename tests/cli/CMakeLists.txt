@@ -13,3 +13,8 @@ add_dependencies(cli_shell winnow_command)
 foreach(part data tree manners)
     winnow_test(cli_${part} SOURCES ${part}_test.c LIBRARIES cli_shell)
 endforeach()
+
+if(TARGET winnow_import)
+    winnow_test(cli_import SOURCES import_test.c LIBRARIES cli_shell ${LEVELDB_LIBRARY})
+    target_include_directories(test_cli_import SYSTEM PRIVATE ${LEVELDB_MEMENV_INCLUDE_DIR})
+endif()

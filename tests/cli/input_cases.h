@@ -94,6 +94,7 @@ static const input_case input_cases[] = {
     {"f.csv", "x,y,z\nten,2,3\n\"a\nb\",5,6\n", "ten=2|a\\nb=5|~header on line 1"},
     {"f.csv", "who,street,city,price\nAnn,\"1, High St\",Hull,4\n", "Ann=1, High St|"},
     {"f.csv", "Ref no,Where\n7,1\"N 2\"W\n", "7=1\"N 2\"W|"},
+    {"f.csv", "login,plan,seat\nann@example.org,a,b\n", "ann@example.org=a|"},
     {"f.csv", "Customer ID,Full name\nc1,Ann\n", "c1=Ann|"},
     {"f", "town\tpopulation\nHull\t260\nYork\t200\n", "Hull=260|York=200|"},
     {"f", "word,count\nthe,9\ntime,2\n", "the=9|time=2|"},

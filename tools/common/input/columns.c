@@ -171,7 +171,7 @@ bool choose_columns(input *in, size_t count) {
 
 bool pick_record(input *in, input_record *record) {
     static const char *const remedies[] = {
-        "choose with --key and --value",
+        "give --header if the first row is one, or choose with --key and --value",
         "choose with --key, or give --format keys to read whole lines",
         "give --trace-format, or choose with --key, --op and --size"};
     const input_row *cells = &in->cells;

@@ -106,8 +106,10 @@ static bool is_quoted_throughout(const sample *head) {
 
 /* ---- The header ---- */
 
-/* Dates, times and amounts count too. */
+/* Dates, times and amounts count too, as do e-mail addresses: no column is named like one. */
 static bool is_number(winnow_slice cell) {
+    if (memchr(cell.data, '@', cell.size))
+        return true;
     size_t digits = 0;
     for (const unsigned char *at = cell.data; cell.size-- > 0; at++) {
         if (!isdigit(*at) && (*at == '\0' || !strchr(" +-.,:/%$", *at)))

@@ -1,0 +1,117 @@
+#include "import/staging.h"
+
+#include "common/program.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t interrupted;
+
+static void on_signal(int number) {
+    (void)number;
+    interrupted = 1;
+}
+
+bool staging_interrupted(void) {
+    return interrupted != 0;
+}
+
+static void catch_signals(void) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        if (signal(numbers[i], on_signal) == SIG_IGN) /* as under nohup */
+            signal(numbers[i], SIG_IGN);
+}
+
+static bool is_empty_directory(const char *path) {
+    DIR *dir = opendir(path);
+    size_t entries = 0;
+    while (dir && readdir(dir))
+        entries++;
+    return dir && closedir(dir) == 0 && entries <= 2;
+}
+
+/* The path without links. Only its parent need exist. */
+static bool resolve(const char *path, char resolved[PATH_MAX]) {
+    if (realpath(path, resolved))
+        return true;
+    char *for_parent = must(strdup(path));
+    char *for_name = must(strdup(path));
+    bool found = errno == ENOENT && realpath(dirname(for_parent), resolved);
+    size_t used = found ? strlen(resolved) : 0;
+    found = found && snprintf(resolved + used, PATH_MAX - used, "/%s", basename(for_name)) <
+                         (int)(PATH_MAX - used);
+    free(for_parent);
+    free(for_name);
+    return found;
+}
+
+static const char *find_obstacle(staging *place, const char *target, const char *source,
+                                 struct stat *model) {
+    char inside[PATH_MAX];
+    if (!realpath(source, inside) || stat(source, model) != 0 || !resolve(target, place->target))
+        return strerror(errno);
+    if (strncmp(place->target, inside, strlen(inside)) == 0 && place->target[strlen(inside)] == '/')
+        return "it lies inside the source, which must not change";
+    mode_t mask = umask(0);
+    umask(mask);
+    model->st_mode &= ~mask;
+    if (stat(place->target, model) != 0)
+        return NULL;
+    if (!is_empty_directory(place->target))
+        return "an import needs a missing or empty directory";
+    struct stat parent;
+    snprintf(place->path, sizeof place->path, "%s/..", place->target);
+    if (stat(place->path, &parent) == 0 && parent.st_dev != model->st_dev)
+        return "it is a mount point; name a new directory inside it";
+    return NULL;
+}
+
+bool staging_begin(staging *place, const char *target, const char *source) {
+    struct stat model = {0};
+    const char *obstacle = find_obstacle(place, target, source, &model);
+    if (obstacle)
+        return !complain("cannot import into %s: %s", target, obstacle);
+    catch_signals();
+    snprintf(place->path, sizeof place->path, "%s.unfinished-XXXXXX", place->target);
+    if (!mkdtemp(place->path))
+        return !complain("cannot make a directory beside %s: %s", target, strerror(errno));
+    /* Only root can give a directory away. A different group gets only what everyone has. */
+    bool same_group =
+        chown(place->path, geteuid() == 0 ? model.st_uid : (uid_t)-1, model.st_gid) == 0;
+    mode_t mode = model.st_mode & 02777;
+    chmod(place->path, (same_group ? mode : (mode & 07) * 011) | 0700);
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+int staging_end(const staging *place, int status) {
+    if (status == EXIT_DONE && rename(place->path, place->target) != 0)
+        status = complain("cannot move the import to %s: %s", place->target, strerror(errno));
+    if (status != EXIT_DONE) {
+        nftw(place->path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+        return status;
+    }
+    char *copy = must(strdup(place->target));
+    int parent = open(dirname(copy), O_RDONLY | O_CLOEXEC);
+    free(copy);
+    if (parent >= 0 && fsync(parent) != 0 && errno != EINVAL)
+        status =
+            complain("%s is whole, but its name is not synced: %s", place->target, strerror(errno));
+    if (parent >= 0)
+        close(parent);
+    return status;
+}
