@@ -176,6 +176,20 @@ START_TEST(keys_stop_at_the_limit) {
 }
 END_TEST
 
+START_TEST(a_long_row_does_not_hide_the_header) {
+    enum {
+        SIZE = 1 << 20
+    };
+    char *file = malloc(SIZE);
+    memset(file, 'v', SIZE);
+    *stpcpy(file, "key\tvalue\nk\t") = 'v';
+    char *got = read_all("f", file, SIZE, (input_settings){0});
+    ck_assert_mem_eq(got, "k=vv", 4);
+    free(got);
+    free(file);
+}
+END_TEST
+
 START_TEST(a_late_tab_in_a_key_list_is_refused) {
     char file[1024] = "";
     char *end = file;
@@ -197,6 +211,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, a_nul_in_a_cell_is_kept);
     tcase_add_test(tests, random_csv_comes_back_exactly);
     tcase_add_test(tests, keys_stop_at_the_limit);
+    tcase_add_test(tests, a_long_row_does_not_hide_the_header);
     tcase_add_test(tests, a_late_tab_in_a_key_list_is_refused);
     suite_add_tcase(suite, tests);
     return suite;

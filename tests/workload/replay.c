@@ -52,6 +52,7 @@ static const struct {
     {META, "--trace-format meta --count 0", {2, 1, 0, 0, 2, 30}},
     {YCSB, "--trace-format ycsb --engines " ENGINES, {1, 1, 1, 1, 2, 6}},
     {"# time, object, size\n0, 5, 70\n1, 6, 30\n2, 5, 70\n", "", {3, 2, 0, 0, 2, 50}},
+    {"Key,Op,Value Size,OpCount\na,set,9,2\n", "", {0, 2, 0, 0, 1, 9}},
     {"key,count\na,3\n", "", {3, 1, 0, 0, 1, 100}},
     {"op,key,value_size\nput,a,9\ndelete,a,\n", "--key key", {0, 1, 1, 0, 1, 9}},
     {"put,a,9\nscan,a,2\nscan,b,2\n", "--key 2", {0, 1, 0, 2, 2, 9}},

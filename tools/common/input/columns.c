@@ -5,11 +5,11 @@
 
 static const struct {
     const char *flag, *usual_names;
-} roles[COLUMN_ROLES] = {{"key", "|key|key_hex|"},
-                         {"value", "|value|value_hex|"},
+} roles[COLUMN_ROLES] = {{"key", "|key|keyhex|"},
+                         {"value", "|value|valuehex|"},
                          {"op", "|op|operation|command|cmd|"},
-                         {"size", "|size|value_size|obj_size|"},
-                         {"count", "|op_count|count|"}};
+                         {"size", "|size|valuesize|objsize|"},
+                         {"count", "|opcount|count|"}};
 
 static bool is_wanted(const input *in, column_role role) {
     input_shape shape = in->settings.shape;
@@ -18,16 +18,22 @@ static bool is_wanted(const input *in, column_role role) {
 
 /* ---- Names ---- */
 
-/* A name between bars, in the form in which names are compared: Unicode's NFKC_Casefold. */
+/* A name between bars, in the form in which names are compared: Unicode's NFKC_Casefold, without
+ * the marks between words. So op_count is Op Count. */
 static phrase folded(winnow_slice name) {
-    phrase result = {""};
+    phrase result = {"|"};
     uint8_t *text = NULL;
     name.size = name.size < sizeof result.text ? name.size : sizeof result.text;
     utf8proc_ssize_t size = utf8proc_map(name.data, (utf8proc_ssize_t)name.size, &text,
                                          UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT |
                                              UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
-    name = trimmed(size >= 0 ? (winnow_slice){text, (size_t)size} : name);
-    append(result.text, sizeof result.text, "|%.*s|", (int)name.size, (const char *)name.data);
+    name = size >= 0 ? (winnow_slice){text, (size_t)size} : name;
+    char *end = result.text + 1;
+    for (const char *at = name.data; name.size-- > 0 && end + 2 < result.text + sizeof result.text;
+         at++)
+        if (!strchr(" \t_-", *at))
+            *end++ = *at;
+    *end = '|';
     free(text);
     return result;
 }
@@ -41,22 +47,21 @@ bool is_named(winnow_slice cell, const char *names) {
 static size_t find_name(const input *in, const input_row *row, column_role role, size_t *index) {
     const char *choice = in->settings.columns[role];
     const char *usual = role == COLUMN_KEY && in->settings.shape == INPUT_TRACE
-                            ? "|key|key_hex|object|obj_id|"
+                            ? "|key|keyhex|object|objid|"
                             : roles[role].usual_names;
     const char *spelling = choice ? choice : roles[role].flag;
-    phrase wanted = folded(winnow_str(spelling));
-    size_t alike = 0;
-    size_t exact = 0;
-    for (size_t i = 0; i < row->count; i++) {
-        winnow_slice cell = row_cell(row, i);
-        bool same = cell.size == strlen(spelling) && starts_with(cell, spelling);
-        if (!same && !(choice ? !strcmp(folded(cell).text, wanted.text) : is_named(cell, usual)))
-            continue;
-        *index = same || exact == 0 ? i : *index;
-        alike++;
-        exact += same ? 1 : 0;
+    size_t found = 0;
+    for (int exactly = 1; exactly >= 0 && found == 0; exactly--) {
+        for (size_t i = 0; i < row->count; i++) {
+            winnow_slice cell = row_cell(row, i);
+            bool matches = exactly  ? cell.size == strlen(spelling) && starts_with(cell, spelling)
+                           : choice ? !strcmp(folded(cell).text, folded(winnow_str(choice)).text)
+                                    : is_named(cell, usual);
+            *index = matches ? i : *index;
+            found += matches ? 1 : 0;
+        }
     }
-    return exact > 0 ? exact : alike;
+    return found;
 }
 
 static bool is_column_number(const char *choice) {

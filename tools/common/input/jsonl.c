@@ -7,6 +7,8 @@
 
 #include <jansson.h>
 
+#define HEX_NAMES "|keyhex|valuehex|"
+
 static void advance(winnow_slice *rest, size_t count) {
     *rest = trimmed((winnow_slice){(const char *)rest->data + count, rest->size - count});
 }
@@ -73,17 +75,18 @@ static bool choose_fields(input *in) {
             return false;
         size_t chosen = in->columns[other == COLUMN_KEY ? COLUMN_VALUE : COLUMN_KEY];
         winnow_slice name = row_cell(&in->names, 1 - chosen);
-        bool is_usual = chosen > 1 || is_named(name, "|key_hex|value_hex|");
+        bool is_usual = chosen > 1 || is_named(name, HEX_NAMES);
         choices[other] = is_usual ? NULL : (in->other_field = must(strndup(name.data, name.size)));
     }
     return choose_columns(in, in->names.count);
 }
 
-static bool decode_hex(input *in, column_role role, const char *name, winnow_slice *cell) {
-    return in->settings.columns[role] ||
-           !starts_with(row_cell(&in->names, in->columns[role]), name) ||
-           unhex((char *)cell->data, &cell->size) ||
-           input_refuse(in, in->line, "%s is not pairs of hex digits", name);
+static bool decode_hex(input *in, column_role role, winnow_slice *cell) {
+    winnow_slice name = row_cell(&in->names, in->columns[role]);
+    bool is_hex =
+        !in->settings.columns[role] && name.size > strlen("value") && is_named(name, HEX_NAMES);
+    return !is_hex || unhex((char *)cell->data, &cell->size) ||
+           input_refuse(in, in->line, "%.*s is not pairs of hex digits", SNIPPET(name));
 }
 
 bool jsonl_next(input *in, input_record *record) {
@@ -110,6 +113,6 @@ bool jsonl_next(input *in, input_record *record) {
     }
     if (is_null)
         return input_refuse(in, in->line, "the key is null");
-    return pick_record(in, record) && decode_hex(in, COLUMN_KEY, "key_hex", &record->key) &&
-           decode_hex(in, COLUMN_VALUE, "value_hex", &record->value);
+    return pick_record(in, record) && decode_hex(in, COLUMN_KEY, &record->key) &&
+           decode_hex(in, COLUMN_VALUE, &record->value);
 }

@@ -137,7 +137,7 @@ void lines_begin(input *in) {
     if (!in->settings.encoding)
         in->settings.encoding = marked_encoding(in);
     const char *encoding = in->settings.encoding;
-    if (encoding && !is_named(winnow_str(encoding), "|utf-8|utf8|")) {
+    if (encoding && !is_named(winnow_str(encoding), "|utf8|")) {
         iconv_t converter = iconv_open("UTF-8", encoding);
         if ((intptr_t)converter == -1)
             input_refuse(in, 0, "unknown encoding '%s'; 'iconv --list' names them", encoding);

@@ -122,7 +122,8 @@ bool next_row(input *in, input_row *row);
 
 /* ---- columns.c: which cell is the key ---- */
 
-/* Whether the cell is one of the `names`, which are in lower case, between bars: "|a|b|". */
+/* Whether the cell is one of the `names`, which are in lower case, with their words joined, between
+ * bars: "|key|opcount|". */
 bool is_named(winnow_slice cell, const char *names);
 
 /* Whether the row has every name that was chosen or, if none was, those of two roles. */

@@ -34,8 +34,8 @@ static void take_sample(input *in, sample *head, char delimiter, quote_rule quot
             row->last_line = in->line;
             in->error[0] = '\0';
         }
-        if (in->start == in->end && !in->drained && head->count > 0)
-            break; /* only a part of it is in view */
+        if (in->start == in->end && !in->drained && head->count > 0 && row->count < row[-1].count)
+            break; /* too little of it is in view */
         head->split += row->count > 1 ? 1 : 0;
     }
     peek_end(in, before);
@@ -112,7 +112,8 @@ static bool is_number(winnow_slice cell) {
         return true;
     size_t digits = 0;
     for (const unsigned char *at = cell.data; cell.size-- > 0; at++) {
-        if (!isdigit(*at) && (*at == '\0' || !strchr(" +-.,:/%$", *at)))
+        if (!isdigit(*at) &&
+            (*at == '\0' || !strchr(digits > 0 ? " +-.,:/%$eE" : " +-.,:/%$", *at)))
             return false;
         digits += isdigit(*at) ? 1 : 0;
     }
@@ -329,7 +330,7 @@ bool table_begin(input *in, bool named_csv) {
 static bool is_total(winnow_slice cell) {
     cell = trimmed(cell);
     return cell.size <= 12 && cell.size >= 3 && strchr("TSGtsg", *(const char *)cell.data) &&
-           is_named(cell, "|total|total:|totals|subtotal|grand total|sum|");
+           is_named(cell, "|total|total:|totals|subtotal|grandtotal|sum|");
 }
 
 bool table_next(input *in, input_record *record) {
