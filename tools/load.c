@@ -11,6 +11,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 enum {
@@ -139,6 +140,11 @@ static int check_input(loader *load) {
 }
 
 static int load_file(const invocation *call) {
+    char current[PATH_MAX];
+    snprintf(current, sizeof current, "%s/CURRENT", operand(call, 1));
+    if (access(current, F_OK) == 0)
+        return complain("%s is a directory; if it is LevelDB's, give --format leveldb",
+                        operand(call, 1));
     input_settings settings = input_settings_of(call, INPUT_PAIRS);
     loader load = {.next = next_in_file, .in = input_open(operand(call, 1), &settings)};
     int status = check_input(&load);

@@ -94,6 +94,7 @@ START_TEST(the_target_must_be_new) {
     expect_error(IMPORT, "missing or empty");
     expect_error("winnow load old old --format leveldb", "missing or empty");
     expect_error("winnow load old/new old --format leveldb", "inside the source");
+    expect_error("winnow load other old", "give --format leveldb");
     expect_error("winnow load other new --format leveldb", "no LevelDB database");
     expect_error("winnow load other old --format leveldb --skip 1", "for text files");
 }

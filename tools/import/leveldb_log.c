@@ -56,7 +56,6 @@ static log_ending walk_blocks(FILE *file, uint64_t *offset) {
     for (uint64_t start = 0; (size = fread(block, 1, BLOCK_SIZE, file)) > 0; start += size) {
         size_t at = 0;
         while (!in_zeros && at < size && at + HEADER_SIZE <= BLOCK_SIZE) {
-            torn = true;
             if (at + HEADER_SIZE > size || at + HEADER_SIZE + length_of(block + at) > size)
                 return size == BLOCK_SIZE || hides_records(block + at, size - at) ? LOG_DAMAGED
                                                                                   : LOG_TORN;
