@@ -1,29 +1,50 @@
 /* A checkpoint is made as a reader in another process would see the database: pin a manifest, link
  * the immutable files that it names, and copy its logs up to their last whole batch. It needs no
  * comparator and holds up no writer. The manifest comes last, so half a checkpoint never opens. */
-#include "admin/copy.h"
 #include "db/db.h"
-#include "os/lock.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
-static winnow_status copy_image(const wn_dir *from, const wn_dir *to, const wn_image *image) {
+/* A log may have been damaged since the handle read or wrote it, and replay may take that for a
+ * torn tail. So the copies are read back, and must reach the handle's last write. */
+static winnow_status check_copied_logs(const winnow_db *db, const wn_dir *to,
+                                       const wn_manifest *manifest, uint64_t last_sequence) {
+    wn_replay replay;
+    winnow_status status = wn_log_replay(to, manifest->logs, manifest->log_count,
+                                         manifest->sequence, wn_batch_count, NULL, &replay);
+    if (status ? status != WINNOW_CORRUPT : replay.sequence >= last_sequence)
+        return status;
+    return wn_fail(WINNOW_CORRUPT, "%s/%s or %s is damaged: it lacks writes that the handle has",
+                   db->dir.path, wn_file_name(WN_FILE_LOG, manifest->logs[0].number).text,
+                   wn_file_name(WN_FILE_LOG, manifest->logs[1].number).text);
+}
+
+static winnow_status share(const winnow_db *db, const wn_dir *to, wn_file_type type,
+                           uint64_t number) {
+    wn_name name = wn_file_name(type, number);
+    return wn_share_file(&db->dir, name, to, name);
+}
+
+static winnow_status copy_image(const winnow_db *db, const wn_dir *to, const wn_image *image,
+                                uint64_t last_sequence) {
     wn_manifest manifest = image->manifest;
-    winnow_status status = WINNOW_OK;
+    winnow_status status = wn_keep_leveldb_out(to);
     for (size_t i = 0; i < manifest.log_count && !status; i++) {
+        wn_name name = wn_file_name(WN_FILE_LOG, manifest.logs[i].number);
         manifest.logs[i].durable_size = image->replay.ends[i];
-        status = wn_copy_file(from, to, wn_file_name(WN_FILE_LOG, manifest.logs[i].number),
-                              image->replay.ends[i]);
+        status = wn_copy_file(&db->dir, name, to, name, image->replay.ends[i]);
     }
+    if (!status)
+        status = check_copied_logs(db, to, &manifest, last_sequence);
     for (size_t i = 0; i < manifest.table_count && !status; i++) {
-        uint64_t number = manifest.tables[i].number;
-        wn_name filter = wn_file_name(WN_FILE_FILTER, number);
-        if (wn_share_file(from, to, filter) != WINNOW_OK)
-            wn_dir_discard(to, filter); /* it will be rebuilt */
-        status = wn_share_file(from, to, wn_file_name(WN_FILE_TABLE, number));
+        status = share(db, to, WN_FILE_FILTER, manifest.tables[i].number);
+        if (status && wn_error_cause() != ENOENT)
+            wn_log_failure(&db->options.logger, status); /* the copy will rebuild it */
+        status = share(db, to, WN_FILE_TABLE, manifest.tables[i].number);
     }
     if (!status && manifest.ranges_number > 0)
-        status = wn_share_file(from, to, wn_file_name(WN_FILE_RANGES, manifest.ranges_number));
+        status = share(db, to, WN_FILE_RANGES, manifest.ranges_number);
     if (!status)
         status = wn_dir_sync_parent(to);
     bool in_doubt;
@@ -31,9 +52,10 @@ static winnow_status copy_image(const wn_dir *from, const wn_dir *to, const wn_i
 }
 
 static winnow_status copy_database(winnow_db *db, const wn_dir *to) {
+    uint64_t last_sequence = atomic_load(&db->views.sequence);
     if (db->options.of[WN_OPTION_READ_ONLY])
-        return copy_image(&db->dir, to, &db->opened);
-    wn_file pin;
+        return copy_image(db, to, &db->opened, last_sequence);
+    wn_lock pin;
     wn_image now;
     const wn_manifest *manifest = &now.manifest;
     winnow_status status = wn_pin_manifest(&db->dir, &pin, &now.manifest);
@@ -41,7 +63,7 @@ static winnow_status copy_database(winnow_db *db, const wn_dir *to) {
         status = wn_log_replay(&db->dir, manifest->logs, manifest->log_count, manifest->sequence,
                                wn_batch_count, NULL, &now.replay);
     if (!status)
-        status = copy_image(&db->dir, to, &now);
+        status = copy_image(db, to, &now, last_sequence);
     wn_manifest_deinit(&now.manifest);
     wn_unlock(&pin);
     return status;
@@ -50,7 +72,7 @@ static winnow_status copy_database(winnow_db *db, const wn_dir *to) {
 static winnow_status check_empty(const wn_dir *dir) {
     wn_listing listing;
     winnow_status status = wn_dir_list(dir, &listing);
-    bool only_lock = listing.count == 1 && wn_listing_has(&listing, WN_FILE_LOCK);
+    bool only_lock = listing.count == 1 && wn_listing_find(&listing, WN_FILE_LOCK, 0);
     if (!status && (listing.foreign[0] || (listing.count > 0 && !only_lock)))
         status =
             wn_fail(WINNOW_INVALID, "cannot make a checkpoint in %s: it is not empty", dir->path);
@@ -65,7 +87,7 @@ static winnow_status undo(const wn_dir *dir, winnow_status status) {
     wn_listing listing;
     if (wn_dir_list(dir, &listing) == WINNOW_OK) {
         for (size_t i = 0; i < listing.count; i++)
-            wn_dir_discard(dir, wn_file_name(listing.files[i].type, listing.files[i].number));
+            wn_dir_discard(dir, listing.files[i].name);
         free(listing.files);
     }
     return wn_failure_raise(&failure);
@@ -75,10 +97,12 @@ winnow_status winnow_checkpoint(winnow_db *db, const char *dir) {
     if (!db || !dir)
         return wn_null_argument();
     wn_dir to;
-    wn_file lock = {0};
+    wn_lock lock = {0};
     winnow_status status = wn_dir_open(&to, db->dir.fs, dir, true);
     if (!status)
         status = check_empty(&to);
+    if (!status)
+        status = wn_dir_restrict_like(&to, &db->dir);
     if (!status)
         status = wn_lock_for_writing(&lock, &to);
     if (!status)

@@ -1,28 +1,51 @@
-/* Destroy removes winnow's files by name, and nothing else. The manifest goes first, so a database
- * that is half gone never opens; the lock file goes last. */
+/* Destroy removes winnow's files, and nothing else. */
 #include "admin/site.h"
 
 #include <errno.h>
 
-static winnow_status remove_files(const wn_site *site) {
-    winnow_status status = wn_site_remove(site, WN_FILE_MANIFEST, 0);
-    if (!status)
-        status = wn_dir_sync(&site->dir);
-    for (size_t i = 0; i < site->listing.count && !status; i++) {
-        wn_listed_file file = site->listing.files[i];
-        if (file.type != WN_FILE_MANIFEST && file.type != WN_FILE_LOCK)
-            status = wn_site_remove(site, file.type, file.number);
+/* The manifest goes first, so that a database which is half gone never opens. Filters are next,
+ * since it may take their tables to show whose they are. The lock file goes last. */
+enum {
+    LAST_ROUND = 3
+};
+
+static int round_of(wn_file_type type) {
+    switch (type) {
+    case WN_FILE_MANIFEST:
+        return 0;
+    case WN_FILE_FILTER:
+        return 1;
+    case WN_FILE_LOCK:
+        return LAST_ROUND;
+    default:
+        return 2;
     }
-    if (!status)
-        status = wn_site_remove(site, WN_FILE_LOCK, 0);
-    return status ? status : wn_dir_sync(&site->dir);
+}
+
+static winnow_status remove_files(wn_site *site) {
+    /* With the manifest, a file that has lost its magic number is still known to be ours. */
+    winnow_status status = wn_manifest_read(&site->dir, &site->manifest);
+    if (status)
+        wn_manifest_deinit(&site->manifest);
+    if (!status || status == WINNOW_CORRUPT || status == WINNOW_UNSUPPORTED)
+        status = wn_site_list(site);
+    for (int round = 0; round <= LAST_ROUND && !status; round++) {
+        for (size_t i = 0; i < site->listing.count && !status; i++) {
+            const wn_listed_file *file = &site->listing.files[i];
+            if (round_of(file->type) == round && (file->ours || file->type == WN_FILE_MANIFEST))
+                status = wn_dir_remove(&site->dir, file->name);
+        }
+        if (!status)
+            status = wn_dir_sync(&site->dir);
+    }
+    return status;
 }
 
 static bool is_missing(wn_fs *fs, const char *path) {
     wn_handle handle;
-    int error = fs->open(fs, WN_WORKING_DIR, path, WN_OPEN_DIR, &handle);
+    int error = wn_descriptor_open(fs, WN_WORKING_DIR, path, WN_OPEN_DIR, &handle);
     if (!error)
-        (void)fs->close(fs, handle);
+        (void)wn_descriptor_close(fs, handle);
     return error == ENOENT;
 }
 

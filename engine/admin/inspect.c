@@ -69,7 +69,8 @@ winnow_status wn_inspect_table(wn_table *table, const wn_filter *filter, bool *h
         fault = UNLIKE_PROPERTIES;
     winnow_buffer_free(&trail.key);
     wn_table_cursor_deinit(&cursor);
-    return !status && fault ? wn_fail_damaged(table->env->dir, table->file.name, fault) : status;
+    return !status && fault ? wn_fail_damaged(table->env->dir, table->file.file.name, fault)
+                            : status;
 }
 
 winnow_status wn_fail_hiding_filter(const wn_table *table) {

@@ -1,7 +1,6 @@
 /* Repair salvages what is readable into new files, sets the damaged ones aside, and commits with a
  * new manifest. Before that it removes only damaged filters, so a repair that is cut short can be
  * run again. */
-#include "admin/copy.h"
 #include "admin/salvage.h"
 #include "base/report.h"
 #include "os/thread.h"
@@ -14,6 +13,7 @@
 typedef struct {
     wn_site site;
     wn_salvage salvage;
+    wn_dir side; /* the folder for damaged files */
     wn_version *version;
     bool committed; /* or it may be */
 } repairer;
@@ -34,7 +34,40 @@ static winnow_status open_side_folder(const wn_dir *dir, wn_name *name, wn_dir *
     (void)snprintf(path, size, "%s/%s", dir->path, name->text);
     winnow_status status = wn_dir_open(side, dir->fs, path, false);
     free(path);
-    return status;
+    return status ? status : wn_dir_restrict_like(side, dir);
+}
+
+static void encode_escaped(wn_encoder *out, winnow_slice text) {
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = wn_bytes(text)[i];
+        char shown[sizeof "\\xff"];
+        bool plain = byte >= ' ' && byte <= '~' && byte != '\\';
+        wn_encode_raw(out, shown,
+                      (size_t)snprintf(shown, sizeof shown, plain ? "%c" : "\\x%02x", byte));
+    }
+}
+
+/* If the repair is cut short after its commit, this is the only record of what may be lost. */
+static winnow_status save_report(const wn_dir *side, const winnow_report *report) {
+    wn_encoder out = {0};
+    for (size_t row = 1; row < winnow_report_rows(report); row++) {
+        encode_escaped(&out, winnow_str(winnow_report_kind(report, row)));
+        const winnow_value *value;
+        for (size_t i = 0; (value = winnow_report_at(report, row, i)) != NULL; i++) {
+            wn_encode_raw(&out, "\t", 1);
+            encode_escaped(&out, winnow_str(value->name));
+            wn_encode_raw(&out, "=", 1);
+            encode_escaped(&out, value->bytes);
+        }
+        wn_encode_raw(&out, "\n", 1);
+    }
+    wn_name name = {"REPORT"};
+    winnow_status status =
+        out.status ? out.status : wn_write_draft(side, name, wn_buffer_slice(&out.bytes), true);
+    winnow_buffer_free(&out.bytes);
+    if (!status)
+        status = wn_dir_publish(side, name);
+    return status ? status : wn_dir_sync(side);
 }
 
 /* Gives each damaged file a second name. It loses the first after the commit. */
@@ -42,21 +75,17 @@ static winnow_status set_aside(repairer *self) {
     const wn_damaged_file *damaged = self->salvage.damaged.data;
     winnow_report *findings = self->salvage.findings;
     wn_name folder;
-    wn_dir side = {0};
-    winnow_status status = open_side_folder(&self->site.dir, &folder, &side);
+    winnow_status status = open_side_folder(&self->site.dir, &folder, &self->side);
     for (size_t i = 0; i < wn_salvage_damaged_count(&self->salvage) && !status; i++) {
-        wn_name name = wn_file_name(damaged[i].file.type, damaged[i].file.number);
+        wn_name name = damaged[i].file.name;
         char moved_to[2 * sizeof(wn_name)];
         (void)snprintf(moved_to, sizeof moved_to, "%s/%s", folder.text, name.text);
         wn_report_row(findings, "set_aside");
         wn_report_text(findings, "file", name.text);
         wn_report_text(findings, "moved_to", moved_to);
         wn_report_text(findings, "message", damaged[i].why);
-        status = wn_share_file(&self->site.dir, &side, name);
+        status = wn_share_file(&self->site.dir, name, &self->side, name);
     }
-    if (!status)
-        status = wn_dir_sync(&side);
-    wn_dir_close(&side);
     return status;
 }
 
@@ -66,20 +95,26 @@ static winnow_status remove_damaged_filters(const repairer *self) {
     winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < wn_salvage_damaged_count(&self->salvage) && !status; i++) {
         if (damaged[i].file.type == WN_FILE_FILTER)
-            status = wn_site_remove(&self->site, WN_FILE_FILTER, damaged[i].file.number);
+            status = wn_dir_remove(&self->site.dir, damaged[i].file.name);
     }
     return status;
 }
 
-/* What stays behind is removed by the next open. */
-static void discard_unnamed_files(wn_site *site, const wn_manifest *manifest) {
-    if (wn_site_list(site) != WINNOW_OK)
-        return;
-    for (size_t i = 0; i < site->listing.count; i++) {
-        wn_listed_file file = site->listing.files[i];
-        if (file.number > 0 && !wn_manifest_names(manifest, file.number))
-            wn_dir_discard(&site->dir, wn_file_name(file.type, file.number));
+/* Removes the files that this repair wrote and, once it has committed, those that it salvaged;
+ * unless `manifest` names them. What stays behind is found by the next open. */
+static void discard_unnamed_files(const repairer *self, const wn_manifest *manifest) {
+    const wn_site *site = &self->site;
+    wn_listing now;
+    bool listed = wn_manifest_list_files(&site->dir, manifest, &now) == WINNOW_OK;
+    for (size_t i = 0; listed && i < now.count; i++) {
+        const wn_listed_file *file = &now.files[i];
+        const wn_listed_file *before = wn_listing_find(&site->listing, file->type, file->number);
+        bool salvaged = before && before->named && self->committed;
+        bool written = file->ours && file->number >= self->salvage.first_new_number;
+        if (file->number > 0 && !file->named && (salvaged || written))
+            wn_dir_discard(&site->dir, file->name);
     }
+    free(now.files);
 }
 
 static winnow_status commit(repairer *self) {
@@ -97,7 +132,8 @@ static winnow_status commit(repairer *self) {
     winnow_status status =
         kept.status ? kept.status : wn_version_describe(self->version, &manifest);
     if (!status && self->version->ranges) {
-        manifest.ranges_number = self->salvage.next_file_number++;
+        manifest.ranges_number =
+            wn_dir_take_number(&site->dir, WN_FILE_RANGES, &self->salvage.next_file_number);
         status = wn_ranges_file_write(&site->dir, manifest.ranges_number, self->version->ranges,
                                       &manifest.ranges_checksum);
     }
@@ -106,19 +142,11 @@ static winnow_status commit(repairer *self) {
         status = wn_manifest_write(&site->dir, &manifest, &self->committed);
     if (!status) {
         self->committed = true;
-        discard_unnamed_files(&self->site, &manifest);
+        discard_unnamed_files(self, &manifest);
     }
     wn_manifest_deinit(&manifest);
     winnow_buffer_free(&kept.bytes);
     return status;
-}
-
-static void discard_new_files(const repairer *self) {
-    for (uint64_t number = self->salvage.first_new_number; number < self->salvage.next_file_number;
-         number++) {
-        wn_dir_discard(&self->site.dir, wn_file_name(WN_FILE_TABLE, number));
-        wn_dir_discard(&self->site.dir, wn_file_name(WN_FILE_RANGES, number));
-    }
 }
 
 static winnow_status conclude(repairer *self, winnow_report **out) {
@@ -138,17 +166,22 @@ static winnow_status repair(repairer *self, winnow_report **report) {
     if (status)
         return status == WINNOW_NOT_FOUND ? WINNOW_IO : status;
     status = wn_salvage_tree(&self->salvage, &self->version);
-    if (!status && wn_salvage_damaged_count(&self->salvage) > 0)
+    bool damaged = wn_salvage_met_damage(&self->salvage);
+    if (!status && damaged)
         status = set_aside(self);
     if (!status)
         status = conclude(self, report); /* first: a loss must not be committed and go untold */
+    if (!status && damaged)
+        status = save_report(&self->side, *report);
     if (!status)
         status = remove_damaged_filters(self);
-    if (!status && wn_salvage_met_damage(&self->salvage))
+    if (!status && damaged)
         status = commit(self);
-    if (status && !self->committed)
-        discard_new_files(self);
-    return status;
+    wn_failure outcome;
+    wn_failure_keep(&outcome, status);
+    if (status && !self->committed && self->salvage.first_new_number > 0)
+        discard_unnamed_files(self, &(wn_manifest){0});
+    return wn_failure_raise(&outcome);
 }
 
 winnow_status winnow_repair(const char *dir, const winnow_options *options,
@@ -166,6 +199,7 @@ winnow_status winnow_repair(const char *dir, const winnow_options *options,
     wn_ranges_release(self.salvage.ranges);
     winnow_buffer_free(&self.salvage.damaged);
     winnow_report_free(self.salvage.findings);
+    wn_dir_close(&self.side);
     wn_site_deinit(&self.site);
     return status;
 }

@@ -5,20 +5,16 @@
 
 #include <stdio.h>
 
-bool wn_salvage_has_file(const wn_salvage *salvage, wn_file_type type, uint64_t number) {
-    const wn_listing *listing = &salvage->site->listing;
-    for (size_t i = 0; i < listing->count; i++) {
-        if (listing->files[i].type == type && listing->files[i].number == number)
-            return true;
-    }
-    return false;
+wn_listed_file *wn_salvage_file(const wn_salvage *salvage, wn_file_type type, uint64_t number) {
+    return wn_listing_find(&salvage->site->listing, type, number);
 }
 
 winnow_status wn_salvage_note_damage(wn_salvage *salvage, wn_file_type type, uint64_t number,
                                      const char *why) {
-    if (!wn_salvage_has_file(salvage, type, number))
+    const wn_listed_file *listed = wn_salvage_file(salvage, type, number);
+    if (!listed || (!listed->ours && type != WN_FILE_MANIFEST))
         return WINNOW_OK;
-    wn_damaged_file file = {.file = {type, number}};
+    wn_damaged_file file = {.file = *listed};
     (void)snprintf(file.why, sizeof file.why, "%s", why);
     return wn_buffer_append(&salvage->damaged, &file, sizeof file);
 }

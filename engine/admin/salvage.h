@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     wn_site *site;
-    uint64_t first_new_number;
+    uint64_t first_new_number; /* above every old file's; 0 until those are known */
     _Atomic uint64_t next_file_number;
     uint64_t sequence;     /* the newest that was met */
     wn_ranges *ranges;     /* every range delete that was met, as a single layer */
@@ -23,7 +23,8 @@ typedef struct {
 } wn_salvage;
 
 /* Salvages every file. Reads the site's manifest, which it leaves zeroed if it is damaged. If
- * nothing is noted, the version is the one in that manifest, and the logs are left as they are. */
+ * nothing is noted, the version is the one in that manifest, and the logs are left as they are.
+ * Afterwards, the files that were salvaged are those `named` in the site's listing. */
 WN_MUST_USE winnow_status wn_salvage_tree(wn_salvage *salvage, wn_version **version);
 
 static inline size_t wn_salvage_damaged_count(const wn_salvage *salvage) {
@@ -42,7 +43,9 @@ WN_MUST_USE winnow_status wn_salvage_note_damage(wn_salvage *salvage, wn_file_ty
 void wn_salvage_note_risk(wn_salvage *salvage, const winnow_slice *from, const winnow_slice *to,
                           const char *consequence, const char *why);
 
-bool wn_salvage_has_file(const wn_salvage *salvage, wn_file_type type, uint64_t number);
+/* NULL if there is no such file. One that is not `ours` yet becomes so if anything in it is sound,
+ * and is otherwise left alone. */
+wn_listed_file *wn_salvage_file(const wn_salvage *salvage, wn_file_type type, uint64_t number);
 
 /* Writes the newest entry of each key as a run, or gives NULL. Tombstones are kept unless the
  * entries are `all` that there are. */
@@ -54,9 +57,7 @@ WN_MUST_USE winnow_status wn_salvage_rewrite(wn_salvage *salvage, wn_cursor *ent
 WN_MUST_USE winnow_status wn_salvage_table(wn_salvage *salvage, uint64_t number,
                                            const wn_manifest_table *listed, wn_table **table);
 
-/* Gives a run, or NULL, with the log's sound batches up to `last_sequence`, even those that follow
- * a gap. With WN_MAX_SEQUENCE, unreadable bytes are noted as damage. */
-WN_MUST_USE winnow_status wn_salvage_log(wn_salvage *salvage, uint64_t number,
-                                         uint64_t last_sequence, wn_run **run);
+/* Gives a run, or NULL, with the log's sound batches, even those that follow a gap. */
+WN_MUST_USE winnow_status wn_salvage_log(wn_salvage *salvage, uint64_t number, wn_run **run);
 
 #endif

@@ -22,18 +22,26 @@ static void note_unreadable(log_salvager *self, uint64_t offset) {
                                 file->dir->path, file->name.text, offset));
 }
 
-static winnow_status take_batches(log_salvager *self, uint64_t last_sequence) {
+/* Moves past bytes that are no record. Zeros at the end of the log are only its padding. */
+static winnow_status skip_gap(log_salvager *self, uint64_t *offset) {
+    bool padding = false;
+    winnow_status status = wn_log_is_blank(&self->reader, *offset, &padding);
+    if (status || padding)
+        return status ? status : WINNOW_NOT_FOUND;
+    note_unreadable(self, *offset);
+    return wn_log_search(&self->reader, offset);
+}
+
+static winnow_status take_batches(log_salvager *self) {
     for (uint64_t offset = WN_LOG_START; offset < self->reader.size;) {
         uint64_t start = offset;
-        wn_record record;
+        wn_record record = {0};
         winnow_status status = wn_log_read(&self->reader, &offset, &record);
-        if (status == WINNOW_NOT_FOUND) {
-            note_unreadable(self, start);
-            status = wn_log_search(&self->reader, &offset, &record);
-        }
+        if (status == WINNOW_NOT_FOUND)
+            status = skip_gap(self, &offset);
         if (status)
             return status == WINNOW_NOT_FOUND ? WINNOW_OK : status;
-        if (record.sequence <= self->sequence || record.sequence > last_sequence)
+        if (record.sequence <= self->sequence)
             continue;
         uint64_t count = 0;
         if (wn_batch_count(NULL, 0, record.payload, &count) != WINNOW_OK) {
@@ -62,8 +70,7 @@ static winnow_status write_run(wn_salvage *salvage, const log_salvager *self, wn
     return status;
 }
 
-winnow_status wn_salvage_log(wn_salvage *salvage, uint64_t number, uint64_t last_sequence,
-                             wn_run **run) {
+winnow_status wn_salvage_log(wn_salvage *salvage, uint64_t number, wn_run **run) {
     const wn_site *site = salvage->site;
     log_salvager self = {0};
     *run = NULL;
@@ -75,10 +82,12 @@ winnow_status wn_salvage_log(wn_salvage *salvage, uint64_t number, uint64_t last
     if (!status)
         status = wn_memtable_new(site->tables.order, 0, &self.memtable);
     if (!status)
-        status = take_batches(&self, last_sequence);
+        status = take_batches(&self);
     if (!status)
         status = write_run(salvage, &self, run);
-    if (!status && last_sequence == WN_MAX_SEQUENCE && self.damage.status)
+    if (self.sequence > 0)
+        wn_salvage_file(salvage, WN_FILE_LOG, number)->ours = true;
+    if (!status && self.damage.status)
         status = wn_salvage_note_damage(salvage, WN_FILE_LOG, number, self.damage.message);
     wn_ranges_release(self.ranges);
     wn_memtable_release(self.memtable);

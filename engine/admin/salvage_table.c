@@ -42,10 +42,12 @@ static winnow_status take_entry(table_salvager *self, const wn_entry *entry) {
     const wn_site *site = self->salvage->site;
     winnow_status status = WINNOW_OK;
     end_gap(self, &entry->key);
-    if (self->taken.count == 0)
-        status = wn_table_writer_init(&self->writer, &site->tables,
-                                      atomic_fetch_add(&self->salvage->next_file_number, 1),
+    if (self->taken.count == 0) {
+        uint64_t number =
+            wn_dir_take_number(&site->dir, WN_FILE_TABLE, &self->salvage->next_file_number);
+        status = wn_table_writer_init(&self->writer, &site->tables, number,
                                       site->options.of[WN_OPTION_COMPRESSION]);
+    }
     if (!status)
         status = wn_trail_follow(&self->taken, site->tables.order, entry);
     return status ? status : wn_table_writer_add(&self->writer, entry, self->taken.new_key);
@@ -105,15 +107,19 @@ static winnow_status take_by_carving(table_salvager *self) {
 /* `opened` is the table if its index can be read. A `stranger` is sound, but another database's. */
 static winnow_status copy_sound_blocks(table_salvager *self, wn_table *opened, bool stranger,
                                        wn_table **copy) {
-    winnow_status status =
-        wn_salvage_note_damage(self->salvage, WN_FILE_TABLE, self->number, self->damage.message);
-    if (!status)
-        status = wn_buffer_reserve(&self->key, WINNOW_MAX_KEY_SIZE + WN_KEY_SLACK);
-    if (stranger || !wn_salvage_has_file(self->salvage, WN_FILE_TABLE, self->number))
+    wn_listed_file *file = wn_salvage_file(self->salvage, WN_FILE_TABLE, self->number);
+    winnow_status status = wn_buffer_reserve(&self->key, WINNOW_MAX_KEY_SIZE + WN_KEY_SLACK);
+    if (stranger || !file)
         self->in_gap = true;
     else if (!status)
         status = opened ? take_by_index(self, opened) : take_by_carving(self);
-    end_gap(self, self->largest);
+    if (file)
+        file->ours |= self->taken.count > 0;
+    if (!file || file->ours)
+        end_gap(self, self->largest);
+    if (!status)
+        status = wn_salvage_note_damage(self->salvage, WN_FILE_TABLE, self->number,
+                                        self->damage.message);
     if (!status && self->taken.count > 0)
         status = wn_table_writer_finish(&self->writer, 0, copy);
 

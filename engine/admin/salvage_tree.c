@@ -12,29 +12,60 @@
 typedef struct {
     wn_salvage *salvage;
     wn_site *site;
-    bool guided; /* the manifest is sound and up to date */
+    bool guided;           /* the manifest is sound and up to date */
+    wn_failure log_damage; /* why an open would not take all that the listed logs hold */
     wn_version *version;
 } gatherer;
 
 /* ---- The manifest ---- */
 
-/* A manifest that was restored from an older copy names files that are gone, and not the newer
- * ones that hold their writes. */
-static winnow_status check_up_to_date(const gatherer *self) {
+/* Sets *sequence to the last write that an open would recover, if it would take the logs whole. */
+static winnow_status check_listed_logs(gatherer *self, uint64_t *sequence) {
+    const wn_dir *dir = &self->site->dir;
     const wn_manifest *manifest = &self->site->manifest;
-    size_t present = 0;
-    bool has_newer = false;
-    for (size_t i = 0; i < self->site->listing.count; i++) {
-        wn_listed_file file = self->site->listing.files[i];
-        if (file.type == WN_FILE_TABLE || file.type == WN_FILE_LOG) {
-            present += wn_manifest_names(manifest, file.number);
-            has_newer |= file.number >= manifest->next_file_number;
-        }
+    wn_replay replay;
+    winnow_status status = wn_log_replay(dir, manifest->logs, manifest->log_count,
+                                         manifest->sequence, wn_batch_count, NULL, &replay);
+    for (size_t i = 0; i < manifest->log_count && !status; i++) {
+        if (replay.unread[i])
+            status = wn_fail_damaged(dir, wn_file_name(WN_FILE_LOG, manifest->logs[i].number),
+                                     "part of it is unreadable, as after a power cut");
     }
-    if (!has_newer || present >= manifest->table_count + manifest->log_count)
-        return WINNOW_OK;
-    return wn_fail(WINNOW_CORRUPT, "%s/MANIFEST names missing files, and is older than others",
-                   self->site->dir.path);
+    *sequence = status ? WN_MAX_SEQUENCE : replay.sequence;
+    if (status != WINNOW_CORRUPT)
+        return status;
+    wn_failure_keep(&self->log_damage, status);
+    return WINNOW_OK;
+}
+
+/* A manifest that was restored from an older copy does not name the newer files. Either those hold
+ * later writes, or files that it does name are gone. */
+static winnow_status check_up_to_date(gatherer *self) {
+    const wn_site *site = self->site;
+    const wn_manifest *manifest = &site->manifest;
+    uint64_t sequence = 0;
+    winnow_status status = wn_manifest_check_current(&site->dir, manifest, &site->listing);
+    if (!status)
+        status = check_listed_logs(self, &sequence);
+    size_t present = 0;
+    bool has_newer_files = false;
+    bool has_later_writes = false;
+    for (size_t i = 0; i < site->listing.count && !has_later_writes && !status; i++) {
+        const wn_listed_file *file = &site->listing.files[i];
+        if (!file->ours || (file->type != WN_FILE_TABLE && file->type != WN_FILE_LOG))
+            continue;
+        present += file->named;
+        has_newer_files |= file->number >= manifest->next_file_number;
+        if (file->type == WN_FILE_TABLE && !file->named)
+            status = wn_table_holds_writes_after(&site->tables, file->number, sequence,
+                                                 &has_later_writes);
+        if (status == WINNOW_CORRUPT)
+            status = WINNOW_OK;
+    }
+    bool names_missing_files = present < manifest->table_count + manifest->log_count;
+    if (!status && (has_later_writes || (has_newer_files && names_missing_files)))
+        return wn_fail(WINNOW_CORRUPT, "%s/MANIFEST is older than other files", site->dir.path);
+    return status;
 }
 
 static winnow_status read_manifest(gatherer *self) {
@@ -44,6 +75,8 @@ static winnow_status read_manifest(gatherer *self) {
         wn_manifest_deinit(&site->manifest);
     else
         status = wn_site_check_comparator(site, site->manifest.comparator);
+    if (!status)
+        status = wn_site_list(site);
     if (!status) {
         (void)wn_options_recall(&site->options, site->manifest.options);
         status = wn_inspect_runs(&site->tables, &site->manifest);
@@ -83,9 +116,9 @@ static winnow_status add_ranges(gatherer *self, uint64_t number) {
 }
 
 /* As the newest run. */
-static winnow_status add_log(gatherer *self, uint64_t number, uint64_t last_sequence) {
+static winnow_status add_log(gatherer *self, uint64_t number) {
     wn_run *run = NULL;
-    winnow_status status = wn_salvage_log(self->salvage, number, last_sequence, &run);
+    winnow_status status = wn_salvage_log(self->salvage, number, &run);
     if (!run)
         return status;
     wn_version *version = self->version;
@@ -95,21 +128,15 @@ static winnow_status add_log(gatherer *self, uint64_t number, uint64_t last_sequ
     return status;
 }
 
-/* Logs that an open would accept give what it would; others give all that they have. */
 static winnow_status add_listed_logs(gatherer *self) {
     const wn_manifest *manifest = &self->site->manifest;
-    wn_replay replay;
-    winnow_status status = wn_log_replay(&self->site->dir, manifest->logs, manifest->log_count,
-                                         manifest->sequence, wn_batch_count, NULL, &replay);
-    if (status == WINNOW_CORRUPT) {
+    if (self->log_damage.status)
         wn_salvage_note_risk(self->salvage, NULL, NULL, "recent writes to any key may be lost",
-                             winnow_error());
-        replay.sequence = WN_MAX_SEQUENCE;
-        status = WINNOW_OK;
-    }
+                             self->log_damage.message);
+    winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < manifest->log_count && wn_salvage_met_damage(self->salvage) && !status;
          i++)
-        status = add_log(self, manifest->logs[i].number, replay.sequence);
+        status = add_log(self, manifest->logs[i].number);
     return status;
 }
 
@@ -187,9 +214,10 @@ static winnow_status gather_found(gatherer *self) {
         if (file.type == WN_FILE_TABLE)
             status = add_tables(self, &(wn_manifest_table){.number = file.number}, 1);
         else if (file.type == WN_FILE_LOG)
-            status = add_log(self, file.number, WN_MAX_SEQUENCE);
-        else if (file.type == WN_FILE_RANGES)
+            status = add_log(self, file.number);
+        else if (file.type == WN_FILE_RANGES && file.ours)
             status = add_ranges(self, file.number);
+        self->site->listing.files[i].named = self->site->listing.files[i].ours;
     }
     return status ? status : merge_runs(self);
 }
@@ -199,12 +227,17 @@ winnow_status wn_salvage_tree(wn_salvage *salvage, wn_version **version) {
     const wn_listing *listing = &self.site->listing;
     const wn_manifest *manifest = &self.site->manifest;
     winnow_status status = read_manifest(&self);
-    salvage->first_new_number =
-        wn_max(manifest->next_file_number, listing->files[listing->count - 1].number + 1);
+    if (status)
+        return status;
+    salvage->first_new_number = wn_max(manifest->next_file_number, 1);
+    for (size_t i = 0; i < listing->count; i++) {
+        if (listing->files[i].ours)
+            salvage->first_new_number =
+                wn_max(salvage->first_new_number, listing->files[i].number + 1);
+    }
     salvage->next_file_number = salvage->first_new_number;
     salvage->sequence = manifest->sequence;
-    if (!status)
-        status = wn_version_new(listing->count + manifest->table_count, &self.version);
+    status = wn_version_new(listing->count + manifest->table_count, &self.version);
     if (!status)
         status = self.guided ? gather_listed(&self) : gather_found(&self);
     if (!status) {

@@ -141,6 +141,12 @@ static winnow_status check_logs(verifier *self) {
         if (replay.suspect[i])
             (void)record(self, wn_file_name(WN_FILE_LOG, manifest->logs[i].number), status);
     }
+    for (size_t i = 0; i < manifest->log_count && !status; i++) {
+        if (replay.unread[i] && !wn_lock_has_writer(&self->site.lock))
+            add_finding(self, "note", wn_file_name(WN_FILE_LOG, manifest->logs[i].number),
+                        "part of it is unreadable, as after a power cut: an open stops there and "
+                        "sets it aside, and a repair keeps any later writes too");
+    }
     return self->problems > earlier_problems ? WINNOW_OK : status;
 }
 
@@ -163,9 +169,11 @@ static winnow_status check_against_manifest(verifier *self) {
         status = check_table(self, manifest->tables[i].number, &manifest->tables[i]);
     for (size_t i = 0; i < site->listing.count; i++) {
         wn_listed_file file = site->listing.files[i];
-        if (file.number > 0 && !wn_manifest_names(manifest, file.number))
-            add_finding(self, "note", wn_file_name(file.type, file.number),
+        if (file.ours && !file.named && (file.number > 0 || file.type == WN_FILE_DRAFT))
+            add_finding(self, "note", file.name,
                         "the manifest does not name it: it is unfinished or no longer needed");
+        if (file.type == WN_FILE_SET_ASIDE)
+            add_finding(self, "note", file.name, "an open set it aside: it may hold lost writes");
     }
     return status;
 }

@@ -1,10 +1,12 @@
 #include "base/status.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 static _Thread_local char last_error[WN_MESSAGE_SIZE];
+static _Thread_local int last_cause;
 
 void wn_set_error(const char *format, ...) {
     char message[WN_MESSAGE_SIZE] = "";
@@ -18,6 +20,19 @@ void wn_set_error(const char *format, ...) {
             *at = '?';
     }
     memcpy(last_error, message, sizeof message);
+    last_cause = 0;
+}
+
+void wn_set_error_cause(int cause) {
+    last_cause = cause;
+}
+
+int wn_error_cause(void) {
+    return last_cause;
+}
+
+bool wn_is_out_of_space(winnow_status status) {
+    return status == WINNOW_IO && (last_cause == ENOSPC || last_cause == EDQUOT);
 }
 
 winnow_status wn_check_sized(const char *type, const void *given, size_t given_size,
@@ -37,13 +52,37 @@ winnow_status wn_check_sized(const char *type, const void *given, size_t given_s
 
 void wn_failure_keep(wn_failure *failure, winnow_status status) {
     failure->status = status;
+    failure->cause = last_cause;
     memcpy(failure->message, last_error, sizeof last_error);
 }
 
 winnow_status wn_failure_raise(const wn_failure *failure) {
-    if (failure->status)
+    if (failure->status) {
         memcpy(last_error, failure->message, sizeof last_error);
+        last_cause = failure->cause;
+    }
     return failure->status;
+}
+
+void wn_log_event(const wn_logger *logger, winnow_event event, const char *format, ...) {
+    if (!logger->log)
+        return;
+    char message[WN_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    wn_failure before;
+    wn_failure_keep(&before, WINNOW_IO);
+    logger->log(logger->context, event, message);
+    (void)wn_failure_raise(&before);
+}
+
+winnow_status wn_log_failure(const wn_logger *logger, winnow_status status) {
+    if (status)
+        wn_log_event(logger, WINNOW_EVENT_ERROR, "%s", last_error);
+    return status;
 }
 
 const char *winnow_error(void) {

@@ -2,6 +2,7 @@
 #ifndef WINNOW_BASE_STATUS_H
 #define WINNOW_BASE_STATUS_H
 
+#include <stdbool.h>
 #include <winnow/winnow.h>
 
 #define WN_MUST_USE __attribute__((warn_unused_result))
@@ -18,6 +19,13 @@ __attribute__((cold, format(printf, 1, 2))) void wn_set_error(const char *format
 #define wn_no_memory() wn_fail(WINNOW_NO_MEMORY, "out of memory")
 #define wn_null_argument() wn_fail(WINNOW_INVALID, "%s: an argument is NULL", __func__)
 
+/* The errno value behind this thread's last failure, or 0. Setting a message resets it. */
+void wn_set_error_cause(int cause);
+int wn_error_cause(void);
+
+/* Whether `status`, this thread's last failure, came from a full disk or quota. */
+bool wn_is_out_of_space(winnow_status status);
+
 /* Checks a public struct that carries its size. One from a newer header passes if the fields that
  * this release does not know are zero. */
 WN_MUST_USE winnow_status wn_check_sized(const char *type, const void *given, size_t given_size,
@@ -26,6 +34,7 @@ WN_MUST_USE winnow_status wn_check_sized(const char *type, const void *given, si
 /* A failure kept for later, or for another thread. */
 typedef struct {
     winnow_status status;
+    int cause;
     char message[WN_MESSAGE_SIZE];
 } wn_failure;
 
@@ -34,5 +43,19 @@ void wn_failure_keep(wn_failure *failure, winnow_status status);
 
 /* Makes a kept failure this thread's, and returns its status. */
 winnow_status wn_failure_raise(const wn_failure *failure);
+
+/* The user's logger. Zeroed, it discards every event. */
+typedef struct {
+    winnow_logger *log;
+    void *context;
+} wn_logger;
+
+/* Leaves winnow_error() as it was. The logger may read and ask for reports, so the caller must
+ * hold none of the locks that those take. */
+__attribute__((format(printf, 3, 4))) void wn_log_event(const wn_logger *logger, winnow_event event,
+                                                        const char *format, ...);
+
+/* Logs this thread's last failure unless `status` is WINNOW_OK. Returns `status`. */
+winnow_status wn_log_failure(const wn_logger *logger, winnow_status status);
 
 #endif

@@ -37,6 +37,8 @@ static bool is_wrong(const wn_filter *filter, wn_filter_recipe recipe) {
 static void examine(const wn_budget *budget, const wn_version *version, wn_rebuild rebuild,
                     survey *found) {
     wn_member member = version->runs[rebuild.run].run->members[rebuild.index];
+    if (atomic_load(&member.table->unreadable))
+        return;
     double share = rebuild.recipe.bits_per_key;
     double excess = (member.filter ? member.filter->recipe.bits_per_key : 0) - share;
     bool wrong = is_wrong(member.filter, rebuild.recipe);

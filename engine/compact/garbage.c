@@ -75,6 +75,8 @@ static void pick_sweep(const wn_shape *shape, uint64_t oldest_reader, wn_plan *p
         const wn_run *run = version->runs[r].run;
         for (size_t i = 0; i < run->count; i++) {
             const wn_table *table = run->members[i].table;
+            if (atomic_load(&table->unreadable))
+                continue;
             sweep gain = sweep_of(version->ranges, oldest_reader, table);
             if (gain.dead_bytes * DEAD_SHARE >= table->size) {
                 wn_plan_start(plan, r, (wn_span){i, i + 1}, "partly covered by range deletes");
@@ -125,6 +127,8 @@ void wn_pick_garbage(const wn_shape *shape, wn_snapshot_list snapshots, wn_plan 
             if (has->newest_sequence <= oldest_reader &&
                 dead_entries(has->entries, has->keys, has->tombstones) * DEAD_SHARE >= has->entries)
                 plan_for_dead_entries(shape, r, i, plan);
+            if (plan->action && wn_plan_has_unreadable_input(plan))
+                plan->action = WN_PLAN_NOTHING;
         }
     }
     if (!plan->action && version->ranges)

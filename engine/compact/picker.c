@@ -13,19 +13,23 @@ static winnow_status choose_merge_or_move(const wn_shape *shape, wn_plan *plan) 
     return WINNOW_OK;
 }
 
-winnow_status wn_pick(const wn_shape *shape, wn_snapshot_list snapshots, wn_plan *plan) {
+winnow_status wn_pick(const wn_shape *shape, wn_snapshot_list snapshots, bool only_required,
+                      wn_plan *plan) {
     if (shape->style == WN_NO_COMPACTION || plan->version->count == 0)
         return WINNOW_OK;
-    wn_pick_hidden_tables(snapshots, plan);
+    if (!only_required)
+        wn_pick_hidden_tables(snapshots, plan);
     if (plan->action)
         return WINNOW_OK;
     if (shape->style == WN_LEVELED)
         wn_pick_leveled(shape, plan);
     else
         wn_pick_tiered(shape, plan);
-    if (plan->action)
+    plan->required = plan->action != WN_PLAN_NOTHING;
+    if (plan->required)
         return choose_merge_or_move(shape, plan);
-    wn_pick_garbage(shape, snapshots, plan);
+    if (!only_required)
+        wn_pick_garbage(shape, snapshots, plan);
     return WINNOW_OK;
 }
 

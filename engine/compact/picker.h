@@ -25,7 +25,8 @@ static inline uint64_t wn_small_table(const wn_shape *shape) {
 
 /* Fills a plan that was made for the version with the most useful work, if there is any. Carrying
  * out plans until there is none always comes to an end. */
-WN_MUST_USE winnow_status wn_pick(const wn_shape *shape, wn_snapshot_list snapshots, wn_plan *plan);
+WN_MUST_USE winnow_status wn_pick(const wn_shape *shape, wn_snapshot_list snapshots,
+                                  bool only_required, wn_plan *plan);
 
 /* Plans to merge all that overlaps the bounds into the last run. */
 void wn_pick_range(wn_bounds bounds, wn_plan *plan);

@@ -74,6 +74,16 @@ void wn_plan_absorb_neighbours(wn_plan *plan, uint64_t size) {
         count_input(plan, run->members[span->end++]);
 }
 
+bool wn_plan_has_unreadable_input(const wn_plan *plan) {
+    for (size_t r = 0; r < plan->run_count; r++) {
+        for (size_t i = plan->spans[r].begin; i < plan->spans[r].end; i++) {
+            if (atomic_load(&run_of(plan, r)->members[i].table->unreadable))
+                return true;
+        }
+    }
+    return false;
+}
+
 static int by_smallest_key(const void *left, const void *right) {
     const wn_table *a = ((const wn_member *)left)->table;
     const wn_table *b = ((const wn_member *)right)->table;

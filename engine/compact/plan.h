@@ -17,6 +17,7 @@ typedef struct {
     const wn_version *version;
     wn_plan_action action;
     const char *reason;
+    bool required; /* writes would stall without it */
     size_t first_run, run_count;
     wn_span *spans;
     uint32_t level; /* of the last run, afterwards */
@@ -42,6 +43,9 @@ void wn_plan_absorb_neighbours(wn_plan *plan, uint64_t size);
 static inline size_t wn_plan_end(const wn_plan *plan) {
     return plan->first_run + plan->run_count;
 }
+
+/* Whether a read has failed in one of the input tables. */
+bool wn_plan_has_unreadable_input(const wn_plan *plan);
 
 /* The input tables, by smallest key. They are borrowed; free() the array. */
 WN_MUST_USE winnow_status wn_plan_sorted_inputs(const wn_plan *plan, wn_member **inputs);

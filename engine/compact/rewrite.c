@@ -43,7 +43,7 @@ static winnow_status finish_table(rewriter *self) {
     status = wn_filter_builder_finish(&self->filter, member->table, &member->filter);
     outputs->filter_nanoseconds += wn_now() - start;
     if (member->filter)
-        wn_filter_save(member->table, member->filter);
+        (void)wn_filter_save(member->table, member->filter);
     return status;
 }
 
@@ -66,8 +66,8 @@ static winnow_status write_entry(rewriter *self, const wn_entry *entry) {
     winnow_status status = WINNOW_OK;
     if (!self->writing) {
         self->writing = true;
-        status = wn_table_writer_init(&self->writer, job->env,
-                                      atomic_fetch_add(job->next_file_number, 1), job->compress);
+        uint64_t number = wn_dir_take_number(job->env->dir, WN_FILE_TABLE, job->next_file_number);
+        status = wn_table_writer_init(&self->writer, job->env, number, job->compress);
     }
     if (!status && !self->key_written)
         status = wn_filter_builder_add(&self->filter, entry->key);
@@ -117,7 +117,7 @@ void wn_outputs_discard(wn_outputs *outputs) {
     for (size_t i = 0; i < outputs->count; i++) {
         const wn_table *table = outputs->members[i].table;
         wn_dir_discard(table->env->dir, wn_file_name(WN_FILE_FILTER, table->number));
-        wn_dir_discard(table->env->dir, table->file.name);
+        wn_dir_discard(table->env->dir, table->file.file.name);
     }
     wn_outputs_deinit(outputs);
 }

@@ -29,7 +29,8 @@ static bool is_paid_for(const wn_plan *plan) {
         all += cost;
         dearest = wn_max(dearest, cost);
     }
-    return all - dearest >= plan->inputs.bytes + MERGE_OVERHEAD;
+    return all - dearest >= plan->inputs.bytes + MERGE_OVERHEAD &&
+           !wn_plan_has_unreadable_input(plan);
 }
 
 void wn_pick_for_seeks(const wn_shape *shape, wn_plan *plan) {

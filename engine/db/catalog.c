@@ -16,43 +16,26 @@ void wn_catalog_deinit(wn_catalog *catalog) {
     pthread_mutex_destroy(&catalog->lock);
 }
 
-static int by_value(const void *left, const void *right) {
-    uint64_t a = *(const uint64_t *)left;
-    uint64_t b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
-winnow_status wn_catalog_resume(wn_catalog *catalog, const wn_manifest *manifest,
-                                const wn_listing *listing) {
-    uint64_t *live = malloc((manifest->table_count + WN_LIVE_LOGS + 1) * sizeof *live);
-    if (!live)
-        return wn_no_memory();
-    size_t count = 0;
-    live[count++] = manifest->ranges_number;
-    for (size_t i = 0; i < manifest->table_count; i++)
-        live[count++] = manifest->tables[i].number;
-    for (size_t i = 0; i < manifest->log_count; i++)
-        live[count++] = (catalog->named.logs[i] = manifest->logs[i]).number;
-    qsort(live, count, sizeof *live, by_value);
-    catalog->named.log_count = manifest->log_count;
-    catalog->named.ranges_number = manifest->ranges_number;
-    catalog->named.ranges_checksum = manifest->ranges_checksum;
+void wn_catalog_resume(wn_catalog *catalog, const wn_manifest *manifest,
+                       const wn_listing *listing) {
+    catalog->named = (wn_named_files){.logs = {manifest->logs[0], manifest->logs[1]},
+                                      .log_count = manifest->log_count,
+                                      .ranges_number = manifest->ranges_number,
+                                      .ranges_checksum = manifest->ranges_checksum};
     catalog->generation = manifest->generation;
 
     /* durable_generation stays 0, so nothing is deleted until this handle has written a manifest:
      * the one it found may never have reached the disk. */
     uint64_t next_number = manifest->next_file_number;
     for (size_t i = 0; i < listing->count; i++) {
-        wn_listed_file file = listing->files[i];
-        next_number = wn_max(next_number, file.number + 1);
-        if (file.number > 0 && (file.type == WN_FILE_FILTER_DRAFT ||
-                                !bsearch(&file.number, live, count, sizeof *live, by_value)))
-            wn_retire(&catalog->retired,
-                      (wn_retired_file){file.type, file.number, 0, manifest->generation - 1, NULL});
+        const wn_listed_file *file = &listing->files[i];
+        if (file->number == 0 || file->named || !file->ours)
+            continue;
+        next_number = wn_max(next_number, file->number + 1);
+        wn_retire(&catalog->retired,
+                  (wn_retired_file){file->type, file->number, 0, manifest->generation - 1, NULL});
     }
     atomic_store(&catalog->next_file_number, next_number);
-    free(live);
-    return WINNOW_OK;
 }
 
 /* One change on its way. */
@@ -91,7 +74,8 @@ static winnow_status update_ranges(transaction *self) {
     self->named.ranges_number = self->named.ranges_checksum = 0;
     if (!self->after->ranges)
         return WINNOW_OK;
-    self->named.ranges_number = atomic_fetch_add(&db->catalog.next_file_number, 1);
+    self->named.ranges_number =
+        wn_dir_take_number(&db->dir, WN_FILE_RANGES, &db->catalog.next_file_number);
     self->named.ranges_since = self->generation;
     return wn_ranges_file_write(&db->dir, self->named.ranges_number, self->after->ranges,
                                 &self->named.ranges_checksum);
@@ -130,6 +114,11 @@ static winnow_status persist(transaction *self) {
     winnow_status status = kept.status ? kept.status : wn_version_describe(self->after, &manifest);
     if (!status)
         status = wn_manifest_write(&db->dir, &manifest, &self->in_doubt);
+    if (wn_is_out_of_space(status) && !self->in_doubt && wn_reserve_spend(&db->reserve))
+        status = wn_manifest_write(&db->dir, &manifest, &self->in_doubt);
+    /* A full disk leaves the logs in use, which is safe only if the manifest surely names them. */
+    if (self->in_doubt)
+        wn_set_error_cause(0);
     wn_manifest_deinit(&manifest);
     winnow_buffer_free(&kept.bytes);
     return status;
@@ -254,5 +243,5 @@ winnow_status wn_catalog_swap_filters(winnow_db *db, const wn_edit *edit) {
 
 bool wn_catalog_sweep(winnow_db *db) {
     return wn_retired_sweep(&db->catalog.retired, &db->lock,
-                            atomic_load(&db->catalog.durable_generation));
+                            atomic_load(&db->catalog.durable_generation), &db->journal);
 }

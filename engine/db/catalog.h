@@ -29,9 +29,8 @@ typedef struct {
 void wn_catalog_init(wn_catalog *catalog);
 void wn_catalog_deinit(wn_catalog *catalog);
 
-/* Takes up where a manifest left off, and retires the listed files that it does not name. */
-WN_MUST_USE winnow_status wn_catalog_resume(wn_catalog *catalog, const wn_manifest *manifest,
-                                            const wn_listing *listing);
+/* Takes up where a manifest left off, and retires winnow's files that it does not name. */
+void wn_catalog_resume(wn_catalog *catalog, const wn_manifest *manifest, const wn_listing *listing);
 
 /* What a flush changes besides adding a run. */
 typedef struct {

@@ -17,6 +17,7 @@ enum {
 
 void wn_commit_init(wn_commit *commit) {
     pthread_mutex_init(&commit->lock, NULL);
+    commit->may_reclaim = true; /* the logs that it opens with may hold deletes */
 }
 
 void wn_commit_deinit(wn_commit *commit) {
@@ -40,8 +41,6 @@ static uint64_t last_sequence(const winnow_db *db) {
 
 /* After a failure, this is where the database recovers. */
 static winnow_status become_writable(winnow_db *db) {
-    if (db->options.of[WN_OPTION_READ_ONLY])
-        return wn_fail(WINNOW_INVALID, "%s is open read-only", db->dir.path);
     if (!atomic_load(&db->work.failed))
         return WINNOW_OK;
     winnow_status status = wn_work_recover(db);
@@ -54,7 +53,7 @@ static winnow_status await_room(winnow_db *db) {
     if (!atomic_load(&db->work.flush_due) && atomic_load(&db->catalog.backlog) < 1)
         return WINNOW_OK;
     uint64_t start = wn_now();
-    wn_log_event(&db->options, WINNOW_EVENT_STALL, "writers wait for %s to catch up",
+    wn_log_event(&db->options.logger, WINNOW_EVENT_STALL, "writers wait for %s to catch up",
                  atomic_load(&db->work.flush_due) ? "a flush" : "compaction");
     winnow_status status = wn_work_await_room(db);
     wn_metrics_add(&db->metrics, WN_STALL_TIME, wn_now() - start);
@@ -87,6 +86,12 @@ static winnow_status seal(winnow_db *db) {
     return status ? status : wn_work_request_flush(db);
 }
 
+/* Tables can be dropped only once a range delete is flushed, which is then worth doing early. */
+static void flush_early(winnow_db *db) {
+    if (seal(db) != WINNOW_OK)
+        wn_work_unreport(&db->work);
+}
+
 /* Seals a full memtable; else slows the writer if background work is behind. */
 static winnow_status make_room(winnow_db *db, size_t bytes) {
     wn_commit *commit = &db->commit;
@@ -117,8 +122,7 @@ static winnow_status append_to_log(winnow_db *db, winnow_slice batch, unsigned f
     winnow_status status = wn_journal_append(&db->journal, last_sequence(db) + 1, batch, &intact);
     if (!intact)
         return wn_work_fail(db, status);
-    if (status)
-        wn_log_event(&db->options, WINNOW_EVENT_ERROR, "%s", winnow_error());
+    wn_log_failure(&db->options.logger, status);
     wn_metrics_add(&db->metrics, WN_LOG_BYTES_WRITTEN,
                    atomic_load_explicit(&log->size, memory_order_relaxed) - size);
     return status;
@@ -148,21 +152,69 @@ static winnow_status apply(winnow_db *db, const winnow_batch *batch) {
     return WINNOW_OK;
 }
 
-static winnow_status commit_batch(winnow_db *db, const winnow_batch *batch, unsigned flags) {
-    winnow_status status = become_writable(db);
+/* On a full disk, deletes go on while puts are refused: they may use up the reserve and overfill
+ * the memtable, since nothing else can give the space back. */
+static winnow_status log_batch(winnow_db *db, const winnow_batch *batch, unsigned flags,
+                               bool *frees_tables) {
+    bool overfill = atomic_load(&db->work.out_of_space) && !batch->has_puts;
+    winnow_status status = overfill ? WINNOW_OK : become_writable(db);
     if (status || batch->bytes.size == 0)
         return status;
-    bool frees_tables = false;
     if (batch->has_range_deletes)
-        status = wn_check_range_deletes(db, batch, &frees_tables);
-    if (!status)
+        status = wn_check_range_deletes(db, batch, frees_tables);
+    if (!status && batch->has_puts && atomic_load(&db->reserve.spent))
+        status = wn_db_fill_reserve(db);
+    if (!status && !overfill)
         status = make_room(db, batch->bytes.size);
-    if (!status)
-        status = append_to_log(db, wn_buffer_slice(&batch->bytes), flags);
-    if (!status)
+    return status ? status : append_to_log(db, wn_buffer_slice(&batch->bytes), flags);
+}
+
+/* Gives back the space of what was deleted. Returns whether that worked, and otherwise leaves
+ * winnow_error() as it was. */
+static bool reclaim_space(winnow_db *db) {
+    if (!db->commit.may_reclaim)
+        return false;
+    db->commit.may_reclaim = false;
+    wn_failure before;
+    wn_failure_keep(&before, WINNOW_IO);
+    bool reclaimed = wn_work_reclaim(db) == WINNOW_OK;
+    if (reclaimed)
+        wn_commit_adopt_view(db);
+    (void)wn_failure_raise(&before);
+    return reclaimed;
+}
+
+/* For a batch that found the disk full. Returns whether it is worth another try. */
+static bool find_space(winnow_db *db, const winnow_batch *batch) {
+    if (batch->has_puts)
+        return reclaim_space(db);
+    return wn_reserve_spend(&db->reserve) || atomic_load(&db->work.out_of_space);
+}
+
+static bool is_short_of_space(winnow_db *db) {
+    return db->commit.last_put_had_no_room || atomic_load(&db->reserve.spent) ||
+           atomic_load(&db->work.out_of_space);
+}
+
+static winnow_status commit_batch(winnow_db *db, const winnow_batch *batch, unsigned flags) {
+    bool frees_tables = false;
+    winnow_status status = log_batch(db, batch, flags, &frees_tables);
+    if (status && wn_is_out_of_space(status) && find_space(db, batch))
+        status = log_batch(db, batch, flags, &frees_tables);
+    if (batch->has_puts)
+        db->commit.last_put_had_no_room = status && wn_is_out_of_space(status);
+    if (!status && batch->bytes.size > 0)
         status = apply(db, batch);
-    /* Tables can be dropped only once the delete is flushed, which is then worth doing early. */
-    return !status && frees_tables ? seal(db) : status;
+    if (status)
+        return status;
+
+    /* The write has committed, whatever becomes of the rest. A failure is left for a later call. */
+    db->commit.may_reclaim |= batch->has_deletes;
+    if (batch->has_range_deletes && is_short_of_space(db))
+        (void)reclaim_space(db);
+    else if (frees_tables)
+        flush_early(db);
+    return WINNOW_OK;
 }
 
 /* ---- The interface ---- */
@@ -172,8 +224,12 @@ static winnow_status begin_write(winnow_db *db, unsigned flags) {
         return wn_fail(WINNOW_INVALID, "the database is NULL");
     if (flags & ~WINNOW_SYNC)
         return wn_fail(WINNOW_INVALID, "a write's flags are 0 or WINNOW_SYNC, not %u", flags);
-    pthread_mutex_lock(&db->commit.lock);
-    return WINNOW_OK;
+    if (db->options.of[WN_OPTION_READ_ONLY])
+        return wn_fail(WINNOW_INVALID, "%s is open read-only", db->dir.path);
+    winnow_status status = wn_db_check_process(db);
+    if (!status)
+        pthread_mutex_lock(&db->commit.lock);
+    return status;
 }
 
 /* Commits the batch unless `status` says that building it failed, and unlocks. */
@@ -221,8 +277,22 @@ winnow_status winnow_write(winnow_db *db, const winnow_batch *batch, unsigned fl
     return status ? status : end_write(db, batch, flags, WINNOW_OK);
 }
 
+winnow_status wn_commit_reclaim_after(winnow_db *db, winnow_status status) {
+    if (!wn_is_out_of_space(status))
+        return status;
+    pthread_mutex_lock(&db->commit.lock);
+    bool reclaimed = reclaim_space(db);
+    pthread_mutex_unlock(&db->commit.lock);
+    return reclaimed ? WINNOW_OK : status;
+}
+
 winnow_status wn_commit_ready(winnow_db *db) {
-    return winnow_write(db, &(winnow_batch){0}, 0);
+    winnow_status status = begin_write(db, 0);
+    if (status)
+        return status;
+    status = become_writable(db);
+    pthread_mutex_unlock(&db->commit.lock);
+    return wn_commit_reclaim_after(db, status);
 }
 
 winnow_status winnow_sync(winnow_db *db) {
@@ -232,14 +302,19 @@ winnow_status winnow_sync(winnow_db *db) {
         return WINNOW_OK;
     uint64_t synced = atomic_load(&db->journal.synced);
     winnow_status status = winnow_write(db, &(winnow_batch){0}, WINNOW_SYNC);
-    if (status || atomic_load(&db->journal.synced) == synced)
+    if (status)
         return status;
+    if (atomic_load(&db->journal.synced) == synced) {
+        status = wn_journal_check(&db->journal);
+        return status ? wn_work_fail(db, status) : WINNOW_OK;
+    }
     /* A mark lets recovery tell damage in all those writes from a torn tail. It is only a help. */
     pthread_mutex_lock(&db->commit.lock);
-    if (!atomic_load(&db->work.failed))
-        status = append_to_log(db, (winnow_slice){0}, WINNOW_SYNC);
+    if (!atomic_load(&db->work.failed) &&
+        append_to_log(db, (winnow_slice){0}, WINNOW_SYNC) != WINNOW_OK)
+        wn_work_unreport(&db->work);
     pthread_mutex_unlock(&db->commit.lock);
-    return status && atomic_load(&db->work.failed) ? status : WINNOW_OK;
+    return WINNOW_OK;
 }
 
 winnow_status winnow_flush(winnow_db *db) {
@@ -251,5 +326,5 @@ winnow_status winnow_flush(winnow_db *db) {
         status = seal(db);
     uint64_t sequence = last_sequence(db);
     pthread_mutex_unlock(&db->commit.lock);
-    return status ? status : wn_work_await_flush(db, sequence);
+    return wn_commit_reclaim_after(db, status ? status : wn_work_await_flush(db, sequence));
 }

@@ -72,7 +72,7 @@ static winnow_status merge(winnow_db *db, const wn_plan *plan, const atomic_bool
         wn_metrics_add(&db->metrics, WN_COMPACTION_BYTES_WRITTEN, outputs.bytes);
         wn_metrics_add(&db->metrics, WN_COMPACTION_TIME, wn_now() - start);
         wn_metrics_add(&db->metrics, WN_FILTER_BUILD_TIME, outputs.filter_nanoseconds);
-        wn_log_event(&db->options, WINNOW_EVENT_COMPACTION,
+        wn_log_event(&db->options.logger, WINNOW_EVENT_COMPACTION,
                      "merged %" PRIu64 " tables (%" PRIu64 " bytes) from level %" PRIu32
                      " into %zu (%" PRIu64 " bytes): %s",
                      plan->inputs.tables, plan->inputs.bytes,
@@ -93,7 +93,7 @@ static winnow_status move_or_drop(winnow_db *db, const wn_plan *plan) {
     if (status)
         return status;
     wn_metrics_add(&db->metrics, move ? WN_TABLES_MOVED : WN_TABLES_DROPPED, plan->inputs.tables);
-    wn_log_event(&db->options, WINNOW_EVENT_COMPACTION,
+    wn_log_event(&db->options.logger, WINNOW_EVENT_COMPACTION,
                  "%s %" PRIu64 " tables (%" PRIu64 " bytes) from level %" PRIu32 " unread: %s",
                  move ? "moved" : "dropped", plan->inputs.tables, plan->inputs.bytes,
                  plan->version->runs[plan->first_run].level, plan->reason);
@@ -102,4 +102,41 @@ static winnow_status move_or_drop(winnow_db *db, const wn_plan *plan) {
 
 winnow_status wn_compact(winnow_db *db, const wn_plan *plan, const atomic_bool *cancel) {
     return plan->action == WN_PLAN_MERGE ? merge(db, plan, cancel) : move_or_drop(db, plan);
+}
+
+/* The current version as it would be if the memtables' range deletes had been flushed. */
+static winnow_status version_with_all_ranges(winnow_db *db, wn_version **version) {
+    wn_view *view = wn_views_current(&db->views);
+    winnow_status status = wn_version_edit(view->version, &(wn_edit){0}, version);
+    if (!status)
+        status = wn_ranges_absorb(&(*version)->ranges, db->tables.order, view->sealed.ranges);
+    if (!status)
+        status = wn_ranges_absorb(&(*version)->ranges, db->tables.order, view->active.ranges);
+    wn_view_release(view);
+    return status;
+}
+
+winnow_status wn_drop_deleted_tables(winnow_db *db) {
+    /* The deletes must outlast a power cut if the tables do not. */
+    winnow_status status = wn_journal_sync(&db->journal, atomic_load(&db->views.sequence));
+    for (bool dropped = true; dropped && !status;) {
+        wn_version *version = NULL;
+        wn_snapshot_list snapshots = {0};
+        wn_plan plan = {0};
+        status = version_with_all_ranges(db, &version);
+        if (!status)
+            status = wn_snapshots_list(&db->snapshots, &snapshots);
+        if (!status)
+            status = wn_plan_init(&plan, version);
+        if (!status)
+            wn_pick_hidden_tables(snapshots, &plan);
+        dropped = plan.action != WN_PLAN_NOTHING;
+        if (dropped)
+            status = move_or_drop(db, &plan);
+        wn_plan_deinit(&plan);
+        free(snapshots.sequences);
+        wn_version_release(version);
+        (void)wn_catalog_sweep(db);
+    }
+    return status;
 }

@@ -13,6 +13,7 @@
 #include "db/view.h"
 #include "db/work.h"
 #include "log/journal.h"
+#include "os/reserve.h"
 
 /* A database's files as someone found them. */
 typedef struct {
@@ -27,8 +28,10 @@ struct winnow_db {
     winnow_options options;       /* in force; only the filter options ever change */
     pthread_mutex_t options_lock; /* for those */
     wn_dir dir;
-    wn_file lock;
-    wn_file_pool files;
+    wn_lock lock;
+    wn_reserve reserve;
+    unsigned fork_depth; /* of the process that opened it */
+    wn_descriptor_pool files;
     wn_table_env tables;
     wn_image opened;
 
@@ -41,6 +44,7 @@ struct winnow_db {
     atomic_size_t cursor_count;
     _Atomic uint64_t seeks;
     uint64_t heated_lookups; /* how many the tables' heat has taken in; for whoever is tidying */
+    _Atomic uint64_t optional_work_failed_in; /* that generation; it waits for another */
 };
 
 /* Copies that another thread's winnow_refilter cannot change. */
@@ -53,13 +57,20 @@ wn_version *wn_db_version(winnow_db *db);
 /* WINNOW_INVALID if the database was opened without its comparator. */
 WN_MUST_USE winnow_status wn_db_check_ordered(const winnow_db *db);
 
+/* WINNOW_INVALID in a forked child, which shares the parent's files and has none of its locks. */
+WN_MUST_USE winnow_status wn_db_check_process(const winnow_db *db);
+
+/* Makes the reserve of disk space as large as the database now needs. Fails only if it was spent,
+ * and the disk is still full. */
+winnow_status wn_db_fill_reserve(winnow_db *db);
+
 /* Reads the manifest, or says why there is none. WINNOW_NOT_FOUND if the directory holds nothing
  * that a new database would disturb. Deinit the manifest in any case. */
 WN_MUST_USE winnow_status wn_find_manifest(const wn_dir *dir, wn_manifest *manifest);
 
 /* The same for a reader, whose lock then keeps that manifest's files in place. No database is
  * WINNOW_IO. Unlock in any case. */
-WN_MUST_USE winnow_status wn_pin_manifest(const wn_dir *dir, wn_file *lock, wn_manifest *manifest);
+WN_MUST_USE winnow_status wn_pin_manifest(const wn_dir *dir, wn_lock *lock, wn_manifest *manifest);
 
 /* A handle with its parts initialised and nothing open, and the end of one. */
 winnow_db *wn_db_new(const winnow_options *options);

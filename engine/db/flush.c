@@ -56,9 +56,12 @@ static winnow_status write_tables(flush_job *self) {
 static winnow_status create_logs(flush_job *self, size_t count) {
     wn_flushed *flushed = &self->flushed;
     for (; flushed->new_log_count < count; flushed->new_log_count++) {
-        uint64_t number = atomic_fetch_add(&self->db->catalog.next_file_number, 1);
-        winnow_status status =
-            wn_log_create(&self->db->dir, number, &flushed->new_logs[flushed->new_log_count]);
+        winnow_db *db = self->db;
+        uint64_t number = wn_dir_take_number(&db->dir, WN_FILE_LOG, &db->catalog.next_file_number);
+        wn_log **log = &flushed->new_logs[flushed->new_log_count];
+        winnow_status status = wn_log_create(&db->dir, number, log);
+        if (wn_is_out_of_space(status) && wn_reserve_spend(&db->reserve))
+            status = wn_log_create(&db->dir, number, log);
         if (status)
             return status;
     }
@@ -113,7 +116,7 @@ static void announce(const flush_job *self, uint64_t nanoseconds) {
     wn_metrics_add(metrics, WN_FLUSH_BYTES_WRITTEN, self->outputs.bytes);
     wn_metrics_add(metrics, WN_FLUSH_TIME, nanoseconds);
     wn_metrics_add(metrics, WN_FILTER_BUILD_TIME, self->outputs.filter_nanoseconds);
-    wn_log_event(&self->db->options, WINNOW_EVENT_FLUSH,
+    wn_log_event(&self->db->options.logger, WINNOW_EVENT_FLUSH,
                  "flushed %" PRIu64 " writes into %zu table%s of %" PRIu64 " bytes", writes,
                  self->outputs.count, self->outputs.count == 1 ? "" : "s", self->outputs.bytes);
 }

@@ -19,9 +19,17 @@ WN_MUST_USE winnow_status wn_rewrite_job_init(wn_rewrite_job *job, winnow_db *db
 /* Carries out a plan. WINNOW_NOT_FOUND if `cancel`, which may be NULL, stopped it. */
 WN_MUST_USE winnow_status wn_compact(winnow_db *db, const wn_plan *plan, const atomic_bool *cancel);
 
-/* Rebuilds one table's filter by reading the table. The version must be current but for flushes. */
+/* Drops the tables that range deletes cover, counting those that are not flushed yet. That frees
+ * space without needing any, but for the manifest. No write may run beside it. */
+WN_MUST_USE winnow_status wn_drop_deleted_tables(winnow_db *db);
+
+/* Rebuilds one table's filter by reading the table. The version must be current but for flushes.
+ * A failure to write the filter's file is only logged, unless it `must_be_saved`. */
 WN_MUST_USE winnow_status wn_refilter_table(winnow_db *db, const wn_version *version,
-                                            const wn_rebuild *rebuild);
+                                            const wn_rebuild *rebuild, bool must_be_saved);
+
+/* Rebuilds filters until they are within their shares. Failures are only logged. */
+void wn_refilter_to_budget(winnow_db *db);
 
 /* Brings the tables' heat up to date. */
 void wn_update_heat(winnow_db *db, const wn_version *version);
@@ -38,7 +46,8 @@ typedef enum {
     WN_UNTIDY,       /* it did one job, and there may be more */
 } wn_tidiness;
 
-/* Does the most useful compaction or filter rebuild, if there is one. */
+/* Does the most useful compaction or filter rebuild, if there is one. Fails only if a
+ * compaction does that writes depend on; other failures are logged. */
 WN_MUST_USE winnow_status wn_tidy(winnow_db *db, wn_tidy_mode mode, wn_tidiness *tidiness);
 
 #endif

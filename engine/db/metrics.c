@@ -1,11 +1,7 @@
 #include "db/metrics.h"
 
 #include "base/report.h"
-#include "db/options.h"
 #include "os/thread.h"
-
-#include <stdarg.h>
-#include <stdio.h>
 
 static const char *const names[WN_METRIC_COUNT] = {
     [WN_USER_BYTES_WRITTEN] = "user_bytes_written",
@@ -35,19 +31,4 @@ void wn_metrics_report(const wn_metrics *metrics, winnow_report *report) {
         else
             wn_report_ratio(report, names[metric], (double)value, WN_SECOND);
     }
-}
-
-void wn_log_event(const winnow_options *options, winnow_event event, const char *format, ...) {
-    if (!options->logger)
-        return;
-    char message[WN_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-
-    wn_failure before;
-    wn_failure_keep(&before, WINNOW_IO);
-    options->logger(options->logger_context, event, message);
-    (void)wn_failure_raise(&before);
 }

@@ -1,4 +1,4 @@
-/* What a handle has done since it opened, and the events that it tells the logger. */
+/* What a handle has done since it opened. */
 #ifndef WINNOW_DB_METRICS_H
 #define WINNOW_DB_METRICS_H
 
@@ -40,10 +40,5 @@ static inline uint64_t wn_metrics_read(const wn_metrics *metrics, wn_metric metr
 }
 
 void wn_metrics_report(const wn_metrics *metrics, winnow_report *report);
-
-/* Calls the logger, if there is one, and leaves winnow_error() as it was. The logger may read and
- * ask for reports, so hold none of the locks that those take. */
-__attribute__((format(printf, 3, 4))) void
-wn_log_event(const winnow_options *options, winnow_event event, const char *format, ...);
 
 #endif

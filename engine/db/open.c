@@ -1,9 +1,7 @@
-/* Opening: find or create the manifest, open its tables, and replay its logs into a memtable.
- * After a clean close, writing goes on in the same log. After anything else, what was recovered
- * may not be on the disk even though it could be read, so it is flushed to new files first. */
+/* Opening: find or create the manifest, open its tables, and replay its logs into a memtable. */
 #include "db/db.h"
 #include "db/jobs.h"
-#include "os/lock.h"
+#include "db/recovery.h"
 #include "os/thread.h"
 #include "tree/load.h"
 
@@ -74,7 +72,7 @@ static winnow_status settle_options(winnow_db *db) {
         of[WN_OPTION_BACKGROUND_THREADS] = wn_min(wn_core_count(), WN_MOST_THREADS);
     if (of[WN_OPTION_MAX_OPEN_FILES] == WN_AUTO)
         of[WN_OPTION_MAX_OPEN_FILES] =
-            wn_max(wn_min(wn_descriptor_limit() / 2, INT32_MAX), FEWEST_DESCRIPTORS);
+            wn_max(wn_min(wn_descriptor_budget(), INT32_MAX), FEWEST_DESCRIPTORS);
     return check_comparator(db);
 }
 
@@ -89,9 +87,9 @@ static winnow_status try_direct_io(const wn_dir *dir) {
 
 static winnow_status prepare_for_tables(winnow_db *db) {
     const uint64_t *of = db->options.of;
-    wn_file_pool_init(&db->files, &db->dir,
-                      of[WN_OPTION_DIRECT_IO] ? WN_OPEN_READ_DIRECT : WN_OPEN_READ,
-                      of[WN_OPTION_MAX_OPEN_FILES] - DESCRIPTORS_BESIDES_TABLES);
+    wn_descriptor_pool_init(&db->files, db->dir.fs, db->dir.handle,
+                            of[WN_OPTION_DIRECT_IO] ? WN_OPEN_READ_DIRECT : WN_OPEN_READ,
+                            of[WN_OPTION_MAX_OPEN_FILES] - DESCRIPTORS_BESIDES_TABLES);
     winnow_status status = of[WN_OPTION_DIRECT_IO] ? try_direct_io(&db->dir) : WINNOW_OK;
     if (!status && of[WN_OPTION_CACHE_SIZE] > 0)
         status = wn_cache_new(of[WN_OPTION_CACHE_SIZE], &db->tables.cache);
@@ -104,10 +102,10 @@ static winnow_status replay_batch(void *context, uint64_t sequence, winnow_slice
     return wn_memtable_apply(into->memtable, &into->ranges, sequence, batch, count);
 }
 
-static winnow_status load_first_view(winnow_db *db) {
+static winnow_status load_first_view(winnow_db *db, wn_filter_room *filter_room) {
     const wn_manifest *manifest = &db->opened.manifest;
     wn_budget budget = wn_options_budget(&db->options);
-    uint64_t filter_room = budget.average.kind == WINNOW_FILTER_NONE ? 0 : budget.cap;
+    *filter_room = (wn_filter_room){budget.average.kind != WINNOW_FILTER_NONE, budget.cap, false};
     wn_view *view;
     winnow_status status = wn_view_draft(&view);
     if (status)
@@ -129,41 +127,9 @@ static winnow_status load_first_view(winnow_db *db) {
     return status;
 }
 
-static winnow_status reopen_logs(winnow_db *db) {
-    const wn_log_ref *refs = db->opened.manifest.logs;
-    wn_log *logs[WN_LIVE_LOGS] = {0};
-    winnow_status status = WINNOW_OK;
-    for (size_t i = 0; i < WN_LIVE_LOGS && !status; i++)
-        status = wn_log_reopen(&db->dir, refs[i].number, refs[i].durable_size, &logs[i]);
-    if (!status)
-        wn_journal_reset(&db->journal, logs[0], logs[1], db->opened.replay.sequence);
-    wn_log_release(logs[0]);
-    wn_log_release(logs[1]);
-    /* A new manifest stores the options, and is surely on the disk. */
-    return status ? status : wn_catalog_change(db, &(wn_change){0});
-}
-
 static winnow_status start_writing(winnow_db *db) {
-    const wn_image *found = &db->opened;
-    wn_listing listing;
-    winnow_status status = wn_dir_list(&db->dir, &listing);
-    if (!status)
-        status = wn_catalog_resume(&db->catalog, &found->manifest, &listing);
-    free(listing.files);
-    /* A first manifest whose name has not reached the disk could be outlived by the first logs,
-     * and the database would look as if it had lost it. */
-    if (!status && found->manifest.log_count == 0)
-        status = wn_catalog_change(db, &(wn_change){0});
-    if (status)
-        return status;
-    bool closed_cleanly = found->manifest.log_count == WN_LIVE_LOGS && found->replay.clean &&
-                          found->replay.ends[1] == WN_LOG_START;
-    status = closed_cleanly ? reopen_logs(db) : wn_flush(db, true);
-    if (status)
-        return status;
-    (void)wn_catalog_sweep(db);
     wn_commit_adopt_view(db);
-    status = wn_work_start(db, db->options.of[WN_OPTION_BACKGROUND_THREADS]);
+    winnow_status status = wn_work_start(db, db->options.of[WN_OPTION_BACKGROUND_THREADS]);
     if (status && wn_work_stop(db) != WINNOW_OK)
         return db->work.failure.status;
     return status;
@@ -187,8 +153,16 @@ winnow_status winnow_open(const char *dir, const winnow_options *options, winnow
         status = settle_options(opened);
     if (!status)
         status = prepare_for_tables(opened);
+    wn_filter_room filter_room = {0};
     if (!status)
-        status = load_first_view(opened);
+        status = load_first_view(opened, &filter_room);
+    if (!status)
+        wn_log_unread_tails(opened);
+    if (!status && writing)
+        status = wn_take_over_files(opened);
+    /* Under a cap that is lower than before, smaller filters do far better than fewer. */
+    if (!status && filter_room.ran_out && !opened->tables.unordered)
+        wn_refilter_to_budget(opened);
     if (!status && writing)
         status = start_writing(opened);
     if (status)

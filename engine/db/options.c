@@ -161,8 +161,7 @@ winnow_status winnow_options_set_logger(winnow_options *options, winnow_logger *
                                         void *context) {
     if (!options)
         return wn_null_argument();
-    options->logger = logger;
-    options->logger_context = context;
+    options->logger = (wn_logger){logger, context};
     return WINNOW_OK;
 }
 

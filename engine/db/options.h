@@ -35,8 +35,7 @@ struct winnow_options {
     uint64_t of[WN_OPTION_COUNT];
     bool is_set[WN_OPTION_COUNT];
     wn_order order;
-    winnow_logger *logger;
-    void *logger_context;
+    wn_logger logger;
     wn_fs *fs;
 };
 

@@ -31,15 +31,15 @@ static void announce(winnow_db *db, wn_member member, uint32_t level, bool was_r
     uint64_t tenths = 80 * wn_filter_bytes(member.filter) / member.table->properties.keys;
     wn_metrics_add(&db->metrics, WN_REFILTERS, 1);
     wn_metrics_add(&db->metrics, WN_REFILTER_BYTES_READ, was_read ? member.table->size : 0);
-    wn_log_event(&db->options, WINNOW_EVENT_REFILTER,
+    wn_log_event(&db->options.logger, WINNOW_EVENT_REFILTER,
                  "rebuilt the filter of table %" PRIu64 " in level %" PRIu32 ": %s, %" PRIu64
                  ".%" PRIu64 " bits per key",
                  member.table->number, level, wn_filter_kind_name(member.filter), tenths / 10,
                  tenths % 10);
 }
 
-winnow_status wn_refilter_table(winnow_db *db, const wn_version *version,
-                                const wn_rebuild *rebuild) {
+winnow_status wn_refilter_table(winnow_db *db, const wn_version *version, const wn_rebuild *rebuild,
+                                bool must_be_saved) {
     wn_leveled_run home = version->runs[rebuild->run];
     wn_member old = home.run->members[rebuild->index];
     wn_member member = {old.table, NULL};
@@ -55,22 +55,38 @@ winnow_status wn_refilter_table(winnow_db *db, const wn_version *version,
                     .added_count = 1,
                     .level = home.level};
     status = wn_catalog_swap_filters(db, &edit);
+    winnow_status saved = WINNOW_OK;
     if (!status && !db->options.of[WN_OPTION_READ_ONLY])
-        wn_filter_save(member.table, member.filter);
+        saved = wn_filter_save(member.table, member.filter);
     if (!status)
         announce(db, member, home.level, was_read);
     wn_filter_release(member.filter);
-    return status;
+    return status || !must_be_saved ? status : saved;
+}
+
+void wn_refilter_to_budget(winnow_db *db) {
+    wn_budget budget = wn_db_budget(db);
+    for (bool more = true; more;) {
+        wn_version *version = wn_db_version(db);
+        wn_rebuild rebuild = {0};
+        winnow_status status = wn_budget_pick_rebuild(&budget, version, &rebuild);
+        if (rebuild.found)
+            status = wn_refilter_table(db, version, &rebuild, false);
+        const wn_run *run = rebuild.found ? version->runs[rebuild.run].run : NULL;
+        more = run && (!status || atomic_load(&run->members[rebuild.index].table->unreadable));
+        wn_log_failure(&db->options.logger, status);
+        wn_version_release(version);
+    }
 }
 
 /* Rebuilds the filters that the shares make smaller, or all the others. `planned` is the version
- * that the shares are for; since then, flushes may have added runs. */
-static winnow_status rebuild_pass(winnow_db *db, const wn_version *planned, const wn_budget *budget,
-                                  const double *shares, bool shrinking) {
-    winnow_status status = WINNOW_OK;
+ * that the shares are for; since then, flushes may have added runs. One table's failure does not
+ * keep the others from being rebuilt. */
+static void rebuild_pass(winnow_db *db, const wn_version *planned, const wn_budget *budget,
+                         const double *shares, bool shrinking, wn_failure *first_failure) {
     for (size_t r = 0, table = 0; r < planned->count; r++) {
         const wn_run *run = planned->runs[r].run;
-        for (size_t i = 0; i < run->count && !status; i++) {
+        for (size_t i = 0; i < run->count; i++) {
             wn_rebuild rebuild = {.index = i, .recipe = budget->average};
             rebuild.recipe.bits_per_key = shares[table++];
             double bits = 8 * (double)wn_filter_bytes(run->members[i].filter);
@@ -79,11 +95,12 @@ static winnow_status rebuild_pass(winnow_db *db, const wn_version *planned, cons
                 continue;
             wn_version *current = wn_db_version(db);
             rebuild.run = r + current->count - planned->count;
-            status = wn_refilter_table(db, current, &rebuild);
+            winnow_status status = wn_refilter_table(db, current, &rebuild, true);
+            if (status && !first_failure->status)
+                wn_failure_keep(first_failure, status);
             wn_version_release(current);
         }
     }
-    return status;
 }
 
 static winnow_status rebuild_all(winnow_db *db, const winnow_options *changes) {
@@ -101,10 +118,12 @@ static winnow_status rebuild_all(winnow_db *db, const winnow_options *changes) {
     if (!status)
         status = wn_budget_shares(&budget, version, &shares);
     /* Under a cap, some must shrink before others can grow. */
-    if (!status)
-        status = rebuild_pass(db, version, &budget, shares, true);
-    if (!status)
-        status = rebuild_pass(db, version, &budget, shares, false);
+    if (!status) {
+        wn_failure failure = {0};
+        rebuild_pass(db, version, &budget, shares, true, &failure);
+        rebuild_pass(db, version, &budget, shares, false, &failure);
+        status = wn_failure_raise(&failure);
+    }
     free(shares);
     wn_version_release(version);
     return status;

@@ -3,6 +3,8 @@
 #ifndef WINNOW_DB_RETIRED_H
 #define WINNOW_DB_RETIRED_H
 
+#include "log/journal.h"
+#include "os/lock.h"
 #include "table/table.h"
 
 typedef struct {
@@ -24,6 +26,7 @@ void wn_retired_deinit(wn_retired *retired);
 void wn_retire(wn_retired *retired, wn_retired_file file);
 
 /* Deletes what it can, a table's filter file with the table. Returns whether any file is left. */
-bool wn_retired_sweep(wn_retired *retired, const wn_file *lock, uint64_t durable_generation);
+bool wn_retired_sweep(wn_retired *retired, const wn_lock *lock, uint64_t durable_generation,
+                      wn_journal *journal);
 
 #endif

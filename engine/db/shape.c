@@ -9,7 +9,11 @@ winnow_status winnow_settle(winnow_db *db) {
     if (db->options.of[WN_OPTION_READ_ONLY])
         return WINNOW_OK;
     winnow_status status = wn_commit_ready(db);
-    return status ? status : wn_work_settle(db);
+    atomic_store(&db->optional_work_failed_in, 0);
+    if (status)
+        return status;
+    status = wn_work_settle(db);
+    return status && !wn_commit_reclaim_after(db, status) ? wn_work_settle(db) : status;
 }
 
 winnow_status winnow_compact(winnow_db *db, const winnow_slice *from, const winnow_slice *to) {

@@ -9,6 +9,8 @@
 #include "memtable/memtable.h"
 #include "tree/version.h"
 
+#include <pthread.h>
+
 /* Writes that no table holds yet. */
 typedef struct {
     wn_memtable *memtable;

@@ -22,6 +22,7 @@ void wn_work_deinit(wn_work *work) {
 
 /* The first failure is kept, unless damage follows it. */
 static void record_failure(wn_work *work, winnow_status status, bool reported) {
+    work->out_of_space = wn_is_out_of_space(status) && (work->out_of_space || !work->failed);
     if (!work->failed || (status == WINNOW_CORRUPT && work->failure.status != WINNOW_CORRUPT)) {
         wn_failure_keep(&work->failure, status);
         work->reported = false;
@@ -41,8 +42,7 @@ static winnow_status report_failure(wn_work *work) {
 /* Takes the lock again after a job. */
 static void end_job(winnow_db *db, winnow_status status, bool reported, bool look_again) {
     wn_work *work = &db->work;
-    if (status)
-        wn_log_event(&db->options, WINNOW_EVENT_ERROR, "%s", winnow_error());
+    wn_log_failure(&db->options.logger, status);
     look_again |= wn_catalog_sweep(db);
     pthread_mutex_lock(&work->lock);
     if (status)
@@ -54,15 +54,36 @@ static void end_job(winnow_db *db, winnow_status status, bool reported, bool loo
     pthread_cond_broadcast(&work->changed);
 }
 
-static winnow_status run_flush(winnow_db *db, bool recovering) {
+static void run_flush(winnow_db *db) {
     wn_work *work = &db->work;
     work->flushing = true;
     pthread_mutex_unlock(&work->lock);
-    winnow_status status = wn_flush(db, recovering);
-    end_job(db, status, recovering, false);
+    winnow_status status = wn_flush(db, false);
+    if (!status)
+        (void)wn_db_fill_reserve(db);
+    end_job(db, status, false, false);
     work->flushing = false;
     if (!status) {
         work->flush_due = false;
+        work->tidy_due = true;
+    }
+}
+
+/* Flushes everything to new files, with no other job running. */
+static winnow_status run_recovery(winnow_db *db, bool short_of_space) {
+    wn_work *work = &db->work;
+    work->flushing = work->tidying = true;
+    pthread_mutex_unlock(&work->lock);
+    /* If this fails, the flush is still worth a try; and a log that failed stays refused. */
+    if (short_of_space)
+        wn_log_failure(&db->options.logger, wn_drop_deleted_tables(db));
+    winnow_status status = wn_flush(db, true);
+    /* A flush that found no room has changed nothing, so it makes no new failure. */
+    bool harmless = wn_is_out_of_space(status) && !work->failed;
+    end_job(db, harmless ? WINNOW_OK : status, true, false);
+    work->flushing = work->tidying = false;
+    if (!status) {
+        work->failed = work->out_of_space = work->flush_due = false;
         work->tidy_due = true;
     }
     return status;
@@ -90,7 +111,7 @@ static bool run_job(winnow_db *db) {
     if (work->failed)
         return false;
     if (work->flush_due && !work->flushing)
-        (void)run_flush(db, false);
+        run_flush(db);
     else if (work->tidy_due && !work->tidying && work->turn_waiters == 0)
         run_tidy(db);
     else
@@ -243,22 +264,26 @@ winnow_status wn_work_take_turn(winnow_db *db) {
 winnow_status wn_work_end_turn(winnow_db *db, winnow_status status) {
     wn_work *work = &db->work;
     bool writable = !db->options.of[WN_OPTION_READ_ONLY];
+    wn_log_failure(&db->options.logger, status);
     if (writable)
-        end_job(db, status, true, false);
+        end_job(db, WINNOW_OK, true, false);
     else
         pthread_mutex_lock(&work->lock);
     work->tidying = false;
     work->tidy_due = writable;
+    wn_failure outcome;
+    wn_failure_keep(&outcome, status);
     kick(db);
     pthread_mutex_unlock(&work->lock);
-    return status;
+    return wn_failure_raise(&outcome);
 }
 
 winnow_status wn_work_fail(winnow_db *db, winnow_status status) {
     pthread_mutex_lock(&db->work.lock);
     record_failure(&db->work, status, true);
+    db->work.out_of_space = false;
     pthread_mutex_unlock(&db->work.lock);
-    wn_log_event(&db->options, WINNOW_EVENT_ERROR, "%s", winnow_error());
+    wn_log_failure(&db->options.logger, status);
     return status;
 }
 
@@ -268,9 +293,33 @@ winnow_status wn_work_recover(winnow_db *db) {
     await_idle(db);
     if (!work->reported || work->failure.status == WINNOW_CORRUPT)
         return unlock_and_report(work);
-    winnow_status status = run_flush(db, true);
-    if (!status)
-        work->failed = false;
+    winnow_status status = run_recovery(db, work->out_of_space);
     pthread_mutex_unlock(&work->lock);
     return status;
+}
+
+void wn_work_start_out_of_space(winnow_db *db, winnow_status status) {
+    pthread_mutex_lock(&db->work.lock);
+    record_failure(&db->work, status, true);
+    pthread_mutex_unlock(&db->work.lock);
+}
+
+winnow_status wn_work_reclaim(winnow_db *db) {
+    wn_work *work = &db->work;
+    pthread_mutex_lock(&work->lock);
+    await_idle(db);
+    if (work->failed && !work->out_of_space)
+        return unlock_and_report(work);
+    (void)wn_reserve_spend(&db->reserve);
+    winnow_status status = run_recovery(db, true);
+    if (!status)
+        kick(db);
+    pthread_mutex_unlock(&work->lock);
+    return status;
+}
+
+void wn_work_unreport(wn_work *work) {
+    pthread_mutex_lock(&work->lock);
+    work->reported = false;
+    pthread_mutex_unlock(&work->lock);
 }

@@ -34,6 +34,7 @@ typedef struct {
     uint64_t quiet_sequence;   /* if this is still the last write, writes have paused */
 
     atomic_bool failed;
+    atomic_bool out_of_space; /* it failed only for that, and the logs can still take deletes */
     bool reported;
     wn_failure failure;
 } wn_work;
@@ -65,12 +66,23 @@ WN_MUST_USE winnow_status wn_work_await_flush(winnow_db *db, uint64_t sequence);
 
 WN_MUST_USE winnow_status wn_work_settle(winnow_db *db);
 
-/* Between these, the caller does the tidying. `status` is how that went, and is returned. */
+/* Between these, the caller does the tidying. `status` is how that went, and is returned; it does
+ * not stop writes. */
 WN_MUST_USE winnow_status wn_work_take_turn(winnow_db *db);
 WN_MUST_USE winnow_status wn_work_end_turn(winnow_db *db, winnow_status status);
 
 /* Records a failure that the caller is about to return, and returns it. */
 winnow_status wn_work_fail(winnow_db *db, winnow_status status);
+
+/* For a caller that was given the failure, and has not passed it on. */
+void wn_work_unreport(wn_work *work);
+
+/* Records that there was no room to flush what an open recovered. */
+void wn_work_start_out_of_space(winnow_db *db, winnow_status status);
+
+/* On a full disk: gives back the space of what was deleted, by dropping tables and flushing
+ * everything. Success clears the failure. No write may run meanwhile. */
+WN_MUST_USE winnow_status wn_work_reclaim(winnow_db *db);
 
 /* Gives the failure if it is new or is damage. Otherwise flushes everything to new files, which
  * clears it. No write may run meanwhile. */

@@ -29,7 +29,14 @@ static bool is_missing_or_empty(const char *name) {
 static bool refuse_leveldb_files(const char *name, char **errptr) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/CURRENT", name);
-    if (access(path, F_OK) != 0)
+    FILE *current = fopen(path, "re");
+    if (!current)
+        return false;
+    /* winnow has a CURRENT too, which keeps LevelDB out. LevelDB's starts with "MANIFEST-". */
+    char start[sizeof "MANIFEST/"] = "";
+    bool winnows = fgets(start, sizeof start, current) && strcmp(start, "MANIFEST/") == 0;
+    (void)fclose(current);
+    if (winnows)
         return false;
     save_error(errptr,
                "Invalid argument: %s: holds LevelDB's files, which winnow does not read; migrate "

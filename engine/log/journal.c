@@ -48,6 +48,33 @@ void wn_journal_flushed(wn_journal *journal, wn_log *spare) {
     wn_log_release(old);
 }
 
+winnow_status wn_journal_check(wn_journal *journal) {
+    winnow_status status = WINNOW_OK;
+    pthread_mutex_lock(&journal->lock);
+    wn_log *logs[] = {wn_log_retain(journal->sealed), wn_log_retain(journal->current),
+                      wn_log_retain(journal->spare)};
+    pthread_mutex_unlock(&journal->lock);
+    for (size_t i = 0; i < sizeof logs / sizeof(wn_log *); i++) {
+        if (logs[i] && !status) {
+            status = wn_log_check_in_place(logs[i]);
+            if (status && !wn_journal_holds(journal, logs[i]->number))
+                status = WINNOW_OK; /* a flush has ended meanwhile, and deleted it */
+        }
+        wn_log_release(logs[i]);
+    }
+    return status;
+}
+
+bool wn_journal_holds(wn_journal *journal, uint64_t number) {
+    pthread_mutex_lock(&journal->lock);
+    const wn_log *logs[] = {journal->sealed, journal->current, journal->spare};
+    bool held = false;
+    for (size_t i = 0; i < sizeof logs / sizeof(wn_log *); i++)
+        held |= logs[i] && logs[i]->number == number;
+    pthread_mutex_unlock(&journal->lock);
+    return held;
+}
+
 /* Syncs what is not yet on the disk, older log first. Called, and returns, with the lock. */
 static winnow_status lead_sync(wn_journal *journal) {
     uint64_t sequence = atomic_load(&journal->written);
@@ -60,6 +87,8 @@ static winnow_status lead_sync(wn_journal *journal) {
     winnow_status status = older ? wn_file_sync(&older->file) : WINNOW_OK;
     if (!status)
         status = wn_file_sync(&newer->file);
+    if (!status)
+        status = wn_journal_check(journal);
     wn_log_release(older);
     wn_log_release(newer);
     atomic_fetch_add(&journal->syncs, 1);

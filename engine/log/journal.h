@@ -46,6 +46,12 @@ static inline void wn_journal_advance(wn_journal *journal, uint64_t sequence) {
 /* Returns once all up to `sequence` is on the disk. Callers that wait together share a sync. */
 WN_MUST_USE winnow_status wn_journal_sync(wn_journal *journal, uint64_t sequence);
 
+/* WINNOW_IO if someone has removed or replaced a live log. Every sync ends with this check. */
+WN_MUST_USE winnow_status wn_journal_check(wn_journal *journal);
+
+/* Whether the log of this number is one of the live ones. */
+bool wn_journal_holds(wn_journal *journal, uint64_t number);
+
 /* Cuts the current log back to its last record, and syncs. For the thread that appends. */
 WN_MUST_USE winnow_status wn_journal_trim(wn_journal *journal);
 

@@ -73,11 +73,68 @@ winnow_status wn_log_read(wn_log_reader *reader, uint64_t *offset, wn_record *re
     return WINNOW_OK;
 }
 
-winnow_status wn_log_search(wn_log_reader *reader, uint64_t *offset, wn_record *record) {
+winnow_status wn_log_search(wn_log_reader *reader, uint64_t *offset) {
     for (; *offset < reader->size; ++*offset) {
-        winnow_status status = wn_log_read(reader, offset, record);
+        uint64_t end = *offset;
+        wn_record record;
+        winnow_status status = wn_log_read(reader, &end, &record);
         if (status != WINNOW_NOT_FOUND)
             return status;
     }
     return WINNOW_NOT_FOUND;
+}
+
+/* What lies past the end of the file counts as zeros. */
+static winnow_status is_zeros(wn_log_reader *reader, uint64_t from, uint64_t to, bool *zeros) {
+    *zeros = true;
+    while (*zeros && from < wn_min(to, reader->size)) {
+        winnow_slice bytes;
+        winnow_status status = look_at(reader, from, 1, &bytes);
+        if (status)
+            return status;
+        for (size_t i = 0; *zeros && i < bytes.size && from < to; i++, from++)
+            *zeros = wn_bytes(bytes)[i] == 0;
+    }
+    return WINNOW_OK;
+}
+
+winnow_status wn_log_is_blank(wn_log_reader *reader, uint64_t offset, bool *blank) {
+    return is_zeros(reader, offset, UINT64_MAX, blank);
+}
+
+static uint64_t next_sector(uint64_t offset) {
+    return (offset / WN_SECTOR_SIZE + 1) * WN_SECTOR_SIZE;
+}
+
+/* A power cut loses whole sectors. One that it lost holds what it did before: the records that were
+ * there, and then zeros. Some file systems show stale data in its place instead. Damage looks
+ * different: a flipped bit spoils one record, in a sector that was otherwise written.
+ *
+ * Stale data that lies wholly inside one long record cannot be told from a flipped bit, and counts
+ * as damage. That is the safe side: the open fails, and repair saves every other record. */
+winnow_status wn_log_could_be_torn(wn_log_reader *reader, uint64_t offset, uint64_t next_sound,
+                                   bool *torn) {
+    winnow_slice bytes;
+    winnow_status status = look_at(reader, offset, WN_MAX_RECORD_HEADER, &bytes);
+    if (status)
+        return status;
+    wn_record_header header;
+    bool has_header = wn_record_parse_header(bytes, reader->number, offset, &header);
+    uint64_t payload = offset + header.size;
+    uint64_t end = payload + (has_header ? header.payload_size : 0);
+
+    /* A whole sector is unreadable, and took the start of another record with it. */
+    uint64_t boundary = next_sector(offset - 1);
+    *torn = boundary < end && next_sound != end && boundary + WN_SECTOR_SIZE <= next_sound;
+
+    const uint64_t unwritten[][2] = {
+        {offset, wn_min(offset + sizeof(uint64_t), next_sector(offset))}, /* its checksums */
+        {payload, next_sector(payload)}, /* a long payload is written apart from its header */
+        {end - 1, UINT64_MAX},           /* the file ends inside the record */
+    };
+    for (size_t i = 0; i < sizeof unwritten / sizeof *unwritten && !*torn && !status; i++)
+        status = is_zeros(reader, unwritten[i][0], unwritten[i][1], torn);
+    for (; boundary < end && !*torn && !status; boundary += WN_SECTOR_SIZE)
+        status = is_zeros(reader, boundary, boundary + WN_SECTOR_SIZE, torn);
+    return status;
 }

@@ -27,7 +27,15 @@ WN_MUST_USE winnow_status wn_log_reader_refresh(wn_log_reader *reader);
  * The payload is valid until the reader's next call. */
 WN_MUST_USE winnow_status wn_log_read(wn_log_reader *reader, uint64_t *offset, wn_record *record);
 
-/* The same for the first sound record that starts at or after *offset. */
-WN_MUST_USE winnow_status wn_log_search(wn_log_reader *reader, uint64_t *offset, wn_record *record);
+/* Moves *offset on to the next sound record, unless it is at one; or WINNOW_NOT_FOUND. */
+WN_MUST_USE winnow_status wn_log_search(wn_log_reader *reader, uint64_t *offset);
+
+/* Whether the log holds only zeros from `offset` on, which is how it is padded. */
+WN_MUST_USE winnow_status wn_log_is_blank(wn_log_reader *reader, uint64_t offset, bool *blank);
+
+/* Whether a power cut could have left the unsound record at `offset` as it is. `next_sound` is
+ * where the next sound one starts, or UINT64_MAX. */
+WN_MUST_USE winnow_status wn_log_could_be_torn(wn_log_reader *reader, uint64_t offset,
+                                               uint64_t next_sound, bool *torn);
 
 #endif

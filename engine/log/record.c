@@ -28,16 +28,18 @@ size_t wn_record_store_header(uint8_t header[WN_MAX_RECORD_HEADER], const wn_rec
 
 bool wn_record_parse_header(winnow_slice bytes, uint64_t log_number, uint64_t offset,
                             wn_record_header *header) {
+    bytes.size = wn_min(bytes.size, WN_MAX_RECORD_HEADER);
     wn_decoder in = wn_decoder_over(bytes);
     wn_decode_raw(&in, CHECKSUMS_SIZE);
     uint64_t payload_size = wn_decode_varint(&in);
     uint64_t sequence = wn_decode_varint(&in);
     uint64_t unsynced = wn_decode_varint(&in);
+    header->size = bytes.size - wn_decoder_left(&in);
     if (in.failed || payload_size > WINNOW_MAX_BATCH_SIZE || unsynced >= sequence ||
         sequence > WN_MAX_SEQUENCE - payload_size)
         return false;
     *header = (wn_record_header){
-        .size = bytes.size - wn_decoder_left(&in),
+        .size = header->size,
         .payload_size = payload_size,
         .sequence = sequence,
         .synced = sequence - 1 - unsynced,

@@ -35,7 +35,7 @@ typedef struct {
     uint32_t payload_checksum;
 } wn_record_header;
 
-/* Whether `bytes` start with a sound header. */
+/* Whether `bytes` start with a sound header. If not, only `size` is set: to how far it looked. */
 bool wn_record_parse_header(winnow_slice bytes, uint64_t log_number, uint64_t offset,
                             wn_record_header *header);
 

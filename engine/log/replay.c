@@ -49,28 +49,55 @@ static winnow_status visit_until_gap(replayer *self, wn_batch_visitor *visit, vo
     }
 }
 
-/* WINNOW_OK if a record past the gap says that the first missing write was synced. */
-static winnow_status find_covering_mark(replayer *self) {
-    for (size_t log = self->current; log < self->count; log++) {
-        uint64_t offset = self->result->ends[log];
+/* Looks at what follows one log's recovered records. Sets *later once it has met a sound record,
+ * and *damage to the reason why the gap is no torn tail, if it finds one. */
+static winnow_status examine_tail(replayer *self, size_t log, bool *later, const char **damage) {
+    wn_log_reader *reader = &self->readers[log];
+    uint64_t gap = self->result->ends[log];
+    uint64_t first_sound = UINT64_MAX;
+    winnow_status status;
+    for (uint64_t offset = gap; (status = wn_log_search(reader, &offset)) == WINNOW_OK;) {
+        first_sound = wn_min(first_sound, offset);
         wn_record record;
-        winnow_status status;
-        while ((status = wn_log_search(&self->readers[log], &offset, &record)) == WINNOW_OK) {
-            if (record.synced > self->result->sequence)
-                return WINNOW_OK;
+        status = wn_log_read(reader, &offset, &record);
+        if (status)
+            break;
+        *later = true;
+        if (record.synced > self->result->sequence) {
+            *damage = "writes that were synced are unreadable";
+            return WINNOW_OK;
         }
-        if (status != WINNOW_NOT_FOUND)
-            return status;
     }
-    return WINNOW_NOT_FOUND;
+    if (status != WINNOW_NOT_FOUND || !*later || first_sound == gap)
+        return status == WINNOW_NOT_FOUND ? WINNOW_OK : status;
+    bool torn = false;
+    status = wn_log_could_be_torn(reader, gap, first_sound, &torn);
+    if (!torn)
+        *damage = "a record is unreadable, and later ones are sound";
+    return status;
+}
+
+/* The newer log comes first, since its records follow any gap in the older. */
+static winnow_status examine_tails(replayer *self, const char **damage) {
+    bool later = false;
+    winnow_status status = WINNOW_OK;
+    for (size_t log = self->count; log-- > 0 && !status;) {
+        bool blank = true;
+        status = wn_log_is_blank(&self->readers[log], self->result->ends[log], &blank);
+        self->result->unread[log] = !blank;
+        if (!status && !blank && log >= self->current && !*damage)
+            status = examine_tail(self, log, &later, damage);
+    }
+    return status;
 }
 
 static winnow_status judge_gap(replayer *self) {
-    winnow_status status = find_covering_mark(self);
-    if (status)
-        return status == WINNOW_NOT_FOUND ? WINNOW_OK : status;
+    const char *damage = NULL;
+    winnow_status status = examine_tails(self, &damage);
+    if (status || !damage)
+        return status;
 
-    /* A live writer may have filled the gap, and synced it, since we passed. */
+    /* A live writer may have filled the gap since we passed. */
     for (size_t log = self->current; log < self->count && !status; log++)
         status = wn_log_reader_refresh(&self->readers[log]);
     size_t log;
@@ -81,13 +108,12 @@ static winnow_status judge_gap(replayer *self) {
     if (status != WINNOW_NOT_FOUND)
         return status;
     if (self->current + 1 == self->count || self->readers[self->current + 1].size == WN_LOG_START)
-        return fail_at_gap(self, self->current, "writes that were synced are unreadable");
+        return fail_at_gap(self, self->current, damage);
     self->result->suspect[0] = self->result->suspect[1] = true;
     return wn_fail(WINNOW_CORRUPT,
-                   "%s/%s or the start of %s is damaged: writes that were synced "
-                   "are unreadable after offset %" PRIu64,
+                   "%s/%s after offset %" PRIu64 ", or the start of %s, is damaged: %s",
                    self->readers[0].file.dir->path, self->readers[0].file.name.text,
-                   self->readers[1].file.name.text, self->result->ends[0]);
+                   self->result->ends[0], self->readers[1].file.name.text, damage);
 }
 
 winnow_status wn_log_replay(const wn_dir *dir, const wn_log_ref *logs, size_t count,

@@ -23,12 +23,14 @@ typedef struct {
     uint64_t sequence;           /* of the last write recovered */
     uint64_t ends[WN_LIVE_LOGS]; /* where each log's recovered records end */
     bool clean;                  /* the logs hold nothing but what is known to be on the disk */
+    bool unread[WN_LIVE_LOGS];   /* more than padding follows those records */
     bool suspect[WN_LIVE_LOGS];  /* after WINNOW_CORRUPT: the logs that a gap may lie in */
 } wn_replay;
 
-/* Visits the batches that follow `sequence`, in order, up to the first gap. A gap is a torn tail,
- * and no error, unless the manifest or a later record says that what is missing was synced. Safe
- * beside a live writer. */
+/* Visits the batches that follow `sequence`, in order, up to the first gap. The gap is damage, and
+ * WINNOW_CORRUPT, if the manifest or a later record says that what is missing was synced, or if
+ * sound records follow it and no power cut could have made it. Otherwise it is a torn tail, and no
+ * error. Safe beside a live writer. */
 WN_MUST_USE winnow_status wn_log_replay(const wn_dir *dir, const wn_log_ref *logs, size_t count,
                                         uint64_t sequence, wn_batch_visitor *visit, void *context,
                                         wn_replay *result);

@@ -7,42 +7,37 @@ enum {
     SMALL_PAYLOAD = 8 << 10
 };
 
-static winnow_status open_log(const wn_dir *dir, uint64_t number, uint64_t size, wn_open_mode mode,
-                              wn_log **log) {
+winnow_status wn_log_reopen(const wn_dir *dir, uint64_t number, uint64_t size, wn_log **log) {
     wn_log *opened = malloc(sizeof *opened);
     if (!opened)
         return wn_no_memory();
     *opened = (wn_log){.refs = 1, .number = number, .size = size};
+    wn_stat stat = {0};
     winnow_status status =
-        wn_file_open(&opened->file, dir, wn_file_name(WN_FILE_LOG, number), mode);
+        wn_file_open(&opened->file, dir, wn_file_name(WN_FILE_LOG, number), WN_OPEN_WRITE);
+    if (!status)
+        status = wn_file_stat(&opened->file, &stat);
+    opened->inode = stat.inode;
     if (status)
-        free(opened);
+        wn_log_release(opened);
     else
         *log = opened;
     return status;
 }
 
 winnow_status wn_log_create(const wn_dir *dir, uint64_t number, wn_log **log) {
-    wn_log *created = NULL;
-    winnow_status status = open_log(dir, number, WN_LOG_START, WN_OPEN_CREATE, &created);
-    if (status)
-        return status;
+    wn_name name = wn_file_name(WN_FILE_LOG, number);
     uint8_t stamp[WN_STAMP_SIZE];
     wn_stamp_store(stamp, WN_MAGIC_LOG);
-    status = wn_file_write(&created->file, 0, wn_slice(stamp, sizeof stamp));
-    if (!status)
-        status = wn_file_sync(&created->file);
-    if (status) {
-        wn_dir_discard(dir, created->file.name);
-        wn_log_release(created);
+    winnow_status status = wn_write_draft(dir, name, wn_slice(stamp, sizeof stamp), true);
+    if (status)
         return status;
-    }
-    *log = created;
-    return WINNOW_OK;
-}
-
-winnow_status wn_log_reopen(const wn_dir *dir, uint64_t number, uint64_t size, wn_log **log) {
-    return open_log(dir, number, size, WN_OPEN_WRITE, log);
+    status = wn_dir_publish(dir, name);
+    if (!status)
+        status = wn_log_reopen(dir, number, WN_LOG_START, log);
+    if (status)
+        wn_dir_discard(dir, name);
+    return status;
 }
 
 wn_log *wn_log_retain(wn_log *log) {
@@ -86,6 +81,26 @@ void wn_log_pad(wn_log *log, size_t size) {
     if (zeros && wn_file_write(&log->file, end, wn_slice(zeros, size)) == WINNOW_OK)
         log->padded_to = end + size;
     free(zeros);
+}
+
+/* A tool that rotates logs may empty the file in place. The next append then restores its size,
+ * but not its stamp. */
+winnow_status wn_log_check_in_place(const wn_log *log) {
+    const wn_file *file = &log->file;
+    uint64_t size = atomic_load(&log->size);
+    uint8_t room[WN_STAMP_SIZE];
+    winnow_buffer scratch = {room, 0, sizeof room};
+    winnow_slice stamp = {0};
+    wn_stat stat = {0};
+    winnow_status status = wn_dir_stat(file->dir, file->name, &stat);
+    if (!status)
+        status = wn_file_read(file, 0, sizeof room, &scratch, &stamp);
+    if (!status)
+        status = wn_stamp_check(stamp.data, WN_MAGIC_LOG, file);
+    if (status == WINNOW_IO || (!status && stat.inode == log->inode && stat.size >= size))
+        return status;
+    return wn_fail(WINNOW_IO, "%s/%s was removed, replaced or emptied while it was in use",
+                   file->dir->path, file->name.text);
 }
 
 winnow_status wn_log_trim(wn_log *log) {

@@ -8,7 +8,7 @@
 typedef struct {
     wn_refs refs;
     wn_file file;
-    uint64_t number;
+    uint64_t number, inode;
     _Atomic uint64_t size; /* where the next record goes; any thread may read it */
     uint64_t padded_to;
 } wn_log;
@@ -16,7 +16,7 @@ typedef struct {
 /* A new, empty log, synced. Its name is durable after the directory's next sync. */
 WN_MUST_USE winnow_status wn_log_create(const wn_dir *dir, uint64_t number, wn_log **log);
 
-/* Goes on with a log that was closed cleanly at `size`. */
+/* Goes on with a log whose records end at `size`. */
 WN_MUST_USE winnow_status wn_log_reopen(const wn_dir *dir, uint64_t number, uint64_t size,
                                         wn_log **log);
 
@@ -30,6 +30,10 @@ WN_MUST_USE winnow_status wn_log_append(wn_log *log, const wn_record *record);
 /* Writes `size` zeros ahead once the last ones are used up. A sync is about twice as fast
  * when it need not also record a longer file. */
 void wn_log_pad(wn_log *log, size_t size);
+
+/* WINNOW_IO unless the directory still has this file, whole, under its name. Writes to a file that
+ * someone has deleted succeed, and so do syncs. */
+WN_MUST_USE winnow_status wn_log_check_in_place(const wn_log *log);
 
 /* Cuts off whatever follows the last record. The cut is durable after the next sync. */
 WN_MUST_USE winnow_status wn_log_trim(wn_log *log);

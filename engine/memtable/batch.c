@@ -44,7 +44,7 @@ void winnow_batch_clear(winnow_batch *batch) {
     if (!batch)
         return;
     batch->bytes.size = batch->user_bytes = 0;
-    batch->has_range_deletes = false;
+    batch->has_puts = batch->has_deletes = batch->has_range_deletes = false;
 }
 
 static size_t field_size(const winnow_slice *field) {
@@ -70,6 +70,8 @@ static winnow_status append(winnow_batch *batch, uint8_t code, const winnow_slic
     store_field(store_field(at, first), second);
     batch->bytes.size = size;
     batch->user_bytes += (first ? first->size : 0) + (second ? second->size : 0);
+    batch->has_puts |= code == WN_VALUE;
+    batch->has_deletes |= code != WN_VALUE;
     batch->has_range_deletes |= code >= RANGE_DELETE;
     return WINNOW_OK;
 }

@@ -12,8 +12,8 @@
 
 struct winnow_batch {
     winnow_buffer bytes;
-    size_t user_bytes; /* of keys and values alone */
-    bool has_range_deletes;
+    size_t user_bytes;                             /* of keys and values alone */
+    bool has_puts, has_deletes, has_range_deletes; /* a range delete is also a delete */
 };
 
 typedef struct {

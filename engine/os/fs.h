@@ -20,11 +20,27 @@ enum {
 typedef enum {
     WN_OPEN_DIR,
     WN_OPEN_READ,
-    WN_OPEN_READ_DIRECT, /* past the page cache; EINVAL where that cannot be done */
-    WN_OPEN_WRITE,       /* an existing file, contents kept */
-    WN_OPEN_CREATE,      /* a new file, or an existing one emptied */
-    WN_OPEN_LOCK,        /* created if missing, contents kept */
+    WN_OPEN_READ_DIRECT,    /* past the page cache; EINVAL where that cannot be done */
+    WN_OPEN_WRITE,          /* an existing file, for reading too */
+    WN_OPEN_CREATE,         /* a new file, with the process's default rights; EEXIST if taken */
+    WN_OPEN_CREATE_PRIVATE, /* the same, but only its owner may use it until set_access */
+    /* Like _DIR, _READ and _WRITE, for a handle that will hold locks. A child that the host forks
+     * does not inherit it, so the locks end with this process. */
+    WN_OPEN_DIR_TO_LOCK,
+    WN_OPEN_READ_TO_LOCK,
+    WN_OPEN_WRITE_TO_LOCK,
 } wn_open_mode;
+
+/* Who may use a file. */
+typedef struct {
+    uint32_t mode, owner, group;
+} wn_access;
+
+typedef struct {
+    uint64_t size, inode, links;
+    bool is_file;
+    wn_access access;
+} wn_stat;
 
 typedef enum {
     WN_LOCK_SHARED,
@@ -44,7 +60,11 @@ struct wn_fs {
     int (*read)(wn_fs *fs, wn_handle file, uint64_t offset, void *data, size_t size, size_t *done);
     /* Writes everything, or fails having written any part. */
     int (*write)(wn_fs *fs, wn_handle file, uint64_t offset, const void *data, size_t size);
-    int (*size)(wn_fs *fs, wn_handle file, uint64_t *size);
+    /* Describes `name` in a directory or, if that is NULL, the handle's own file. */
+    int (*stat)(wn_fs *fs, wn_handle handle, const char *name, wn_stat *stat);
+    /* Sets the mode, and the owner and group as far as the process may. A group that cannot be
+     * changed gets no more rights than others do. */
+    int (*set_access)(wn_fs *fs, wn_handle handle, wn_access access);
     int (*truncate)(wn_fs *fs, wn_handle file, uint64_t size);
     /* Makes durable a file's bytes and size (but not its name), or a directory's entries. */
     int (*sync)(wn_fs *fs, wn_handle handle);

@@ -5,11 +5,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 _Static_assert(WN_WORKING_DIR == AT_FDCWD, "handles are passed to the *at calls as they are");
@@ -18,37 +20,142 @@ static int outcome(int result) {
     return result < 0 ? errno : 0;
 }
 
-/* A write past RLIMIT_FSIZE raises SIGXFSZ, so it must never reach the kernel. Asking at every
- * write would double its cost; the limit is read when a file is opened for writing. */
-static _Atomic uint64_t file_size_limit;
+/* ---- Sharing the process's descriptors with the host ---- */
 
-static uint64_t read_file_size_limit(void) {
-    struct rlimit limit;
-    uint64_t bytes = getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
-    atomic_store_explicit(&file_size_limit, bytes, memory_order_relaxed);
-    return bytes;
+enum {
+    STANDARD_STREAMS = 3
+};
+
+static struct {
+    pthread_mutex_t lock; /* guards the rest */
+    unsigned opens_running;
+    int placeholders[STANDARD_STREAMS];
+    size_t placeholder_count;
+    int *lock_handles;
+    size_t lock_handle_count;
+} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* A host that has closed its standard streams may still print, and a file that took one of their
+ * numbers would get the text. So while any open is running, the free numbers hold placeholders,
+ * which fail reads and writes just as closed descriptors do. */
+static void begin_open(void) {
+    process.opens_running++;
+    for (;;) {
+        int placeholder = open("/", O_PATH | O_CLOEXEC);
+        if (placeholder < 0)
+            return;
+        if (placeholder >= STANDARD_STREAMS || process.placeholder_count == STANDARD_STREAMS) {
+            close(placeholder);
+            return;
+        }
+        process.placeholders[process.placeholder_count++] = placeholder;
+    }
 }
 
-static int posix_open(wn_fs *fs, wn_handle dir, const char *name, wn_open_mode mode,
-                      wn_handle *opened) {
+static void remove_placeholders(void) {
+    while (process.placeholder_count > 0)
+        close(process.placeholders[--process.placeholder_count]);
+}
+
+static void lock_process(void) {
+    pthread_mutex_lock(&process.lock);
+}
+
+static void unlock_process(void) {
+    pthread_mutex_unlock(&process.lock);
+}
+
+/* A lock lasts until every copy of its descriptor is closed, a forked child's copies included. */
+static void after_fork_in_child(void) {
+    while (process.lock_handle_count > 0)
+        close(process.lock_handles[--process.lock_handle_count]);
+    process.opens_running = 0;
+    remove_placeholders();
+    unlock_process();
+}
+
+__attribute__((constructor(101))) static void watch_for_forks(void) {
+    pthread_atfork(lock_process, unlock_process, after_fork_in_child);
+}
+
+static int open_at(wn_handle dir, const char *name, wn_open_mode mode, wn_handle *opened) {
     static const int flags[] = {
-        [WN_OPEN_DIR] = O_RDONLY | O_DIRECTORY,          [WN_OPEN_READ] = O_RDONLY,
-        [WN_OPEN_READ_DIRECT] = O_RDONLY | O_DIRECT,     [WN_OPEN_WRITE] = O_WRONLY,
-        [WN_OPEN_CREATE] = O_WRONLY | O_CREAT | O_TRUNC, [WN_OPEN_LOCK] = O_RDWR | O_CREAT,
+        [WN_OPEN_DIR] = O_RDONLY | O_DIRECTORY,
+        [WN_OPEN_READ] = O_RDONLY,
+        [WN_OPEN_READ_DIRECT] = O_RDONLY | O_DIRECT,
+        [WN_OPEN_WRITE] = O_RDWR,
+        [WN_OPEN_CREATE] = O_WRONLY | O_CREAT | O_EXCL,
+        [WN_OPEN_CREATE_PRIVATE] = O_WRONLY | O_CREAT | O_EXCL,
+        [WN_OPEN_DIR_TO_LOCK] = O_RDONLY | O_DIRECTORY,
+        [WN_OPEN_READ_TO_LOCK] = O_RDONLY,
+        [WN_OPEN_WRITE_TO_LOCK] = O_RDWR,
     };
-    (void)fs;
-    if (flags[mode] & O_WRONLY)
-        read_file_size_limit();
     do {
-        *opened = openat(dir, name, flags[mode] | O_CLOEXEC, 0666);
+        *opened = openat(dir, name, flags[mode] | O_CLOEXEC, mode == WN_OPEN_CREATE ? 0666 : 0600);
     } while (*opened < 0 && errno == EINTR);
     return outcome(*opened);
 }
 
+/* Runs under the process lock, so that no fork comes between opening the handle and listing it. */
+static int open_to_lock(wn_handle dir, const char *name, wn_open_mode mode, wn_handle *opened) {
+    int *handles = realloc(process.lock_handles, (process.lock_handle_count + 1) * sizeof *handles);
+    if (!handles)
+        return ENOMEM;
+    process.lock_handles = handles;
+    int error = open_at(dir, name, mode, opened);
+    if (!error)
+        handles[process.lock_handle_count++] = *opened;
+    return error;
+}
+
+static int posix_open(wn_fs *fs, wn_handle dir, const char *name, wn_open_mode mode,
+                      wn_handle *opened) {
+    (void)fs;
+    int error;
+    lock_process();
+    begin_open();
+    if (mode == WN_OPEN_DIR_TO_LOCK || mode == WN_OPEN_READ_TO_LOCK ||
+        mode == WN_OPEN_WRITE_TO_LOCK) {
+        error = open_to_lock(dir, name, mode, opened);
+    } else {
+        unlock_process();
+        error = open_at(dir, name, mode, opened);
+        lock_process();
+    }
+    if (--process.opens_running == 0)
+        remove_placeholders();
+    unlock_process();
+    return error;
+}
+
 static int posix_close(wn_fs *fs, wn_handle handle) {
     (void)fs;
+    lock_process();
+    for (size_t i = 0; i < process.lock_handle_count; i++) {
+        if (process.lock_handles[i] == handle)
+            process.lock_handles[i] = process.lock_handles[--process.lock_handle_count];
+    }
+    if (process.lock_handle_count == 0) {
+        free(process.lock_handles);
+        process.lock_handles = NULL;
+    }
+    unlock_process();
     int error = outcome(close(handle));
     return error == EINTR ? 0 : error;
+}
+
+/* ---- Files ---- */
+
+/* Growing a file past RLIMIT_FSIZE raises SIGXFSZ, which ends the process, and the limit can be
+ * lowered at any moment. So every write asks first. glibc's getrlimit goes through prlimit, which
+ * takes twice as long as the plain system call. */
+static bool exceeds_size_limit(uint64_t size) {
+    struct rlimit limit;
+#if defined(SYS_getrlimit) && defined(__LP64__)
+    return syscall(SYS_getrlimit, RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur;
+#else
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur;
+#endif
 }
 
 static int posix_read(wn_fs *fs, wn_handle file, uint64_t offset, void *data, size_t size,
@@ -66,8 +173,7 @@ static int posix_read(wn_fs *fs, wn_handle file, uint64_t offset, void *data, si
 
 static int posix_write(wn_fs *fs, wn_handle file, uint64_t offset, const void *data, size_t size) {
     (void)fs;
-    if (offset + size > atomic_load_explicit(&file_size_limit, memory_order_relaxed) &&
-        offset + size > read_file_size_limit())
+    if (exceeds_size_limit(offset + size))
         return EFBIG;
     for (size_t done = 0; done < size;) {
         ssize_t count =
@@ -82,17 +188,32 @@ static int posix_write(wn_fs *fs, wn_handle file, uint64_t offset, const void *d
     return 0;
 }
 
-static int posix_size(wn_fs *fs, wn_handle file, uint64_t *size) {
+static int posix_stat(wn_fs *fs, wn_handle handle, const char *name, wn_stat *stat) {
     (void)fs;
-    struct stat status;
-    if (fstat(file, &status) < 0)
+    struct stat found;
+    if (fstatat(handle, name ? name : "", &found, name ? 0 : AT_EMPTY_PATH) < 0)
         return errno;
-    *size = (uint64_t)status.st_size;
-    return S_ISDIR(status.st_mode) ? EISDIR : 0;
+    *stat = (wn_stat){.size = (uint64_t)found.st_size,
+                      .inode = found.st_ino,
+                      .links = found.st_nlink,
+                      .is_file = S_ISREG(found.st_mode),
+                      .access = {found.st_mode & ALLPERMS, found.st_uid, found.st_gid}};
+    return 0;
+}
+
+static int posix_set_access(wn_fs *fs, wn_handle handle, wn_access access) {
+    (void)fs;
+    mode_t mode = access.mode;
+    if (fchown(handle, access.owner, access.group) < 0 &&
+        fchown(handle, (uid_t)-1, access.group) < 0)
+        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
+    return outcome(fchmod(handle, mode));
 }
 
 static int posix_truncate(wn_fs *fs, wn_handle file, uint64_t size) {
-    (void)fs;
+    wn_stat now = {0};
+    if (exceeds_size_limit(size) && (posix_stat(fs, file, NULL, &now) != 0 || size > now.size))
+        return EFBIG;
     int error;
     do {
         error = outcome(ftruncate(file, (off_t)size));
@@ -180,7 +301,8 @@ wn_fs *wn_posix_fs(void) {
         .close = posix_close,
         .read = posix_read,
         .write = posix_write,
-        .size = posix_size,
+        .stat = posix_stat,
+        .set_access = posix_set_access,
         .truncate = posix_truncate,
         .sync = posix_sync,
         .lock = posix_lock,

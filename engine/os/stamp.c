@@ -49,19 +49,9 @@ winnow_status wn_sealed_write(const wn_dir *dir, wn_name name, wn_encoder *conte
     wn_encode_u64(contents, seal);
     if (checksum)
         *checksum = seal;
-
-    wn_file file = {0};
     winnow_status status = contents->status;
     if (!status)
-        status = wn_file_open(&file, dir, name, WN_OPEN_CREATE);
-    if (!status)
-        status = wn_file_write(&file, 0, wn_buffer_slice(&contents->bytes));
-    if (!status)
-        status = wn_file_finish(&file, sync);
-    if (status) {
-        wn_file_close(&file);
-        wn_dir_discard(dir, name);
-    }
+        status = wn_write_draft(dir, name, wn_buffer_slice(&contents->bytes), sync);
     winnow_buffer_free(&contents->bytes);
     return status;
 }

@@ -31,7 +31,7 @@ WN_MUST_USE winnow_status wn_stamp_check(const uint8_t stamp[WN_STAMP_SIZE], con
 /* An encoder that holds a stamp. Add the body, then hand it to wn_sealed_write. */
 wn_encoder wn_sealed_begin(const char *magic);
 
-/* Frees the encoder's bytes. A failure leaves no file behind. `checksum` may be NULL. */
+/* Writes a draft for wn_dir_publish, and frees the encoder's bytes. `checksum` may be NULL. */
 WN_MUST_USE winnow_status wn_sealed_write(const wn_dir *dir, wn_name name, wn_encoder *contents,
                                           bool sync, uint64_t *checksum);
 

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <time.h>
 
 winnow_status wn_thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
@@ -61,7 +60,16 @@ unsigned wn_core_count(void) {
     return (unsigned)CPU_COUNT(&cores);
 }
 
-uint64_t wn_descriptor_limit(void) {
-    struct rlimit limit;
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 1024;
+static unsigned forks;
+
+static void count_fork(void) {
+    forks++;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
+unsigned wn_fork_depth(void) {
+    return forks;
 }

@@ -24,6 +24,8 @@ void wn_sleep(uint64_t nanoseconds);
 void wn_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline);
 
 unsigned wn_core_count(void);
-uint64_t wn_descriptor_limit(void);
+
+/* One more in a forked child than in its parent. Unlike getpid, it costs no system call. */
+unsigned wn_fork_depth(void);
 
 #endif

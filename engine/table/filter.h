@@ -60,9 +60,9 @@ void wn_filter_builder_deinit(wn_filter_builder *builder);
 WN_MUST_USE winnow_status wn_filter_rebuild(wn_table *table, wn_filter_recipe recipe,
                                             wn_filter **filter);
 
-/* Writes the table's filter file, or removes it if there is no filter. A failure costs only a
- * rebuild after the next open, so none is reported. */
-void wn_filter_save(const wn_table *table, const wn_filter *filter);
+/* Writes the table's filter file, or removes it if there is no filter. A failure is logged, and
+ * costs only a rebuild after the next open. */
+winnow_status wn_filter_save(const wn_table *table, const wn_filter *filter);
 
 /* Fails unless the file is sound, is this table's, and hashed keys as they are hashed now. */
 WN_MUST_USE winnow_status wn_filter_load(const wn_table *table, wn_filter **filter);

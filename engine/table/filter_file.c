@@ -33,20 +33,15 @@ static void encode(const wn_table *table, const wn_filter *filter, wn_encoder *o
     out->bytes.size += size;
 }
 
-void wn_filter_save(const wn_table *table, const wn_filter *filter) {
+winnow_status wn_filter_save(const wn_table *table, const wn_filter *filter) {
     const wn_dir *dir = table->env->dir;
     wn_name name = wn_file_name(WN_FILE_FILTER, table->number);
-    if (!wn_filter_set(filter)) {
-        wn_dir_discard(dir, name);
-        return;
-    }
-    /* Never in place: a reader may have the old file open, or a checkpoint a link to it. */
-    wn_name draft = wn_file_name(WN_FILE_FILTER_DRAFT, table->number);
+    if (!wn_filter_set(filter))
+        return wn_log_failure(&table->env->logger, wn_dir_remove(dir, name));
     wn_encoder contents = wn_sealed_begin(WN_MAGIC_FILTER);
     encode(table, filter, &contents);
-    if (wn_sealed_write(dir, draft, &contents, false, NULL) == WINNOW_OK &&
-        wn_dir_rename(dir, draft, name) != WINNOW_OK)
-        wn_dir_discard(dir, draft);
+    winnow_status status = wn_sealed_write(dir, name, &contents, false, NULL);
+    return wn_log_failure(&table->env->logger, status ? status : wn_dir_publish(dir, name));
 }
 
 static winnow_status decode(const wn_table *table, wn_name name, wn_decoder *in,

@@ -7,8 +7,7 @@ static void let_go(wn_reader *reader) {
     reader->values_packed = reader->unoffered = false;
 }
 
-static winnow_status hold(wn_reader *reader, const wn_table *table, size_t block,
-                          winnow_slice contents) {
+static winnow_status hold(wn_reader *reader, wn_table *table, size_t block, winnow_slice contents) {
     size_t longest_key = table->properties.longest_key;
     winnow_status status = wn_buffer_reserve(&reader->key, longest_key + WN_KEY_SLACK);
     if (status)
@@ -19,7 +18,7 @@ static winnow_status hold(wn_reader *reader, const wn_table *table, size_t block
     return WINNOW_OK;
 }
 
-winnow_status wn_reader_decode(wn_reader *reader, const wn_table *table, size_t block,
+winnow_status wn_reader_decode(wn_reader *reader, wn_table *table, size_t block,
                                winnow_slice bytes) {
     let_go(reader);
     wn_frame *frame = &reader->frame;

@@ -10,7 +10,7 @@
 #include "table/table.h"
 
 typedef struct {
-    const wn_table *table; /* with `block`: what `entries` walks; NULL for nothing */
+    wn_table *table; /* with `block`: what `entries` walks; NULL for nothing */
     size_t block;
     wn_block_cursor entries;
     wn_cached *cached;
@@ -25,7 +25,7 @@ WN_MUST_USE winnow_status wn_reader_fetch(wn_reader *reader, wn_table *table, si
                                           wn_tally *tally);
 
 /* Takes a block from a frame that the caller has read, and must keep. */
-WN_MUST_USE winnow_status wn_reader_decode(wn_reader *reader, const wn_table *table, size_t block,
+WN_MUST_USE winnow_status wn_reader_decode(wn_reader *reader, wn_table *table, size_t block,
                                            winnow_slice bytes);
 
 WN_MUST_USE winnow_status wn_reader_unpack_values(wn_reader *reader);

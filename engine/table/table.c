@@ -8,7 +8,7 @@ typedef struct {
 } scratch_buffers;
 
 static winnow_status damaged(const wn_table *table, const char *what) {
-    return wn_fail_damaged(table->env->dir, table->file.name, what);
+    return wn_fail_damaged(table->env->dir, table->file.file.name, what);
 }
 
 static winnow_status read_frame(const wn_table *table, uint64_t offset, uint64_t end,
@@ -85,7 +85,7 @@ winnow_status wn_table_open(const wn_table_env *env, uint64_t number, wn_table *
     opened->env = env;
     opened->number = number;
     atomic_init(&opened->refs, 1);
-    wn_pooled_file_init(&opened->file, env->files, wn_file_name(WN_FILE_TABLE, number));
+    wn_pooled_file_init(&opened->file, env->dir, env->files, wn_file_name(WN_FILE_TABLE, number));
     winnow_status status = wn_pooled_file_acquire(&opened->file);
     if (!status) {
         status = load(opened);
@@ -116,17 +116,21 @@ void wn_table_release(wn_table *table) {
 winnow_status wn_table_read_frames(wn_table *table, size_t first, size_t end,
                                    winnow_buffer *scratch, winnow_slice *frames) {
     winnow_status status = wn_pooled_file_acquire(&table->file);
-    if (status)
-        return status;
-    uint64_t offset = table->offsets[first];
-    status = wn_file_read(&table->file.file, offset, table->offsets[end] - offset, scratch, frames);
-    wn_pooled_file_release(&table->file);
+    if (!status) {
+        uint64_t offset = table->offsets[first];
+        uint64_t size = table->offsets[end] - offset;
+        status = wn_file_read(&table->file.file, offset, size, scratch, frames);
+        wn_pooled_file_release(&table->file);
+    }
+    if (status == WINNOW_CORRUPT || (status && wn_is_bad_sector(wn_error_cause())))
+        atomic_store(&table->unreadable, true);
     return status;
 }
 
-winnow_status wn_table_fail_block(const wn_table *table, size_t block) {
+winnow_status wn_table_fail_block(wn_table *table, size_t block) {
+    atomic_store(&table->unreadable, true);
     return wn_fail(WINNOW_CORRUPT, "%s/%s is damaged: bad block at offset %" PRIu64,
-                   table->env->dir->path, table->file.name.text, table->offsets[block]);
+                   table->env->dir->path, table->file.file.name.text, table->offsets[block]);
 }
 
 /* The bytes of the blocks [first, end). The last block carries the index and the rest. */

@@ -5,7 +5,6 @@
 #include "base/fences.h"
 #include "base/refs.h"
 #include "cache/cache.h"
-#include "os/pool.h"
 #include "table/counters.h"
 #include "table/format.h"
 
@@ -13,7 +12,8 @@
 typedef struct {
     const wn_dir *dir;
     const wn_order *order;
-    wn_file_pool *files;
+    wn_descriptor_pool *files;
+    wn_logger logger;
     wn_cache *cache; /* may be NULL */
     bool unordered;  /* `order` is not the tables' own, so no key may be looked up */
 } wn_table_env;
@@ -35,6 +35,7 @@ typedef struct {
     /* Readers write from here on, so it starts a cache line. */
     _Alignas(WN_CACHE_LINE) _Atomic uint64_t seeks; /* by users' cursors, since it was opened */
     _Atomic uint64_t seek_reads;                    /* those that had to read the file */
+    atomic_bool unreadable; /* a read has failed here, so optional work leaves the table alone */
     wn_refs refs;
     wn_pooled_file file;
 } wn_table;
@@ -48,7 +49,7 @@ WN_MUST_USE winnow_status wn_table_read_frames(wn_table *table, size_t first, si
                                                winnow_buffer *scratch, winnow_slice *frames);
 
 /* Fails with a message that names the file and the block. */
-winnow_status wn_table_fail_block(const wn_table *table, size_t block);
+winnow_status wn_table_fail_block(wn_table *table, size_t block);
 
 /* About how many of the table's bytes lie within the bounds, to the nearest block. */
 uint64_t wn_table_bytes_within(const wn_table *table, wn_bounds bounds);

@@ -12,8 +12,7 @@ winnow_status wn_table_writer_init(wn_table_writer *writer, const wn_table_env *
                                 .number = number,
                                 .compress = compress,
                                 .properties.oldest_sequence = WN_MAX_SEQUENCE};
-    return wn_file_open(&writer->file, env->dir, wn_file_name(WN_FILE_TABLE, number),
-                        WN_OPEN_CREATE);
+    return wn_file_create(&writer->file, env->dir, wn_file_name(WN_FILE_TABLE, number));
 }
 
 static uint64_t next_offset(const wn_table_writer *writer) {
@@ -114,17 +113,18 @@ winnow_status wn_table_writer_finish(wn_table_writer *writer, uint64_t swept_seq
         status = write_pending(writer, writer->pending.size);
     if (!status)
         status = wn_file_finish(&writer->file, true);
+    if (status)
+        return status;
+    status = wn_dir_publish(writer->env->dir, writer->file.name);
     if (!status)
         status = wn_table_open(writer->env, writer->number, table);
-    if (!status)
-        writer->env = NULL; /* the file is the table's now */
+    if (status)
+        wn_dir_discard(writer->env->dir, writer->file.name);
     return status;
 }
 
 void wn_table_writer_deinit(wn_table_writer *writer) {
     wn_file_close(&writer->file);
-    if (writer->env)
-        wn_dir_discard(writer->env->dir, writer->file.name);
     wn_block_builder_deinit(&writer->block);
     winnow_buffer_free(&writer->pending);
     winnow_buffer_free(&writer->index.bytes);

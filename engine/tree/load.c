@@ -1,5 +1,6 @@
 #include "tree/load.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #define NOT_THE_LISTED_FILE "it is not the file that the manifest names"
@@ -8,7 +9,9 @@ winnow_status wn_ranges_file_write(const wn_dir *dir, uint64_t number, const wn_
                                    uint64_t *checksum) {
     wn_encoder contents = wn_sealed_begin(WN_MAGIC_RANGES);
     wn_ranges_encode(flat, &contents);
-    return wn_sealed_write(dir, wn_file_name(WN_FILE_RANGES, number), &contents, true, checksum);
+    wn_name name = wn_file_name(WN_FILE_RANGES, number);
+    winnow_status status = wn_sealed_write(dir, name, &contents, true, checksum);
+    return status ? status : wn_dir_publish(dir, name);
 }
 
 winnow_status wn_ranges_file_read(const wn_dir *dir, uint64_t number, wn_ranges **flat,
@@ -37,7 +40,7 @@ winnow_status wn_listed_table_open(const wn_table_env *env, const wn_manifest_ta
     if (status)
         return status;
     if (opened->size != listed->size || !wn_checksum_matches(listed->digest, opened->digest)) {
-        status = wn_fail_damaged(env->dir, opened->file.name, NOT_THE_LISTED_FILE);
+        status = wn_fail_damaged(env->dir, opened->file.file.name, NOT_THE_LISTED_FILE);
         wn_table_release(opened);
         return status;
     }
@@ -48,18 +51,24 @@ winnow_status wn_listed_table_open(const wn_table_env *env, const wn_manifest_ta
     return WINNOW_OK;
 }
 
-static winnow_status load_filter(wn_member *member, uint64_t *room) {
-    winnow_status status = *room > 0 ? wn_filter_load(member->table, &member->filter) : WINNOW_OK;
-    if (wn_filter_bytes(member->filter) > *room) {
+static winnow_status load_filter(wn_member *member, wn_filter_room *room) {
+    winnow_status status =
+        room->wanted ? wn_filter_load(member->table, &member->filter) : WINNOW_OK;
+    if (wn_filter_bytes(member->filter) > room->bytes) {
         wn_filter_release(member->filter);
         member->filter = NULL;
+        room->ran_out = true;
     }
-    *room -= wn_filter_bytes(member->filter);
-    return status == WINNOW_NO_MEMORY ? status : WINNOW_OK;
+    room->bytes -= wn_filter_bytes(member->filter);
+    if (status == WINNOW_NO_MEMORY)
+        return status;
+    if (status && wn_error_cause() != ENOENT)
+        wn_log_failure(&member->table->env->logger, status);
+    return WINNOW_OK;
 }
 
 static winnow_status load_run(const wn_table_env *env, const wn_manifest_table *listed,
-                              size_t count, uint64_t *filter_room, wn_run **run) {
+                              size_t count, wn_filter_room *filter_room, wn_run **run) {
     wn_member *members = calloc(count, sizeof *members);
     if (!members)
         return wn_no_memory();
@@ -90,7 +99,7 @@ winnow_status wn_listed_ranges_read(const wn_dir *dir, const wn_manifest *manife
 }
 
 winnow_status wn_version_load(const wn_table_env *env, const wn_manifest *manifest,
-                              uint64_t filter_room, wn_version **version) {
+                              wn_filter_room *filter_room, wn_version **version) {
     wn_version *loaded;
     winnow_status status = wn_version_new(manifest->table_count, &loaded);
     if (status)
@@ -102,7 +111,7 @@ winnow_status wn_version_load(const wn_table_env *env, const wn_manifest *manife
         if (end < manifest->table_count && !manifest->tables[end].starts_run)
             continue;
         wn_run *run = NULL;
-        status = load_run(env, &manifest->tables[first], end - first, &filter_room, &run);
+        status = load_run(env, &manifest->tables[first], end - first, filter_room, &run);
         wn_version_append(loaded, run, manifest->tables[first].level);
         first = end;
     }
@@ -137,4 +146,13 @@ winnow_status wn_version_describe(const wn_version *version, wn_manifest *manife
         }
     }
     return WINNOW_OK;
+}
+
+winnow_status wn_table_holds_writes_after(const wn_table_env *env, uint64_t number,
+                                          uint64_t sequence, bool *later) {
+    wn_table *table = NULL;
+    winnow_status status = wn_table_open(env, number, &table);
+    *later = table && table->properties.newest_sequence > sequence;
+    wn_table_release(table);
+    return status;
 }

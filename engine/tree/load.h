@@ -9,10 +9,21 @@
 WN_MUST_USE winnow_status wn_listed_table_open(const wn_table_env *env,
                                                const wn_manifest_table *listed, wn_table **table);
 
-/* Opens all that the manifest names but the logs. Loads the filters that are sound, as long as
- * they fit in `filter_room` bytes. */
+/* Whether a table that the manifest does not name has anything that the database lacks. */
+WN_MUST_USE winnow_status wn_table_holds_writes_after(const wn_table_env *env, uint64_t number,
+                                                      uint64_t sequence, bool *later);
+
+/* The memory that filters may still take. */
+typedef struct {
+    bool wanted;
+    uint64_t bytes;
+    bool ran_out; /* a filter was left out for want of it */
+} wn_filter_room;
+
+/* Opens all that the manifest names but the logs. Loads the filters that are sound and fit, and
+ * logs those that are there and cannot be used. */
 WN_MUST_USE winnow_status wn_version_load(const wn_table_env *env, const wn_manifest *manifest,
-                                          uint64_t filter_room, wn_version **version);
+                                          wn_filter_room *filter_room, wn_version **version);
 
 /* Sets the manifest's `sequence` and `tables`. The version must outlive their use. */
 WN_MUST_USE winnow_status wn_version_describe(const wn_version *version, wn_manifest *manifest);

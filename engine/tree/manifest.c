@@ -1,6 +1,7 @@
 #include "tree/manifest.h"
 
 #include "base/entry.h"
+#include "log/reader.h"
 
 #include <stdlib.h>
 
@@ -118,7 +119,7 @@ void wn_manifest_deinit(wn_manifest *manifest) {
 }
 
 winnow_status wn_manifest_write(const wn_dir *dir, const wn_manifest *manifest, bool *in_doubt) {
-    wn_name draft = wn_file_name(WN_FILE_MANIFEST_DRAFT, 0);
+    wn_name name = wn_file_name(WN_FILE_MANIFEST, 0);
     *in_doubt = false;
     /* The new files' names must reach the disk before a manifest that needs them can. */
     winnow_status status = wn_dir_sync(dir);
@@ -126,12 +127,73 @@ winnow_status wn_manifest_write(const wn_dir *dir, const wn_manifest *manifest, 
         return status;
     wn_encoder contents = wn_sealed_begin(WN_MAGIC_MANIFEST);
     encode(&contents, manifest);
-    status = wn_sealed_write(dir, draft, &contents, true, NULL);
+    status = wn_sealed_write(dir, name, &contents, true, NULL);
     if (status)
         return status;
-    status = wn_dir_rename(dir, draft, wn_file_name(WN_FILE_MANIFEST, 0));
+    status = wn_dir_publish(dir, name);
     if (!status)
         status = wn_dir_sync(dir);
     *in_doubt = status != WINNOW_OK;
     return status;
+}
+
+static void mark(wn_listing *listing, wn_file_type type, uint64_t number) {
+    wn_listed_file *file = wn_listing_find(listing, type, number);
+    if (file)
+        file->named = true;
+}
+
+void wn_manifest_mark_files(const wn_manifest *manifest, wn_listing *listing) {
+    for (size_t i = 0; i < listing->count; i++)
+        listing->files[i].named = false;
+    if (manifest->generation > 0)
+        mark(listing, WN_FILE_MANIFEST, 0);
+    if (manifest->ranges_number > 0)
+        mark(listing, WN_FILE_RANGES, manifest->ranges_number);
+    for (size_t i = 0; i < manifest->log_count; i++)
+        mark(listing, WN_FILE_LOG, manifest->logs[i].number);
+    for (size_t i = 0; i < manifest->table_count; i++) {
+        mark(listing, WN_FILE_TABLE, manifest->tables[i].number);
+        mark(listing, WN_FILE_FILTER, manifest->tables[i].number);
+    }
+}
+
+winnow_status wn_manifest_list_files(const wn_dir *dir, const wn_manifest *manifest,
+                                     wn_listing *listing) {
+    winnow_status status = wn_dir_list(dir, listing);
+    wn_manifest_mark_files(manifest, listing);
+    return status ? status : wn_listing_identify(dir, listing);
+}
+
+/* WINNOW_OK if the log starts with a sound record, else WINNOW_NOT_FOUND. */
+static winnow_status find_first_record(const wn_dir *dir, uint64_t number) {
+    wn_log_reader reader;
+    wn_record record;
+    winnow_status status = wn_log_reader_open(&reader, dir, number);
+    if (!status)
+        status = wn_log_read(&reader, &(uint64_t){WN_LOG_START}, &record);
+    wn_log_reader_close(&reader);
+    return status == WINNOW_CORRUPT ? WINNOW_NOT_FOUND : status;
+}
+
+/* A log takes its first record only after a manifest that names it is on the disk. */
+winnow_status wn_manifest_check_current(const wn_dir *dir, const wn_manifest *manifest,
+                                        const wn_listing *listing) {
+    for (size_t i = 0; i < listing->count; i++) {
+        const wn_listed_file *file = &listing->files[i];
+        if (file->type != WN_FILE_LOG || !file->ours || file->number < manifest->next_file_number)
+            continue;
+        winnow_status status = find_first_record(dir, file->number);
+        if (status == WINNOW_NOT_FOUND)
+            continue;
+        wn_manifest now = {0}; /* a live writer may have replaced it since it was read */
+        if (!status)
+            status = wn_manifest_read(dir, &now);
+        if (!status && now.generation == manifest->generation)
+            status = wn_fail(WINNOW_CORRUPT, "%s/MANIFEST is out of date: %s holds later writes",
+                             dir->path, file->name.text);
+        wn_manifest_deinit(&now);
+        return status;
+    }
+    return WINNOW_OK;
 }

@@ -5,6 +5,7 @@
 #define WINNOW_TREE_MANIFEST_H
 
 #include "log/replay.h"
+#include "os/listing.h"
 #include "table/counters.h"
 
 typedef struct {
@@ -40,5 +41,18 @@ void wn_manifest_deinit(wn_manifest *manifest);
  * directory. After a failure, *in_doubt says whether it may yet turn out to have been replaced. */
 WN_MUST_USE winnow_status wn_manifest_write(const wn_dir *dir, const wn_manifest *manifest,
                                             bool *in_doubt);
+
+/* Sets `named` for the manifest, the files that it names and their filters. A zeroed manifest names
+ * nothing. */
+void wn_manifest_mark_files(const wn_manifest *manifest, wn_listing *listing);
+
+/* Lists the directory, and marks and identifies its files. free() them even after a failure. */
+WN_MUST_USE winnow_status wn_manifest_list_files(const wn_dir *dir, const wn_manifest *manifest,
+                                                 wn_listing *listing);
+
+/* WINNOW_CORRUPT if such a listing proves that there was a later manifest, as when an old copy has
+ * been restored over it. */
+WN_MUST_USE winnow_status wn_manifest_check_current(const wn_dir *dir, const wn_manifest *manifest,
+                                                    const wn_listing *listing);
 
 #endif

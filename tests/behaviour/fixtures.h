@@ -99,6 +99,7 @@ TCase *edge_tests(void);
 TCase *example_tests(void);
 TCase *host_tests(void);
 TCase *opening_tests(void);
+TCase *operator_tests(void);
 TCase *prefix_tests(void);
 TCase *read_only_tests(void);
 TCase *resource_tests(void);

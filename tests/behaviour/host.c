@@ -3,8 +3,11 @@
 
 #include <fcntl.h>
 #include <locale.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -169,6 +172,112 @@ START_TEST(a_refused_open_does_not_lose_the_lock) {
 }
 END_TEST
 
+/* Leaves a grandchild behind, which lives until the test closes the line. */
+static void open_and_fork(const char *dir, int line) {
+    put_range(test_open(dir, INLINE), 0, 10, 8);
+    test_open(dir, "read_only=true");
+    if (fork() == 0)
+        say(line, 0);
+    (void)recv(line, &(char){0}, 1, 0);
+}
+
+START_TEST(a_forked_child_does_not_keep_a_dead_writers_locks) {
+    test_path dir = test_scratch();
+    child writer = child_start(open_and_fork, dir.text);
+    hear(writer.line);
+    child_kill(&writer);
+    REQUIRE_OK(winnow_repair(dir.text, NULL, NULL));
+    winnow_db *db = test_open(dir.text, "");
+    require_range(db, NULL, 0, 10, 8);
+    REQUIRE_OK(winnow_close(db));
+    close(writer.line);
+}
+END_TEST
+
+static winnow_db *inherited;
+
+/* As an exit handler would. A close would cut the log back to where it was at the fork. */
+static void use_the_parents_handle(const char *dir, int line) {
+    hear(line);
+    REQUIRE_STATUS(winnow_put(inherited, KEY(99), KEY(99), 0), WINNOW_INVALID);
+    REQUIRE_STATUS(winnow_close(inherited), WINNOW_INVALID);
+    winnow_db *db = NULL;
+    REQUIRE_STATUS(test_try_open(dir, "", &db), WINNOW_LOCKED);
+}
+
+START_TEST(a_forked_child_cannot_harm_its_parents_database) {
+    test_path dir = test_scratch();
+    inherited = test_open(dir.text, INLINE);
+    child process = child_start(use_the_parents_handle, dir.text);
+    put_range(inherited, 0, 10, 8);
+    say(process.line, 0);
+    child_finish(&process);
+    REQUIRE_OK(winnow_close(inherited));
+    winnow_db *db = test_open(dir.text, "");
+    require_range(db, NULL, 0, 10, 8);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+static void *print_until_stopped(void *stop) {
+    uintptr_t printed = 0;
+    while (!atomic_load((atomic_bool *)stop)) {
+        for (int stream = 0; stream < 3; stream++)
+            printed += write(stream, "chatter\n", 8) >= 0;
+    }
+    return printed ? stop : NULL;
+}
+
+static void run_without_standard_streams(const char *dir, int line) {
+    (void)line;
+    for (int stream = 0; stream < 3; stream++)
+        close(stream);
+    atomic_bool stop = false;
+    pthread_t printer;
+    REQUIRE(pthread_create(&printer, NULL, print_until_stopped, &stop) == 0, "no thread");
+    winnow_db *db = test_open(dir, "memtable_size=16KiB table_size=8KiB");
+    put_range(db, 0, 2000, 60);
+    REQUIRE_OK(winnow_settle(db));
+    for (int stream = 0; stream < 3; stream++)
+        REQUIRE(fcntl(stream, F_GETFD) < 0, "descriptor %d is open", stream);
+    REQUIRE_OK(winnow_close(db));
+    stop = true;
+    void *printed = NULL;
+    REQUIRE(pthread_join(printer, &printed) == 0 && !printed, "text went into a file");
+}
+
+START_TEST(no_file_takes_the_place_of_a_closed_standard_stream) {
+    test_path dir = test_scratch();
+    child daemon = child_start(run_without_standard_streams, dir.text);
+    child_finish(&daemon);
+    REQUIRE_OK(winnow_verify(dir.text, NULL, NULL));
+}
+END_TEST
+
+/* The limit comes after the open, and is below or above the size that the log has by then. */
+static void write_under_a_size_limit(const char *dir, int line) {
+    rlim_t limit = hear(line);
+    winnow_db *db = test_open(dir, "");
+    put_range(db, 0, 1000, 100);
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit, RLIM_INFINITY}) == 0, "no limit");
+    uint64_t stored = 1000;
+    while (winnow_put(db, KEY(stored), VALUE(stored, 100), 0) == WINNOW_OK)
+        stored++;
+    require_error_mentions("File too large");
+    REQUIRE_STATUS(winnow_flush(db), limit < 100000 ? WINNOW_IO : WINNOW_OK);
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}) == 0, "stuck");
+    put_range(db, stored, 3000, 100);
+    require_range(db, NULL, 0, 3000, 100);
+    REQUIRE_OK(winnow_close(db));
+}
+
+START_TEST(a_file_size_limit_gives_an_error_and_no_signal) {
+    child writer = child_start(write_under_a_size_limit, test_scratch().text);
+    say(writer.line, _i ? 150000 : 50000);
+    child_finish(&writer);
+}
+END_TEST
+
 TCase *host_tests(void) {
     TCase *tests = tcase_create("host");
     tcase_add_test(tests, a_killed_writer_loses_no_acknowledged_write);
@@ -178,5 +287,9 @@ TCase *host_tests(void) {
     tcase_add_test(tests, close_releases_the_locks_though_a_forked_child_lives);
     tcase_add_test(tests, no_descriptor_reaches_an_executed_program);
     tcase_add_test(tests, a_refused_open_does_not_lose_the_lock);
+    tcase_add_test(tests, a_forked_child_does_not_keep_a_dead_writers_locks);
+    tcase_add_test(tests, a_forked_child_cannot_harm_its_parents_database);
+    tcase_add_test(tests, no_file_takes_the_place_of_a_closed_standard_stream);
+    tcase_add_loop_test(tests, a_file_size_limit_gives_an_error_and_no_signal, 0, 2);
     return tests;
 }

@@ -37,6 +37,59 @@ START_TEST(max_open_files_holds_with_many_cursors_over_many_runs) {
 }
 END_TEST
 
+/* First with the host's half of the descriptors free, and then with the host using them up. */
+START_TEST(databases_share_one_budget_of_descriptors) {
+    enum {
+        DATABASES = 5,
+        LIMIT = 100,
+        KEYS = 2000
+    };
+    limit_descriptors(LIMIT);
+    uint64_t before = count_descriptors();
+    winnow_db *dbs[DATABASES];
+    for (size_t i = 0; i < DATABASES; i++) {
+        dbs[i] = test_open(test_scratch().text, INLINE "table_size=4KiB cache_size=0");
+        put_range(dbs[i], 0, KEYS, 100);
+        REQUIRE_OK(winnow_flush(dbs[i]));
+        require_range(dbs[i], NULL, 0, KEYS, 100);
+        ck_assert_uint_gt(test_count(dbs[i], "tables"), LIMIT / 4);
+        ck_assert_uint_le(count_descriptors() - before, LIMIT / 2);
+    }
+    int hosts[LIMIT];
+    size_t taken = 0;
+    while ((hosts[taken] = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0)
+        taken++;
+    for (size_t i = 0; i < DATABASES; i++) {
+        put_range(dbs[i], KEYS, KEYS + 100, 100);
+        REQUIRE_OK(winnow_flush(dbs[i]));
+        require_range(dbs[i], NULL, 0, KEYS + 100, 100);
+        REQUIRE_OK(winnow_checkpoint(dbs[i], test_scratch().text));
+    }
+    for (size_t i = 0; i < DATABASES; i++)
+        REQUIRE_OK(winnow_close(dbs[i]));
+    while (taken > 0)
+        close(hosts[--taken]);
+}
+END_TEST
+
+START_TEST(a_cap_set_at_open_is_shared_out_among_all_filters) {
+    enum {
+        CAP = 20000
+    };
+    test_path dir = test_scratch();
+    winnow_db *db = test_open(dir.text, INLINE "table_size=256KiB");
+    put_range(db, 0, 20000, 30);
+    REQUIRE_OK(winnow_flush(db));
+    REQUIRE_OK(winnow_close(db));
+    db = test_open(dir.text, _i ? "filter_memory=20000 read_only=true" : "filter_memory=20000");
+    ck_assert_uint_le(test_count(db, "filter_bytes"), CAP);
+    ck_assert_uint_gt(test_count(db, "filter_bytes"), CAP * 95 / 100);
+    ck_assert_double_lt(test_real(db, "predicted_wasted_reads"), 0.03);
+    require_range(db, NULL, 0, 20000, 30);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
 START_TEST(statistics_account_for_memory_within_its_bounds) {
     static const char *const parts[] = {"memtable_bytes", "cache_bytes", "index_bytes",
                                         "filter_bytes"};
@@ -141,6 +194,8 @@ END_TEST
 TCase *resource_tests(void) {
     TCase *tests = tcase_create("resources");
     tcase_add_test(tests, max_open_files_holds_with_many_cursors_over_many_runs);
+    tcase_add_test(tests, databases_share_one_budget_of_descriptors);
+    tcase_add_loop_test(tests, a_cap_set_at_open_is_shared_out_among_all_filters, 0, 2);
     tcase_add_test(tests, statistics_account_for_memory_within_its_bounds);
     tcase_add_test(tests, scans_and_compactions_leave_hot_blocks_in_the_cache);
     tcase_add_test(tests, direct_io_works_wherever_the_file_system_has_it);

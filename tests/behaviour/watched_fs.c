@@ -10,7 +10,7 @@ static int ask(wn_fs *fs, watched_call call) {
 static int watched_open(wn_fs *fs, wn_handle dir, const char *name, wn_open_mode mode,
                         wn_handle *opened) {
     int error = 0;
-    if (mode != WN_OPEN_DIR && mode != WN_OPEN_READ)
+    if (mode != WN_OPEN_DIR && mode != WN_OPEN_READ && mode != WN_OPEN_READ_TO_LOCK)
         error = ask(fs, mode == WN_OPEN_READ_DIRECT ? CALL_OPEN_DIRECT : CALL_CHANGE);
     return error ? error : wn_posix_fs()->open(wn_posix_fs(), dir, name, mode, opened);
 }

@@ -95,7 +95,7 @@ static void judge(damage done, bool read_only) {
 START_TEST(each_byte_is_changed) {
     bool killed = _i;
     workload *work = sample_small(killed);
-    file_list files = files_in(work->disk, STORE_DIR, killed ? ".log" : "");
+    file_list files = killed ? files_in(work->disk, STORE_DIR, ".log") : data_files(work->disk);
     uint64_t random = test_seed();
     size_t changed = 0;
     for (size_t i = 0; i < files.count; i++)
@@ -117,7 +117,7 @@ END_TEST
 
 START_TEST(each_file_is_cut_to_each_length) {
     workload *work = sample_small(false);
-    file_list files = files_in(work->disk, STORE_DIR, "");
+    file_list files = data_files(work->disk);
     size_t cuts = 0;
     for (size_t i = 0; i < files.count; i++)
         for (size_t size = file_size(work->disk, files.names[i]); size-- > 0; cuts++) {
@@ -140,7 +140,7 @@ START_TEST(each_file_is_removed) {
         require_case("%s removed", files.names[i]);
         damage done = begin_damage(work, files.names[i]);
         file_remove(done.disk, done.file);
-        if (strcmp(done.file, "LOCK") != 0) {
+        if (strchr(done.file, '.') || strcmp(done.file, "MANIFEST") == 0) {
             judge(done, _i % 2);
             continue;
         }
@@ -153,12 +153,12 @@ END_TEST
 
 START_TEST(each_pair_of_files_is_swapped) {
     workload *work = sample_small(false);
-    file_list files = files_in(work->disk, STORE_DIR, "");
+    file_list files = data_files(work->disk);
     for (size_t i = 0; i < files.count; i++)
         for (size_t j = 0; j < files.count; j++) {
             bool one_filter = name_ends_with(files.names[i], ".filter") &&
                               !name_ends_with(files.names[j], ".filter");
-            if (i == j || one_filter || file_size(work->disk, files.names[i]) == 0)
+            if (i == j || one_filter)
                 continue;
             require_case("%s and %s swapped", files.names[i], files.names[j]);
             damage done = begin_damage(work, files.names[i]);
@@ -188,20 +188,13 @@ START_TEST(each_file_is_replaced_by_its_namesake_from_another_database) {
 }
 END_TEST
 
-static void count_errors(void *count, winnow_event event, const char *message) {
-    (void)message;
-    *(atomic_uint *)count += event == WINNOW_EVENT_ERROR;
-}
-
 START_TEST(a_compaction_that_meets_damage_stops_writers_and_does_not_retry) {
     workload *work = sample_large();
     file_name table = sample_largest(work->disk, ".table");
     file_flip(work->disk, table.text, file_size(work->disk, table.text) / 2, 1);
-    atomic_uint errors = 0;
     work->settings = _i ? "background_threads=2" : "";
     workload_move(work, sim_after_kill(work->disk));
     REQUIRE_OK(winnow_options_set(work->options, "compaction", "leveled"));
-    REQUIRE_OK(winnow_options_set_logger(work->options, count_errors, &errors));
 
     winnow_status status = WINNOW_OK;
     for (unsigned i = 0; i < 3000 && status == WINNOW_OK; i++)
@@ -212,7 +205,7 @@ START_TEST(a_compaction_that_meets_damage_stops_writers_and_does_not_retry) {
         status = workload_step(work, *step);
     }
     REQUIRE_STATUS(status, WINNOW_CORRUPT);
-    ck_assert_uint_eq(errors, 1);
+    ck_assert_uint_eq(work->errors_logged, 2); /* by one optional job, and then the compaction */
     REQUIRE_STATUS(workload_step(work, 'n'), WINNOW_CORRUPT);
     ck_assert_uint_eq(files_in(work->disk, STORE_DIR, table.text).count, 1);
     workload_free(work);

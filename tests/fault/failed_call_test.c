@@ -100,7 +100,9 @@ static bool try_failure(const fault_kind *kind, uint64_t skip, bool after_kill,
     unsigned errors = run_failing(work, after_kill ? second_life : first_life, kind);
     bool failed = kind->calls ? sim_set_fault(work->disk, NULL) > 0 : allocation_mend();
     REQUIRE(failed || errors == 0, "a step failed for no reason: %s", winnow_error());
-    REQUIRE(!failed || errors > 0 || kind->calls != SIM_SYNC, "a failed sync went unreported");
+    /* A sync that optional work failed at concerns no write, and goes to the logger alone. */
+    REQUIRE(!failed || errors + work->errors_logged > 0 || kind->calls != SIM_SYNC,
+            "a failed sync went unreported");
     require_recovery(work);
     workload_free(work);
     return failed;

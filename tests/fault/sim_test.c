@@ -55,9 +55,14 @@ START_TEST(unsynced_bytes_are_dropped_torn_and_reordered) {
     ck_assert_int_eq(fs->write(fs, file, 16, "second..", 8), 0);
     ck_assert(some_cut_leaves("file", "durable.", 8));
     ck_assert(some_cut_leaves("file", "durable.fir", 11));
-    ck_assert(some_cut_leaves("file", "durable.\0\0\0\0\0\0\0\0second..", 24));
     ck_assert(!some_cut_leaves("file", "", 0));
     ck_assert(holds(sim_after_kill(disk), "file", "durable.first...second..", 24));
+
+    /* A later sector can reach the disk without an earlier one. */
+    char later[512 + 8] = "durable.";
+    memset(later + 512, '!', 8);
+    ck_assert_int_eq(fs->write(fs, file, 512, later + 512, 8), 0);
+    ck_assert(some_cut_leaves("file", later, sizeof later));
 }
 END_TEST
 
@@ -114,8 +119,8 @@ START_TEST(links_share_bytes_and_space) {
 END_TEST
 
 START_TEST(locks_belong_to_handles) {
-    wn_handle one = open_file("lock", WN_OPEN_LOCK);
-    wn_handle other = open_file("lock", WN_OPEN_LOCK);
+    wn_handle one = open_file("lock", WN_OPEN_CREATE);
+    wn_handle other = open_file("lock", WN_OPEN_WRITE_TO_LOCK);
     ck_assert_int_eq(fs->lock(fs, one, WN_LOCK_SHARED, 10, 0), 0);
     ck_assert_int_eq(fs->lock(fs, other, WN_LOCK_SHARED, 20, 1), 0);
     ck_assert_int_eq(fs->lock(fs, one, WN_LOCK_RELEASE, 11, 2), 0);

@@ -11,14 +11,17 @@
 
 START_TEST(the_totals_are_those_of_the_files) {
     workload *work = sample_large();
-    file_list files = files_in(work->disk, STORE_DIR, "");
+    file_list files = data_files(work->disk);
+    size_t bytes = 0;
+    for (size_t i = 0; i < files.count; i++)
+        bytes += file_size(work->disk, files.names[i]);
     uint64_t changes = sim_changes(work->disk);
     winnow_report *report = NULL;
     REQUIRE_OK(sample_verify(work->disk, &report));
     ck_assert_uint_eq(sim_changes(work->disk), changes);
     ck_assert_uint_eq(winnow_report_rows(report), 1);
-    ck_assert_uint_eq(report_integer(report, 0, "files"), files.count - 1); /* all but LOCK */
-    ck_assert_uint_eq(report_integer(report, 0, "bytes"), sim_bytes_used(work->disk));
+    ck_assert_uint_eq(report_integer(report, 0, "files"), files.count);
+    ck_assert_uint_eq(report_integer(report, 0, "bytes"), bytes);
     ck_assert_uint_eq(report_integer(report, 0, "problems"), 0);
     ck_assert_uint_eq(report_integer(report, 0, "order_checked"), 1);
     workload_run(work, "o", 1);
@@ -105,11 +108,11 @@ END_TEST
 START_TEST(leftovers_are_notes_and_unwanted_filters_are_not_missed) {
     workload *work = workload_new(test_seed(), "filter=none");
     workload_run(work, "bbbfx", 1);
-    file_write(work->disk, "000999.table", "half", 4);
+    file_write(work->disk, "winnow-draft-000999.table", "half", 4);
     winnow_report *report = NULL;
     REQUIRE_OK(sample_verify(work->disk, &report));
     ck_assert_uint_eq(winnow_report_rows(report), 2);
-    ck_assert_uint_eq(report_row_about(report, "note", "000999.table"), 1);
+    ck_assert_uint_eq(report_row_about(report, "note", "winnow-draft-000999.table"), 1);
     winnow_report_free(report);
     workload_free(work);
 }

@@ -25,10 +25,10 @@ static void require_refusal(winnow_status status, const char *name) {
 
 START_TEST(a_newer_file_is_refused_untouched) {
     workload *work = sample_small(_i);
-    file_list files = files_in(work->disk, STORE_DIR, "");
+    file_list files = data_files(work->disk);
     for (size_t i = 0; i < files.count; i++) {
         const char *name = files.names[i];
-        if (name_ends_with(name, "LOCK") || name_ends_with(name, ".filter"))
+        if (name_ends_with(name, ".filter"))
             continue;
         require_case("%s is newer", name);
         sim_disk *disk = sim_after_kill(work->disk);

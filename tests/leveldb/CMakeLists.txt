@@ -14,6 +14,9 @@ if(NOT LEVELDB_C_LIBRARY)
     return()
 endif()
 
+winnow_test(leveldb_intruder SOURCES intruder.c
+    LIBRARIES test_database leveldb_orders ${LEVELDB_C_LIBRARY})
+
 # One program, compiled once and linked twice.
 add_library(leveldb_transcript OBJECT transcript.c random_calls.c set_pieces.c)
 target_include_directories(leveldb_transcript PRIVATE ..)

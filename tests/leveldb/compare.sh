@@ -20,8 +20,8 @@ ASAN_OPTIONS=detect_leaks=0 record leveldb "$1"
 record winnow "$2"
 
 # The two did run on different engines.
-test -f "$work/leveldb/abandoned/CURRENT"
-test ! -e "$work/winnow/abandoned/CURRENT"
+test ! -e "$work/leveldb/abandoned/MANIFEST"
+test -f "$work/winnow/abandoned/MANIFEST"
 
 diff -u "$work/leveldb.txt" "$work/winnow.txt" | head -n 60
 lines=$(wc -l <"$work/winnow.txt")

@@ -138,7 +138,8 @@ WINNOW_API winnow_status winnow_close(winnow_db *db);
 /* ---- Writing ----
  * `flags` is 0 or WINNOW_SYNC. Readers may see a synced write just before its sync ends. After
  * WINNOW_IO or WINNOW_NO_MEMORY reads go on, and each later write first tries to make the
- * database whole again. After WINNOW_CORRUPT writes stay refused. */
+ * database whole again. On a full disk, writes that only delete go on. After WINNOW_CORRUPT writes
+ * stay refused. */
 
 WINNOW_API winnow_status winnow_put(winnow_db *db, winnow_slice key, winnow_slice value,
                                     unsigned flags);

@@ -52,11 +52,22 @@ file_list files_in(sim_disk *disk, const char *dir, const char *suffix) {
     return list;
 }
 
+file_list data_files(sim_disk *disk) {
+    file_list files = files_in(disk, STORE_DIR, "");
+    size_t kept = 0;
+    for (size_t i = 0; i < files.count; i++)
+        if (strchr(files.names[i], '.') || strcmp(files.names[i], "MANIFEST") == 0)
+            memmove(files.names[kept++], files.names[i], SIM_NAME_SIZE);
+    files.count = kept;
+    return files;
+}
+
 file_bytes file_read(sim_disk *disk, const char *name) {
     wn_fs *fs = sim_fs(disk);
     wn_handle file = open_path(fs, STORE_DIR, name, WN_OPEN_READ);
-    uint64_t size = 0;
-    REQUIRE(fs->size(fs, file, &size) == 0, "cannot measure %s", name);
+    wn_stat stat = {0};
+    REQUIRE(fs->stat(fs, file, NULL, &stat) == 0, "cannot measure %s", name);
+    size_t size = stat.size;
     file_bytes bytes = {sim_resize(NULL, size, 1), 0};
     REQUIRE(fs->read(fs, file, 0, bytes.data, size, &bytes.size) == 0 && bytes.size == size,
             "cannot read %s", name);
@@ -81,10 +92,13 @@ size_t file_find(sim_disk *disk, const char *name, const void *bytes, size_t siz
 
 void file_write(sim_disk *disk, const char *name, const void *data, size_t size) {
     wn_fs *fs = sim_fs(disk);
-    wn_handle file = open_path(fs, STORE_DIR, name, WN_OPEN_CREATE);
-    REQUIRE(fs->write(fs, file, 0, data, size) == 0, "cannot write %s", name);
+    wn_handle dir = open_path(fs, STORE_DIR, ".", WN_OPEN_DIR);
+    bool exists = fs->stat(fs, dir, name, &(wn_stat){0}) == 0;
+    wn_handle file = open_path(fs, STORE_DIR, name, exists ? WN_OPEN_WRITE : WN_OPEN_CREATE);
+    REQUIRE(fs->truncate(fs, file, 0) == 0 && fs->write(fs, file, 0, data, size) == 0,
+            "cannot write %s", name);
     sync_and_close(fs, file);
-    sync_and_close(fs, open_path(fs, STORE_DIR, ".", WN_OPEN_DIR));
+    sync_and_close(fs, dir);
 }
 
 static void write_and_free(sim_disk *disk, const char *name, file_bytes bytes) {

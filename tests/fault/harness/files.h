@@ -11,6 +11,8 @@ typedef struct {
 
 /* The names in `dir` that end in `suffix`, oldest file first. */
 file_list files_in(sim_disk *disk, const char *dir, const char *suffix);
+/* Those of STORE_DIR that the database is read from: all but its locks, markers and reserve. */
+file_list data_files(sim_disk *disk);
 bool name_ends_with(const char *name, const char *suffix);
 
 typedef struct {

@@ -73,7 +73,7 @@ file_name sample_forge_filter(sim_disk *disk) {
     wn_filter_builder builder = {.order = site.tables.order, .recipe = {WINNOW_FILTER_BLOCKED, 10}};
     REQUIRE_OK(wn_filter_builder_add(&builder, winnow_str("another key")));
     REQUIRE_OK(wn_filter_builder_finish(&builder, table, &filter));
-    wn_filter_save(table, filter);
+    REQUIRE_OK(wn_filter_save(table, filter));
     wn_filter_release(filter);
     wn_filter_builder_deinit(&builder);
     wn_table_release(table);

@@ -213,10 +213,16 @@ static void leave_disk(workload *work) {
     winnow_options_free(work->reader_options);
 }
 
+static void count_errors(void *work, winnow_event event, const char *message) {
+    (void)message;
+    ((workload *)work)->errors_logged += event == WINNOW_EVENT_ERROR;
+}
+
 void workload_move(workload *work, sim_disk *disk) {
     leave_disk(work);
     work->disk = disk;
     work->options = store_options(disk, work->settings);
+    REQUIRE_OK(winnow_options_set_logger(work->options, count_errors, work));
     work->reader_options = store_options(disk, "read_only=true");
 }
 

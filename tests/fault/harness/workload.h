@@ -22,6 +22,7 @@ typedef struct {
     winnow_db *db; /* NULL while closed */
     history past;
     atomic_bool created; /* an open has succeeded */
+    atomic_uint errors_logged;
 
     /* Checkpoint i is in checkpoint_dir(i), and holds the first checkpoint_writes[i] writes. */
     size_t checkpoint_writes[MAX_CHECKPOINTS];

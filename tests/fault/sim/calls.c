@@ -101,24 +101,32 @@ static wn_handle add_handle(sim_disk *disk, const place *at, wn_open_mode mode) 
     return (wn_handle)slot;
 }
 
+static bool creates(wn_open_mode mode) {
+    return mode == WN_OPEN_CREATE || mode == WN_OPEN_CREATE_PRIVATE;
+}
+
+static bool is_writable(const sim_handle *handle) {
+    return creates(handle->mode) || handle->mode == WN_OPEN_WRITE ||
+           handle->mode == WN_OPEN_WRITE_TO_LOCK;
+}
+
 static int prepare_open(sim_disk *disk, place *at, wn_open_mode mode) {
-    if (!at->node && at->dir && (mode == WN_OPEN_CREATE || mode == WN_OPEN_LOCK)) {
+    if (at->node && creates(mode))
+        return EEXIST;
+    if (at->dir && creates(mode)) {
         at->node = sim_adopt(disk, sim_node_new(false));
         sim_node_rename(at->dir, NULL, at->name, at->node);
     }
     if (!at->node)
         return ENOENT;
-    if (at->node->is_dir != (mode == WN_OPEN_DIR))
+    if (at->node->is_dir != (mode == WN_OPEN_DIR || mode == WN_OPEN_DIR_TO_LOCK))
         return at->node->is_dir ? EISDIR : ENOTDIR;
-    if (mode == WN_OPEN_CREATE && at->node->seen.size > 0)
-        sim_node_truncate(at->node, 0);
     return mode == WN_OPEN_READ_DIRECT ? EINVAL : 0;
 }
 
 static int sim_open(wn_fs *fs, wn_handle dir, const char *name, wn_open_mode mode,
                     wn_handle *opened) {
-    bool creates = mode == WN_OPEN_CREATE || mode == WN_OPEN_LOCK;
-    call made = begin(fs, SIM_OPEN, creates ? CHANGES : LOOKS, dir, name);
+    call made = begin(fs, SIM_OPEN, creates(mode) ? CHANGES : LOOKS, dir, name);
     place at = resolve(made.handle.node, name);
     int error = made.acts ? prepare_open(made.disk, &at, mode) : made.injected;
     if (!error && !made.injected)
@@ -159,7 +167,7 @@ static int sim_lock_range(wn_fs *fs, wn_handle file, wn_lock_mode mode, uint64_t
                           uint64_t count) {
     call made = begin(fs, SIM_OTHER, LOOKS, file, NULL);
     sim_lock wanted = {file, mode != WN_LOCK_SHARED, first, count ? first + count : UINT64_MAX};
-    if (mode == WN_LOCK_EXCLUSIVE && made.handle.mode == WN_OPEN_READ)
+    if (mode == WN_LOCK_EXCLUSIVE && !is_writable(&made.handle))
         return end(&made, EBADF);
     if (mode != WN_LOCK_RELEASE && conflicts(made.disk, wanted))
         return end(&made, EAGAIN);
@@ -183,6 +191,8 @@ static int sim_close(wn_fs *fs, wn_handle handle) {
 static int sim_read(wn_fs *fs, wn_handle file, uint64_t offset, void *data, size_t size,
                     size_t *done) {
     call made = begin(fs, SIM_READ, LOOKS, file, NULL);
+    if (offset < made.handle.node->bad_to && offset + size > made.handle.node->bad_from)
+        return end(&made, EIO);
     const sim_content *seen = &made.handle.node->seen;
     size_t left = made.acts && offset < seen->size ? seen->size - offset : 0;
     *done = size < left ? size : left;
@@ -191,10 +201,6 @@ static int sim_read(wn_fs *fs, wn_handle file, uint64_t offset, void *data, size
     if (*done > 0)
         memcpy(data, seen->bytes + offset, *done);
     return end(&made, 0);
-}
-
-static bool is_writable(const sim_handle *handle) {
-    return handle->mode != WN_OPEN_READ && handle->mode != WN_OPEN_DIR;
 }
 
 static size_t largest_size(sim_disk *disk, const sim_node *file) {
@@ -215,10 +221,21 @@ static int sim_write(wn_fs *fs, wn_handle file, uint64_t offset, const void *dat
     return end(&made, size > room ? ENOSPC : 0);
 }
 
-static int sim_size(wn_fs *fs, wn_handle file, uint64_t *size) {
-    call made = begin(fs, SIM_OTHER, LOOKS, file, NULL);
-    if (made.acts)
-        *size = made.handle.node->seen.size;
+static int sim_stat(wn_fs *fs, wn_handle handle, const char *name, wn_stat *stat) {
+    call made = begin(fs, SIM_OTHER, LOOKS, handle, name);
+    const sim_node *node = name ? resolve(made.handle.node, name).node : made.handle.node;
+    if (!node || !made.acts)
+        return end(&made, ENOENT);
+    *stat = (wn_stat){node->seen.size, (uintptr_t)node, node->users, !node->is_dir, {0}};
+    for (size_t i = 0; i < made.disk->handle_count; i++)
+        stat->links -= made.disk->handles[i].node == node;
+    return end(&made, 0);
+}
+
+/* Files here have no owners or modes. */
+static int sim_set_access(wn_fs *fs, wn_handle handle, wn_access access) {
+    (void)access;
+    call made = begin(fs, SIM_OTHER, LOOKS, handle, NULL);
     return end(&made, 0);
 }
 
@@ -319,7 +336,8 @@ const wn_fs sim_calls = {
     .close = sim_close,
     .read = sim_read,
     .write = sim_write,
-    .size = sim_size,
+    .stat = sim_stat,
+    .set_access = sim_set_access,
     .truncate = sim_truncate,
     .sync = sim_sync,
     .lock = sim_lock_range,

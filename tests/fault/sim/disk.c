@@ -109,6 +109,14 @@ uint64_t sim_set_fault(sim_disk *disk, const sim_fault *fault) {
     return failed;
 }
 
+void sim_spoil_sector(sim_disk *disk, const char *dir, const char *name, size_t offset) {
+    pthread_mutex_lock(&disk->mutex);
+    sim_node *file = sim_node_find(sim_node_find(disk->root, dir), name);
+    file->bad_from = offset / 512 * 512;
+    file->bad_to = file->bad_from + 512;
+    pthread_mutex_unlock(&disk->mutex);
+}
+
 void sim_set_capacity(sim_disk *disk, size_t bytes) {
     pthread_mutex_lock(&disk->mutex);
     disk->capacity = bytes;

@@ -35,7 +35,7 @@ typedef enum {
     SIM_RENAME = 1 << 5,
     SIM_LINK = 1 << 6,
     SIM_REMOVE = 1 << 7,
-    SIM_OTHER = 1 << 8, /* size, truncate, lock, list, and making a directory */
+    SIM_OTHER = 1 << 8, /* stat, truncate, lock, list, and making a directory */
     SIM_ANY_CALL = (1 << 9) - 1,
 } sim_call;
 
@@ -52,6 +52,9 @@ typedef struct {
 
 /* Replaces the fault; NULL mends the disk. Returns how many calls the previous one failed. */
 uint64_t sim_set_fault(sim_disk *disk, const sim_fault *fault);
+
+/* From now on, the sector that holds this offset of a file in `dir` cannot be read. */
+void sim_spoil_sector(sim_disk *disk, const char *dir, const char *name, size_t offset);
 
 /* Writes that would bring all files past so many bytes fail with ENOSPC. */
 void sim_set_capacity(sim_disk *disk, size_t bytes);

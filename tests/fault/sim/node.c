@@ -150,35 +150,48 @@ static void keep_prefix(sim_content *content, const sim_node *node, uint64_t *ra
     }
 }
 
-/* The file's new size reached the disk, and its bytes did not. */
+enum {
+    SECTOR_SIZE = 512,
+    BLOCK_SIZE = 4096
+};
+
+/* The file's new size reached the disk, and its bytes did not. A block that the file system had
+ * only just given to the file may show what it held before. */
 static void leave_hole(sim_content *content, size_t end, bool noisy, uint64_t *random) {
     size_t start = content->size;
     if (end > start)
         set_size(content, end);
-    for (size_t i = start; noisy && i < end; i++)
+    for (size_t i = (start + BLOCK_SIZE - 1) / BLOCK_SIZE * BLOCK_SIZE; noisy && i < end; i++)
         content->bytes[i] = (uint8_t)test_random(random);
 }
 
+/* Each sector ends up as it was after any one of the writes to it, or before them all. */
 static void keep_scattered(sim_content *content, const sim_node *node, uint64_t *random) {
-    size_t sector = (size_t)8 << (3 * (test_random(random) % 4)); /* 8 bytes to 4 KiB */
-    uint64_t lose_one_in = node->is_dir ? 2 : 2 + test_random(random) % 16;
     bool noisy = test_random(random) % 2;
+    size_t sector = noisy || test_random(random) % 4 == 0 ? BLOCK_SIZE : SECTOR_SIZE;
+    uint64_t lose_one_in = node->is_dir ? 2 : 2 + test_random(random) % 16;
+    uint64_t lost_for_good = test_random(random);
+    lost_for_good &= test_random(random); /* a bit for each sector, set for one in four */
+    sim_content cached = copy_content(content);
     for (size_t i = 0; i < node->pending_count; i++) {
         const sim_change *change = &node->pending[i];
+        apply(&cached, change);
         if (change->kind != SIM_CHANGE_BYTES) {
             if (test_random(random) % lose_one_in)
                 apply(content, change);
             continue;
         }
-        size_t end = change->offset + change->size;
-        for (size_t at = change->offset, next = 0; at < end; at = next) {
-            next = (at / sector + 1) * sector < end ? (at / sector + 1) * sector : end;
-            if (test_random(random) % lose_one_in)
-                set_bytes(content, at, change->bytes + (at - change->offset), next - at);
+        for (size_t at = change->offset / sector * sector; at < change->offset + change->size;
+             at += sector) {
+            size_t end = at + sector < cached.size ? at + sector : cached.size;
+            if (test_random(random) % lose_one_in && !(lost_for_good >> at / sector % 64 & 1))
+                set_bytes(content, at, cached.bytes + at, end - at);
             else if (test_random(random) % 2)
-                leave_hole(content, next, noisy, random);
+                leave_hole(content, end, noisy, random);
         }
     }
+    free(cached.bytes);
+    free(cached.entries);
 }
 
 sim_node *sim_node_after_cut(const sim_node *node, sim_keep keep, uint64_t *random) {

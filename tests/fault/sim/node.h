@@ -43,7 +43,8 @@ struct sim_node {
     sim_content seen, stored;
     sim_change *pending;
     size_t pending_count;
-    unsigned users; /* names and handles: at 0, its space is free */
+    unsigned users;          /* names and handles: at 0, its space is free */
+    size_t bad_from, bad_to; /* reads that touch these bytes fail */
     sim_node *parent;
     sim_node *twin; /* its copy, while the disk is being copied */
     sim_node *next; /* in the disk's list of all nodes */
