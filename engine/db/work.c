@@ -78,6 +78,11 @@ static winnow_status run_recovery(winnow_db *db, bool short_of_space) {
     if (short_of_space)
         wn_log_failure(&db->options.logger, wn_drop_deleted_tables(db));
     winnow_status status = wn_flush(db, true);
+    wn_failure outcome;
+    wn_failure_keep(&outcome, status);
+    (void)wn_catalog_sweep(db);
+    (void)wn_db_fill_reserve(db); /* before another program takes the room */
+    (void)wn_failure_raise(&outcome);
     /* A flush that found no room has changed nothing, so it makes no new failure. */
     bool harmless = wn_is_out_of_space(status) && !work->failed;
     end_job(db, harmless ? WINNOW_OK : status, true, false);

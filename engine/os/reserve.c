@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+enum {
+    SMALLEST_PART = 4096
+};
+
 void wn_reserve_init(wn_reserve *reserve, const wn_dir *dir) {
     *reserve = (wn_reserve){.dir = dir, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
@@ -32,7 +36,10 @@ winnow_status wn_reserve_fill(wn_reserve *reserve, uint64_t size) {
     /* A file that has a second link would free nothing. */
     bool will_do = present && stat.links == 1 && stat.size > size / 2 && stat.size < 2 * size;
     winnow_status status = will_do ? WINNOW_OK : write_noise(reserve->dir, name, size);
-    bool spent = !present && wn_is_out_of_space(status);
+    bool spent = wn_is_out_of_space(status) && (!present || atomic_load(&reserve->spent));
+    /* Part of it is better than none, and another program may soon take what is left. */
+    for (uint64_t part = size / 2; spent && !present && part >= SMALLEST_PART; part /= 2)
+        present = write_noise(reserve->dir, name, part) == WINNOW_OK;
     atomic_store(&reserve->spent, spent);
     pthread_mutex_unlock(&reserve->lock);
     return spent ? status : WINNOW_OK;

@@ -130,7 +130,7 @@ START_TEST(a_database_that_filled_its_disk_gets_the_space_back) {
             (void)winnow_close(db);
             sim_disk_free(_i / 4 == 1 ? killed : disk);
             disk = _i / 4 == 1 ? disk : killed;
-            sim_set_capacity(disk, capacity);
+            sim_set_capacity(disk, sim_bytes_used(disk)); /* others have taken what was left */
             REQUIRE_OK(store_open(disk, STORE_DIR, options, &db));
         }
         uint32_t first_kept = everything ? stored : stored / 3 * 2;

@@ -63,6 +63,8 @@ check_include() {
         fault "$file: includes $header, which does not come before $from"
     elif [[ $header == */winnow/*.h || $to == tools/common ]]; then
         return
+    elif [[ $header == engine/base/parse.h && $from == tools/common ]]; then
+        return # compiled into the commands too, so that flags and options read sizes alike
     elif [[ $to == filter ]] || ((${rank[$from]} >= ${rank[$first_embedder]})); then
         fault "$file: includes $header, which is not public"
     fi
