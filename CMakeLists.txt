@@ -34,7 +34,7 @@ if(NOT winnow_top_level AND NOT WINNOW_INSTALL)
 endif()
 add_subdirectory(filter ${winnow_on_demand})
 add_subdirectory(engine ${winnow_on_demand})
-add_subdirectory(engine/leveldb ${winnow_on_demand})
+add_subdirectory(tools/leveldb ${winnow_on_demand})
 include(tools/cmake/exports.cmake)
 
 if(WINNOW_BUILD_TOOLS)

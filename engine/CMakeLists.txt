@@ -1,5 +1,6 @@
 # libwinnow, static and shared. Both embed the filter library, so each stands alone.
-set(folders base os log memtable cache table tree compact db admin)
+set(folders base os options wal memtable cache sstable version budget compaction scheduler read write
+    db admin)
 list(TRANSFORM folders APPEND /*.c OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 

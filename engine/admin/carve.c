@@ -1,6 +1,6 @@
 #include "admin/carve.h"
 
-#include "table/block.h"
+#include "sstable/block.h"
 
 enum {
     CHECKSUM_SIZE = 8,

@@ -1,23 +1,23 @@
 /* A checkpoint is made as a reader in another process would see the database: pin a manifest, link
- * the immutable files that it names, and copy its logs up to their last whole batch. It needs no
+ * the immutable files that it names, and copy its WALs up to their last whole batch. It needs no
  * comparator and holds up no writer. The manifest comes last, so half a checkpoint never opens. */
 #include "db/db.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-/* A log may have been damaged since the handle read or wrote it, and replay may take that for a
+/* A WAL may have been damaged since the handle read or wrote it, and replay may take that for a
  * torn tail. So the copies are read back, and must reach the handle's last write. */
-static winnow_status check_copied_logs(const winnow_db *db, const wn_dir *to,
-                                       const wn_manifest *manifest, uint64_t last_sequence) {
+static winnow_status check_copied_wal(const winnow_db *db, const wn_dir *to,
+                                      const wn_manifest *manifest, uint64_t last_sequence) {
     wn_replay replay;
-    winnow_status status = wn_log_replay(to, manifest->logs, manifest->log_count,
+    winnow_status status = wn_wal_replay(to, manifest->wals, manifest->wal_count,
                                          manifest->sequence, wn_batch_count, NULL, &replay);
     if (status ? status != WINNOW_CORRUPT : replay.sequence >= last_sequence)
         return status;
     return wn_fail(WINNOW_CORRUPT, "%s/%s or %s is damaged: it lacks writes that the handle has",
-                   db->dir.path, wn_file_name(WN_FILE_LOG, manifest->logs[0].number).text,
-                   wn_file_name(WN_FILE_LOG, manifest->logs[1].number).text);
+                   db->dir.path, wn_file_name(WN_FILE_WAL, manifest->wals[0].number).text,
+                   wn_file_name(WN_FILE_WAL, manifest->wals[1].number).text);
 }
 
 static winnow_status share(const winnow_db *db, const wn_dir *to, wn_file_type type,
@@ -30,21 +30,21 @@ static winnow_status copy_image(const winnow_db *db, const wn_dir *to, const wn_
                                 uint64_t last_sequence) {
     wn_manifest manifest = image->manifest;
     winnow_status status = wn_keep_leveldb_out(to);
-    for (size_t i = 0; i < manifest.log_count && !status; i++) {
-        wn_name name = wn_file_name(WN_FILE_LOG, manifest.logs[i].number);
-        manifest.logs[i].durable_size = image->replay.ends[i];
+    for (size_t i = 0; i < manifest.wal_count && !status; i++) {
+        wn_name name = wn_file_name(WN_FILE_WAL, manifest.wals[i].number);
+        manifest.wals[i].durable_size = image->replay.ends[i];
         status = wn_copy_file(&db->dir, name, to, name, image->replay.ends[i]);
     }
     if (!status)
-        status = check_copied_logs(db, to, &manifest, last_sequence);
+        status = check_copied_wal(db, to, &manifest, last_sequence);
     for (size_t i = 0; i < manifest.table_count && !status; i++) {
         status = share(db, to, WN_FILE_FILTER, manifest.tables[i].number);
         if (status && wn_error_cause() != ENOENT)
             wn_log_failure(&db->options.logger, status); /* the copy will rebuild it */
         status = share(db, to, WN_FILE_TABLE, manifest.tables[i].number);
     }
-    if (!status && manifest.ranges_number > 0)
-        status = share(db, to, WN_FILE_RANGES, manifest.ranges_number);
+    if (!status && manifest.range_file > 0)
+        status = share(db, to, WN_FILE_RANGES, manifest.range_file);
     if (!status)
         status = wn_dir_sync_parent(to);
     bool in_doubt;
@@ -60,7 +60,7 @@ static winnow_status copy_database(winnow_db *db, const wn_dir *to) {
     const wn_manifest *manifest = &now.manifest;
     winnow_status status = wn_pin_manifest(&db->dir, &pin, &now.manifest);
     if (!status)
-        status = wn_log_replay(&db->dir, manifest->logs, manifest->log_count, manifest->sequence,
+        status = wn_wal_replay(&db->dir, manifest->wals, manifest->wal_count, manifest->sequence,
                                wn_batch_count, NULL, &now.replay);
     if (!status)
         status = copy_image(db, to, &now, last_sequence);

@@ -1,5 +1,5 @@
 /* Destroy removes winnow's files, and nothing else. */
-#include "admin/site.h"
+#include "admin/database_dir.h"
 
 #include <errno.h>
 
@@ -22,21 +22,21 @@ static int round_of(wn_file_type type) {
     }
 }
 
-static winnow_status remove_files(wn_site *site) {
+static winnow_status remove_files(wn_database_dir *directory) {
     /* With the manifest, a file that has lost its magic number is still known to be ours. */
-    winnow_status status = wn_manifest_read(&site->dir, &site->manifest);
+    winnow_status status = wn_manifest_read(&directory->dir, &directory->manifest);
     if (status)
-        wn_manifest_deinit(&site->manifest);
+        wn_manifest_deinit(&directory->manifest);
     if (!status || status == WINNOW_CORRUPT || status == WINNOW_UNSUPPORTED)
-        status = wn_site_list(site);
+        status = wn_database_dir_list(directory);
     for (int round = 0; round <= LAST_ROUND && !status; round++) {
-        for (size_t i = 0; i < site->listing.count && !status; i++) {
-            const wn_listed_file *file = &site->listing.files[i];
+        for (size_t i = 0; i < directory->listing.count && !status; i++) {
+            const wn_listed_file *file = &directory->listing.files[i];
             if (round_of(file->type) == round && (file->ours || file->type == WN_FILE_MANIFEST))
-                status = wn_dir_remove(&site->dir, file->name);
+                status = wn_dir_remove(&directory->dir, file->name);
         }
         if (!status)
-            status = wn_dir_sync(&site->dir);
+            status = wn_dir_sync(&directory->dir);
     }
     return status;
 }
@@ -50,16 +50,16 @@ static bool is_missing(wn_fs *fs, const char *path) {
 }
 
 winnow_status winnow_destroy(const char *dir, const winnow_options *options) {
-    wn_site site;
-    winnow_status status = wn_site_init(&site, dir, options);
-    wn_fs *fs = site.options.fs;
+    wn_database_dir directory;
+    winnow_status status = wn_database_dir_init(&directory, dir, options);
+    wn_fs *fs = directory.options.fs;
     if (!status)
-        status = wn_site_take_over(&site);
+        status = wn_database_dir_take_over(&directory);
     else if (status == WINNOW_IO && is_missing(fs, dir))
         status = WINNOW_NOT_FOUND;
     if (!status)
-        status = remove_files(&site);
-    wn_site_deinit(&site);
+        status = remove_files(&directory);
+    wn_database_dir_deinit(&directory);
     if (status && status != WINNOW_NOT_FOUND)
         return status;
     /* It may hold other files, be a mount point, or lie where we may not write. */

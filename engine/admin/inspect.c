@@ -1,14 +1,16 @@
 #include "admin/inspect.h"
 
-#include "table/cursor.h"
+#include "sstable/iterator.h"
 
-winnow_status wn_trail_follow(wn_trail *trail, const wn_order *order, const wn_entry *entry) {
-    int sign = trail->count > 0 ? wn_compare(order, wn_buffer_slice(&trail->key), entry->key) : -1;
-    trail->disorder |= sign > 0 || (sign == 0 && trail->tag <= entry->tag);
-    trail->new_key = sign != 0;
-    trail->tag = entry->tag;
-    trail->count++;
-    return wn_buffer_assign(&trail->key, entry->key);
+winnow_status wn_order_checker_add(wn_order_checker *checker, const wn_order *order,
+                                   const wn_entry *entry) {
+    int sign =
+        checker->count > 0 ? wn_compare(order, wn_buffer_slice(&checker->key), entry->key) : -1;
+    checker->disorder |= sign > 0 || (sign == 0 && checker->tag <= entry->tag);
+    checker->new_key = sign != 0;
+    checker->tag = entry->tag;
+    checker->count++;
+    return wn_buffer_assign(&checker->key, entry->key);
 }
 
 static bool passes(const wn_filter *filter, const wn_order *order, winnow_slice key) {
@@ -22,53 +24,54 @@ static bool passes(const wn_filter *filter, const wn_order *order, winnow_slice 
 
 #define UNLIKE_PROPERTIES "its entries disagree with its properties"
 
-/* What is wrong with the entry that the cursor and the trail are on, or NULL. */
-static const char *entry_fault(const wn_table_cursor *cursor, const wn_trail *trail) {
-    const wn_table *table = cursor->table;
+/* What is wrong with the entry that the iterator and the checker are on, or NULL. */
+static const char *entry_fault(const wn_table_iterator *iterator, const wn_order_checker *checker) {
+    const wn_table *table = iterator->table;
     const wn_properties *properties = &table->properties;
-    uint64_t sequence = wn_entry_sequence(cursor->entry);
+    uint64_t sequence = wn_entry_sequence(iterator->entry);
     if (sequence < properties->oldest_sequence || sequence > properties->newest_sequence ||
-        (trail->count == 1 && !wn_same_bytes(cursor->entry->key, properties->smallest)))
+        (checker->count == 1 && !wn_same_bytes(iterator->entry->key, properties->smallest)))
         return UNLIKE_PROPERTIES;
     if (table->env->unordered)
         return NULL;
-    if (trail->disorder)
+    if (checker->disorder)
         return "its keys are out of order";
-    if (trail->new_key && wn_fences_find(&table->index, cursor->entry->key) != cursor->reader.block)
+    if (checker->new_key &&
+        wn_fences_find(&table->index, iterator->entry->key) != iterator->reader.block)
         return "its index leads to the wrong block";
     return NULL;
 }
 
 winnow_status wn_inspect_table(wn_table *table, const wn_filter *filter, bool *hides_key) {
     const wn_order *order = table->env->order;
-    wn_table_cursor cursor = {.scan = {.read_ahead = wn_read_ahead_for(1), .whole = true}};
-    wn_trail trail = {0};
+    wn_table_iterator iterator = {.scan = {.read_ahead = wn_read_ahead_for(1), .whole = true}};
+    wn_order_checker checker = {0};
     uint64_t tombstones = 0;
     size_t block = 0;
     size_t number = 0; /* of the entry, in that block */
     const char *fault = NULL;
     *hides_key = false;
-    winnow_status status = wn_table_seek(&cursor, table, NULL);
-    while (!status && !fault && cursor.entry) {
-        status = wn_trail_follow(&trail, order, cursor.entry);
+    winnow_status status = wn_table_seek(&iterator, table, NULL);
+    while (!status && !fault && iterator.entry) {
+        status = wn_order_checker_add(&checker, order, iterator.entry);
         if (status)
             break;
-        if (block != cursor.reader.block)
+        if (block != iterator.reader.block)
             number = 0;
-        block = cursor.reader.block;
-        fault = wn_block_checks_out(&cursor.reader.entries, number++)
-                    ? entry_fault(&cursor, &trail)
+        block = iterator.reader.block;
+        fault = wn_block_checks_out(&iterator.reader.entries, number++)
+                    ? entry_fault(&iterator, &checker)
                     : "a block's restarts disagree with its entries";
-        tombstones += wn_entry_kind(cursor.entry) == WN_TOMBSTONE;
-        *hides_key |= !passes(filter, order, cursor.entry->key);
-        status = wn_table_next(&cursor);
+        tombstones += wn_entry_kind(iterator.entry) == WN_TOMBSTONE;
+        *hides_key |= !passes(filter, order, iterator.entry->key);
+        status = wn_table_next(&iterator);
     }
     if (!status && !fault &&
-        (trail.count != table->properties.entries || tombstones != table->properties.tombstones ||
-         !wn_same_bytes(wn_buffer_slice(&trail.key), table->properties.largest)))
+        (checker.count != table->properties.entries || tombstones != table->properties.tombstones ||
+         !wn_same_bytes(wn_buffer_slice(&checker.key), table->properties.largest)))
         fault = UNLIKE_PROPERTIES;
-    winnow_buffer_free(&trail.key);
-    wn_table_cursor_deinit(&cursor);
+    winnow_buffer_free(&checker.key);
+    wn_table_iterator_deinit(&iterator);
     return !status && fault ? wn_fail_damaged(table->env->dir, table->file.file.name, fault)
                             : status;
 }

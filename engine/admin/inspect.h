@@ -4,8 +4,8 @@
 #define WINNOW_ADMIN_INSPECT_H
 
 #include "base/entry.h"
-#include "table/filter.h"
-#include "tree/manifest.h"
+#include "sstable/filter.h"
+#include "version/manifest.h"
 
 /* Remembers the last of a series of entries. Start it zeroed, and free `key`. */
 typedef struct {
@@ -14,10 +14,10 @@ typedef struct {
     uint64_t count;
     bool new_key;  /* the last entry was its key's first */
     bool disorder; /* some entry came too late */
-} wn_trail;
+} wn_order_checker;
 
-WN_MUST_USE winnow_status wn_trail_follow(wn_trail *trail, const wn_order *order,
-                                          const wn_entry *entry);
+WN_MUST_USE winnow_status wn_order_checker_add(wn_order_checker *checker, const wn_order *order,
+                                               const wn_entry *entry);
 
 /* Reads the whole table, and holds it against its index and properties; and against `filter`, if
  * it is not NULL, setting *hides_key if that rejects a key. Without the table's comparator, only

@@ -4,14 +4,14 @@
 #include "admin/salvage.h"
 #include "base/report.h"
 #include "os/thread.h"
-#include "tree/load.h"
+#include "version/load.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
-    wn_site site;
+    wn_database_dir directory;
     wn_salvage salvage;
     wn_dir side; /* the folder for damaged files */
     wn_version *version;
@@ -75,7 +75,7 @@ static winnow_status set_aside(repairer *self) {
     const wn_damaged_file *damaged = self->salvage.damaged.data;
     winnow_report *findings = self->salvage.findings;
     wn_name folder;
-    winnow_status status = open_side_folder(&self->site.dir, &folder, &self->side);
+    winnow_status status = open_side_folder(&self->directory.dir, &folder, &self->side);
     for (size_t i = 0; i < wn_salvage_damaged_count(&self->salvage) && !status; i++) {
         wn_name name = damaged[i].file.name;
         char moved_to[2 * sizeof(wn_name)];
@@ -84,7 +84,7 @@ static winnow_status set_aside(repairer *self) {
         wn_report_text(findings, "file", name.text);
         wn_report_text(findings, "moved_to", moved_to);
         wn_report_text(findings, "message", damaged[i].why);
-        status = wn_share_file(&self->site.dir, name, &self->side, name);
+        status = wn_share_file(&self->directory.dir, name, &self->side, name);
     }
     return status;
 }
@@ -95,7 +95,7 @@ static winnow_status remove_damaged_filters(const repairer *self) {
     winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < wn_salvage_damaged_count(&self->salvage) && !status; i++) {
         if (damaged[i].file.type == WN_FILE_FILTER)
-            status = wn_dir_remove(&self->site.dir, damaged[i].file.name);
+            status = wn_dir_remove(&self->directory.dir, damaged[i].file.name);
     }
     return status;
 }
@@ -103,43 +103,45 @@ static winnow_status remove_damaged_filters(const repairer *self) {
 /* Removes the files that this repair wrote and, once it has committed, those that it salvaged;
  * unless `manifest` names them. What stays behind is found by the next open. */
 static void discard_unnamed_files(const repairer *self, const wn_manifest *manifest) {
-    const wn_site *site = &self->site;
+    const wn_database_dir *directory = &self->directory;
     wn_listing now;
-    bool listed = wn_manifest_list_files(&site->dir, manifest, &now) == WINNOW_OK;
+    bool listed = wn_manifest_list_files(&directory->dir, manifest, &now) == WINNOW_OK;
     for (size_t i = 0; listed && i < now.count; i++) {
         const wn_listed_file *file = &now.files[i];
-        const wn_listed_file *before = wn_listing_find(&site->listing, file->type, file->number);
+        const wn_listed_file *before =
+            wn_listing_find(&directory->listing, file->type, file->number);
         bool salvaged = before && before->named && self->committed;
         bool written = file->ours && file->number >= self->salvage.first_new_number;
         if (file->number > 0 && !file->named && (salvaged || written))
-            wn_dir_discard(&site->dir, file->name);
+            wn_dir_discard(&directory->dir, file->name);
     }
     free(now.files);
 }
 
 static winnow_status commit(repairer *self) {
-    const wn_site *site = &self->site;
+    const wn_database_dir *directory = &self->directory;
     wn_encoder kept = {0};
-    wn_options_encode_kept(&site->options, &kept);
+    wn_options_encode_kept(&directory->options, &kept);
     wn_manifest manifest = {
-        .generation = site->manifest.generation + 1,
+        .generation = directory->manifest.generation + 1,
         .written_at = wn_unix_time(),
-        .comparator = winnow_str(site->options.order.name),
-        .options =
-            site->manifest.generation > 0 ? site->manifest.options : wn_buffer_slice(&kept.bytes),
-        .tally = site->manifest.tally,
+        .comparator = winnow_str(directory->options.order.name),
+        .options = directory->manifest.generation > 0 ? directory->manifest.options
+                                                      : wn_buffer_slice(&kept.bytes),
+        .tally = directory->manifest.tally,
     };
     winnow_status status =
         kept.status ? kept.status : wn_version_describe(self->version, &manifest);
-    if (!status && self->version->ranges) {
-        manifest.ranges_number =
-            wn_dir_take_number(&site->dir, WN_FILE_RANGES, &self->salvage.next_file_number);
-        status = wn_ranges_file_write(&site->dir, manifest.ranges_number, self->version->ranges,
-                                      &manifest.ranges_checksum);
+    if (!status && self->version->range_tombstones) {
+        manifest.range_file =
+            wn_dir_take_number(&directory->dir, WN_FILE_RANGES, &self->salvage.next_file_number);
+        status =
+            wn_range_file_write(&directory->dir, manifest.range_file,
+                                self->version->range_tombstones, &manifest.range_file_checksum);
     }
     manifest.next_file_number = self->salvage.next_file_number;
     if (!status)
-        status = wn_manifest_write(&site->dir, &manifest, &self->committed);
+        status = wn_manifest_write(&directory->dir, &manifest, &self->committed);
     if (!status) {
         self->committed = true;
         discard_unnamed_files(self, &manifest);
@@ -162,7 +164,7 @@ static winnow_status conclude(repairer *self, winnow_report **out) {
 }
 
 static winnow_status repair(repairer *self, winnow_report **report) {
-    winnow_status status = wn_site_take_over(&self->site);
+    winnow_status status = wn_database_dir_take_over(&self->directory);
     if (status)
         return status == WINNOW_NOT_FOUND ? WINNOW_IO : status;
     status = wn_salvage_tree(&self->salvage, &self->version);
@@ -186,9 +188,9 @@ static winnow_status repair(repairer *self, winnow_report **report) {
 
 winnow_status winnow_repair(const char *dir, const winnow_options *options,
                             winnow_report **report) {
-    repairer self = {.salvage = {.site = &self.site, .findings = wn_report_new()}};
+    repairer self = {.salvage = {.directory = &self.directory, .findings = wn_report_new()}};
     winnow_report *made = NULL;
-    winnow_status status = wn_site_init(&self.site, dir, options);
+    winnow_status status = wn_database_dir_init(&self.directory, dir, options);
     if (!status)
         status = repair(&self, &made);
     if (status || !report)
@@ -196,10 +198,10 @@ winnow_status winnow_repair(const char *dir, const winnow_options *options,
     if (report)
         *report = status ? NULL : made;
     wn_version_release(self.version);
-    wn_ranges_release(self.salvage.ranges);
+    wn_range_tombstones_release(self.salvage.range_tombstones);
     winnow_buffer_free(&self.salvage.damaged);
     winnow_report_free(self.salvage.findings);
     wn_dir_close(&self.side);
-    wn_site_deinit(&self.site);
+    wn_database_dir_deinit(&self.directory);
     return status;
 }

@@ -1,4 +1,4 @@
-/* What salvaging a table and salvaging a log have in common. */
+/* What salvaging a table and salvaging a WAL have in common. */
 #include "admin/salvage.h"
 
 #include "base/report.h"
@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 wn_listed_file *wn_salvage_file(const wn_salvage *salvage, wn_file_type type, uint64_t number) {
-    return wn_listing_find(&salvage->site->listing, type, number);
+    return wn_listing_find(&salvage->directory->listing, type, number);
 }
 
 winnow_status wn_salvage_note_damage(wn_salvage *salvage, wn_file_type type, uint64_t number,
@@ -32,24 +32,25 @@ void wn_salvage_note_risk(wn_salvage *salvage, const winnow_slice *from, const w
     salvage->ranges_at_risk++;
 }
 
-winnow_status wn_salvage_rewrite(wn_salvage *salvage, wn_cursor *entries, bool all, wn_run **run) {
-    const wn_site *site = salvage->site;
+winnow_status wn_salvage_rewrite(wn_salvage *salvage, wn_iterator *entries, bool all,
+                                 wn_run **run) {
+    const wn_database_dir *directory = salvage->directory;
     uint64_t before_every_write = 0; /* a snapshot there keeps all tombstones, and nothing else */
     wn_rewrite_job job = {
-        .env = &site->tables,
+        .env = &directory->tables,
         .next_file_number = &salvage->next_file_number,
-        .table_size = site->options.of[WN_OPTION_TABLE_SIZE],
-        .compress = site->options.of[WN_OPTION_COMPRESSION],
+        .table_size = directory->options.of[WN_OPTION_TABLE_SIZE],
+        .compress = directory->options.of[WN_OPTION_COMPRESSION],
         .recipe = {.kind = WINNOW_FILTER_NONE}, /* the next open builds them, within its budget */
-        .retention = {.order = site->tables.order,
+        .retention = {.order = directory->tables.order,
                       .snapshots = {&before_every_write, all ? 0 : 1},
                       .sequence = salvage->sequence,
-                      .ranges = salvage->ranges},
+                      .range_tombstones = salvage->range_tombstones},
     };
     wn_outputs outputs = {0};
     winnow_status status = wn_rewrite(&job, entries, &outputs);
     if (!status)
-        status = wn_run_splice(NULL, (wn_span){0}, outputs.members, outputs.count, run);
+        status = wn_run_splice(NULL, (wn_span){0}, outputs.tables, outputs.count, run);
     wn_outputs_deinit(&outputs);
     return status;
 }

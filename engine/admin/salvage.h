@@ -3,8 +3,8 @@
 #ifndef WINNOW_ADMIN_SALVAGE_H
 #define WINNOW_ADMIN_SALVAGE_H
 
-#include "admin/site.h"
-#include "compact/rewrite.h"
+#include "admin/database_dir.h"
+#include "compaction/rewrite.h"
 
 typedef struct {
     wn_listed_file file;
@@ -12,19 +12,19 @@ typedef struct {
 } wn_damaged_file;
 
 typedef struct {
-    wn_site *site;
+    wn_database_dir *directory;
     uint64_t first_new_number; /* above every old file's; 0 until those are known */
     _Atomic uint64_t next_file_number;
-    uint64_t sequence;     /* the newest that was met */
-    wn_ranges *ranges;     /* every range delete that was met, as a single layer */
-    winnow_buffer damaged; /* of wn_damaged_file */
+    uint64_t sequence;                     /* the newest that was met */
+    wn_range_tombstones *range_tombstones; /* every range delete that was met, as a single layer */
+    winnow_buffer damaged;                 /* of wn_damaged_file */
     winnow_report *findings;
     uint64_t ranges_at_risk;
 } wn_salvage;
 
-/* Salvages every file. Reads the site's manifest, which it leaves zeroed if it is damaged. If
- * nothing is noted, the version is the one in that manifest, and the logs are left as they are.
- * Afterwards, the files that were salvaged are those `named` in the site's listing. */
+/* Salvages every file. Reads the directory's manifest, which it leaves zeroed if it is damaged. If
+ * nothing is noted, the version is the one in that manifest, and the WALs are left as they are.
+ * Afterwards, the files that were salvaged are those `named` in the directory's listing. */
 WN_MUST_USE winnow_status wn_salvage_tree(wn_salvage *salvage, wn_version **version);
 
 static inline size_t wn_salvage_damaged_count(const wn_salvage *salvage) {
@@ -49,7 +49,7 @@ wn_listed_file *wn_salvage_file(const wn_salvage *salvage, wn_file_type type, ui
 
 /* Writes the newest entry of each key as a run, or gives NULL. Tombstones are kept unless the
  * entries are `all` that there are. */
-WN_MUST_USE winnow_status wn_salvage_rewrite(wn_salvage *salvage, wn_cursor *entries, bool all,
+WN_MUST_USE winnow_status wn_salvage_rewrite(wn_salvage *salvage, wn_iterator *entries, bool all,
                                              wn_run **run);
 
 /* Gives the table itself if it is sound, a new one with its sound blocks, or NULL. `listed` is NULL
@@ -57,7 +57,7 @@ WN_MUST_USE winnow_status wn_salvage_rewrite(wn_salvage *salvage, wn_cursor *ent
 WN_MUST_USE winnow_status wn_salvage_table(wn_salvage *salvage, uint64_t number,
                                            const wn_manifest_table *listed, wn_table **table);
 
-/* Gives a run, or NULL, with the log's sound batches, even those that follow a gap. */
-WN_MUST_USE winnow_status wn_salvage_log(wn_salvage *salvage, uint64_t number, wn_run **run);
+/* Gives a run, or NULL, with the WAL's sound batches, even those that follow a gap. */
+WN_MUST_USE winnow_status wn_salvage_wal(wn_salvage *salvage, uint64_t number, wn_run **run);
 
 #endif

@@ -4,8 +4,8 @@
 #include "admin/carve.h"
 #include "admin/inspect.h"
 #include "admin/salvage.h"
-#include "table/writer.h"
-#include "tree/load.h"
+#include "sstable/writer.h"
+#include "version/load.h"
 
 #define LOST_ENTRIES "writes may be lost, and older values may show"
 
@@ -15,7 +15,7 @@ typedef struct {
     const winnow_slice *smallest, *largest; /* NULL if unknown */
     wn_failure damage;
     bool in_gap;
-    wn_trail taken, trial;
+    wn_order_checker taken, trial;
     wn_table_writer writer;
     winnow_buffer stored, plain, key;
 } table_salvager;
@@ -29,36 +29,38 @@ static void end_gap(table_salvager *self, const winnow_slice *to) {
 }
 
 /* WINNOW_CORRUPT unless all of the block decodes, and follows in order what was taken. */
-static winnow_status try_block(table_salvager *self, wn_block_cursor entries) {
-    wn_trail *trial = &self->trial;
-    *trial = (wn_trail){.key = trial->key, .tag = self->taken.tag, .count = self->taken.count};
+static winnow_status try_block(table_salvager *self, wn_block_iterator entries) {
+    wn_order_checker *trial = &self->trial;
+    *trial =
+        (wn_order_checker){.key = trial->key, .tag = self->taken.tag, .count = self->taken.count};
     winnow_status status = wn_buffer_assign(&trial->key, wn_buffer_slice(&self->taken.key));
     for (bool more = wn_block_first(&entries); more && !status; more = wn_block_next(&entries))
-        status = wn_trail_follow(trial, self->salvage->site->tables.order, &entries.entry);
+        status =
+            wn_order_checker_add(trial, self->salvage->directory->tables.order, &entries.entry);
     return !status && (entries.damaged || trial->disorder) ? WINNOW_CORRUPT : status;
 }
 
 static winnow_status take_entry(table_salvager *self, const wn_entry *entry) {
-    const wn_site *site = self->salvage->site;
+    const wn_database_dir *directory = self->salvage->directory;
     winnow_status status = WINNOW_OK;
     end_gap(self, &entry->key);
     if (self->taken.count == 0) {
         uint64_t number =
-            wn_dir_take_number(&site->dir, WN_FILE_TABLE, &self->salvage->next_file_number);
-        status = wn_table_writer_init(&self->writer, &site->tables, number,
-                                      site->options.of[WN_OPTION_COMPRESSION]);
+            wn_dir_take_number(&directory->dir, WN_FILE_TABLE, &self->salvage->next_file_number);
+        status = wn_table_writer_init(&self->writer, &directory->tables, number,
+                                      directory->options.of[WN_OPTION_COMPRESSION]);
     }
     if (!status)
-        status = wn_trail_follow(&self->taken, site->tables.order, entry);
+        status = wn_order_checker_add(&self->taken, directory->tables.order, entry);
     return status ? status : wn_table_writer_add(&self->writer, entry, self->taken.new_key);
 }
 
 static winnow_status take_frame(table_salvager *self, winnow_slice frame, uint64_t offset) {
     winnow_slice block = {0};
-    wn_block_cursor entries;
+    wn_block_iterator entries;
     winnow_status status = wn_frame_decode(frame, self->number, offset, &self->plain, &block);
     if (!status) {
-        wn_block_cursor_init(&entries, block, self->key.data, WINNOW_MAX_KEY_SIZE);
+        wn_block_iterator_init(&entries, block, self->key.data, WINNOW_MAX_KEY_SIZE);
         status = try_block(self, entries);
     }
     if (status) {
@@ -85,7 +87,7 @@ static winnow_status take_by_carving(table_salvager *self) {
     wn_carver carver = {.number = self->number};
     wn_file file;
     uint64_t size = 0;
-    winnow_status status = wn_file_open(&file, &self->salvage->site->dir,
+    winnow_status status = wn_file_open(&file, &self->salvage->directory->dir,
                                         wn_file_name(WN_FILE_TABLE, self->number), WN_OPEN_READ);
     if (!status)
         status = wn_file_size(&file, &size);
@@ -136,7 +138,8 @@ static winnow_status copy_sound_blocks(table_salvager *self, wn_table *opened, b
 static winnow_status inspect(wn_salvage *salvage, wn_table *table) {
     wn_filter *filter = NULL;
     bool hides_key = false;
-    winnow_status status = wn_site_check_comparator(salvage->site, table->properties.comparator);
+    winnow_status status =
+        wn_database_dir_check_comparator(salvage->directory, table->properties.comparator);
     if (!status && wn_filter_load(table, &filter) == WINNOW_NO_MEMORY)
         status = WINNOW_NO_MEMORY;
     if (!status)
@@ -159,7 +162,7 @@ static winnow_status check_stranger(const wn_table_env *env, uint64_t number, bo
 
 winnow_status wn_salvage_table(wn_salvage *salvage, uint64_t number,
                                const wn_manifest_table *listed, wn_table **table) {
-    const wn_table_env *env = &salvage->site->tables;
+    const wn_table_env *env = &salvage->directory->tables;
     wn_table *opened = NULL;
     *table = NULL;
     winnow_status status =

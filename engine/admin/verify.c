@@ -1,17 +1,17 @@
 /* Verify pins a manifest as a reader does, and reads every byte of the files that it names. Damage
  * becomes a row of the report and the check goes on; any other failure ends it. */
+#include "admin/database_dir.h"
 #include "admin/inspect.h"
-#include "admin/site.h"
 #include "base/report.h"
 #include "db/db.h"
-#include "log/reader.h"
-#include "tree/load.h"
+#include "version/load.h"
+#include "wal/reader.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 typedef struct {
-    wn_site site;
+    wn_database_dir directory;
     bool has_manifest;
     winnow_report *findings;
     wn_failure first_problem;
@@ -39,7 +39,7 @@ static winnow_status record(verifier *self, wn_name file, winnow_status status) 
 static winnow_status count_file(verifier *self, wn_name name) {
     wn_file file;
     uint64_t size = 0;
-    winnow_status status = wn_file_open(&file, &self->site.dir, name, WN_OPEN_READ);
+    winnow_status status = wn_file_open(&file, &self->directory.dir, name, WN_OPEN_READ);
     if (!status)
         status = wn_file_size(&file, &size);
     wn_file_close(&file);
@@ -51,7 +51,7 @@ static winnow_status count_file(verifier *self, wn_name name) {
 /* ---- Tables and their filters ---- */
 
 static bool expects_filters(const verifier *self) {
-    wn_filter_recipe wanted = wn_options_budget(&self->site.options).average;
+    wn_filter_recipe wanted = wn_options_budget(&self->directory.options).average;
     return wanted.kind != WINNOW_FILTER_NONE && wanted.bits_per_key > 0;
 }
 
@@ -80,7 +80,7 @@ static winnow_status check_contents(verifier *self, wn_table *table) {
 
 /* `listed` is NULL when there is no manifest. */
 static winnow_status check_table(verifier *self, uint64_t number, const wn_manifest_table *listed) {
-    wn_table_env *env = &self->site.tables;
+    wn_table_env *env = &self->directory.tables;
     wn_name name = wn_file_name(WN_FILE_TABLE, number);
     wn_table *table = NULL;
     self->tables++;
@@ -94,7 +94,7 @@ static winnow_status check_table(verifier *self, uint64_t number, const wn_manif
     self->order_skipped |= env->unordered;
     self->entries += table->properties.entries;
     status = check_contents(self, table);
-    if (!status && listed && table->properties.newest_sequence > self->site.manifest.sequence)
+    if (!status && listed && table->properties.newest_sequence > self->directory.manifest.sequence)
         status =
             wn_fail_damaged(env->dir, name, "it holds writes that are newer than the manifest");
     wn_table_release(table);
@@ -104,46 +104,48 @@ static winnow_status check_table(verifier *self, uint64_t number, const wn_manif
 /* ---- The other files ---- */
 
 static winnow_status check_ranges(verifier *self, uint64_t number) {
-    const wn_site *site = &self->site;
+    const wn_database_dir *directory = &self->directory;
     wn_name name = wn_file_name(WN_FILE_RANGES, number);
-    wn_ranges *ranges = NULL;
+    wn_range_tombstones *range_tombstones = NULL;
     uint64_t checksum;
     winnow_status status = count_file(self, name);
     if (!status)
-        status = self->has_manifest ? wn_listed_ranges_read(&site->dir, &site->manifest, &ranges)
-                                    : wn_ranges_file_read(&site->dir, number, &ranges, &checksum);
-    wn_ranges_release(ranges);
+        status = self->has_manifest
+                     ? wn_listed_range_file_read(&directory->dir, &directory->manifest,
+                                                 &range_tombstones)
+                     : wn_range_file_read(&directory->dir, number, &range_tombstones, &checksum);
+    wn_range_tombstones_release(range_tombstones);
     return record(self, name, status);
 }
 
 static winnow_status check_log_stamp(verifier *self, uint64_t number) {
-    wn_name name = wn_file_name(WN_FILE_LOG, number);
-    wn_log_reader reader = {0};
+    wn_name name = wn_file_name(WN_FILE_WAL, number);
+    wn_wal_reader reader = {0};
     winnow_status status = count_file(self, name);
     if (!status)
-        status = wn_log_reader_open(&reader, &self->site.dir, number);
-    wn_log_reader_close(&reader);
+        status = wn_wal_reader_open(&reader, &self->directory.dir, number);
+    wn_wal_reader_close(&reader);
     return record(self, name, status);
 }
 
-static winnow_status check_logs(verifier *self) {
-    const wn_manifest *manifest = &self->site.manifest;
+static winnow_status check_wal(verifier *self) {
+    const wn_manifest *manifest = &self->directory.manifest;
     uint64_t earlier_problems = self->problems;
     winnow_status status = WINNOW_OK;
-    for (size_t i = 0; i < manifest->log_count && !status; i++)
-        status = check_log_stamp(self, manifest->logs[i].number);
+    for (size_t i = 0; i < manifest->wal_count && !status; i++)
+        status = check_log_stamp(self, manifest->wals[i].number);
     if (status || self->problems > earlier_problems)
         return status;
     wn_replay replay;
-    status = wn_log_replay(&self->site.dir, manifest->logs, manifest->log_count, manifest->sequence,
-                           wn_batch_count, NULL, &replay);
-    for (size_t i = 0; i < manifest->log_count && status == WINNOW_CORRUPT; i++) {
+    status = wn_wal_replay(&self->directory.dir, manifest->wals, manifest->wal_count,
+                           manifest->sequence, wn_batch_count, NULL, &replay);
+    for (size_t i = 0; i < manifest->wal_count && status == WINNOW_CORRUPT; i++) {
         if (replay.suspect[i])
-            (void)record(self, wn_file_name(WN_FILE_LOG, manifest->logs[i].number), status);
+            (void)record(self, wn_file_name(WN_FILE_WAL, manifest->wals[i].number), status);
     }
-    for (size_t i = 0; i < manifest->log_count && !status; i++) {
-        if (replay.unread[i] && !wn_lock_has_writer(&self->site.lock))
-            add_finding(self, "note", wn_file_name(WN_FILE_LOG, manifest->logs[i].number),
+    for (size_t i = 0; i < manifest->wal_count && !status; i++) {
+        if (replay.unread[i] && !wn_lock_has_writer(&self->directory.lock))
+            add_finding(self, "note", wn_file_name(WN_FILE_WAL, manifest->wals[i].number),
                         "part of it is unreadable, as after a power cut: an open stops there and "
                         "sets it aside, and a repair keeps any later writes too");
     }
@@ -153,22 +155,22 @@ static winnow_status check_logs(verifier *self) {
 /* ---- The whole ---- */
 
 static winnow_status check_against_manifest(verifier *self) {
-    wn_site *site = &self->site;
-    const wn_manifest *manifest = &site->manifest;
-    (void)wn_options_recall(&site->options, manifest->options); /* only notes depend on them */
-    site->tables.unordered =
-        !wn_same_bytes(manifest->comparator, winnow_str(site->options.order.name));
-    self->order_skipped = site->tables.unordered;
-    winnow_status status =
-        record(self, wn_file_name(WN_FILE_MANIFEST, 0), wn_inspect_runs(&site->tables, manifest));
+    wn_database_dir *directory = &self->directory;
+    const wn_manifest *manifest = &directory->manifest;
+    (void)wn_options_recall(&directory->options, manifest->options); /* only notes depend on them */
+    directory->tables.unordered =
+        !wn_same_bytes(manifest->comparator, winnow_str(directory->options.order.name));
+    self->order_skipped = directory->tables.unordered;
+    winnow_status status = record(self, wn_file_name(WN_FILE_MANIFEST, 0),
+                                  wn_inspect_runs(&directory->tables, manifest));
     if (!status)
-        status = check_logs(self);
-    if (!status && manifest->ranges_number > 0)
-        status = check_ranges(self, manifest->ranges_number);
+        status = check_wal(self);
+    if (!status && manifest->range_file > 0)
+        status = check_ranges(self, manifest->range_file);
     for (size_t i = 0; i < manifest->table_count && !status; i++)
         status = check_table(self, manifest->tables[i].number, &manifest->tables[i]);
-    for (size_t i = 0; i < site->listing.count; i++) {
-        wn_listed_file file = site->listing.files[i];
+    for (size_t i = 0; i < directory->listing.count; i++) {
+        wn_listed_file file = directory->listing.files[i];
         if (file.ours && !file.named && (file.number > 0 || file.type == WN_FILE_DRAFT))
             add_finding(self, "note", file.name,
                         "the manifest does not name it: it is unfinished or no longer needed");
@@ -180,28 +182,28 @@ static winnow_status check_against_manifest(verifier *self) {
 
 static winnow_status check_each_alone(verifier *self) {
     winnow_status status = WINNOW_OK;
-    for (size_t i = 0; i < self->site.listing.count && !status; i++) {
-        wn_listed_file file = self->site.listing.files[i];
+    for (size_t i = 0; i < self->directory.listing.count && !status; i++) {
+        wn_listed_file file = self->directory.listing.files[i];
         if (file.type == WN_FILE_TABLE)
             status = check_table(self, file.number, NULL);
         else if (file.type == WN_FILE_RANGES)
             status = check_ranges(self, file.number);
-        else if (file.type == WN_FILE_LOG)
+        else if (file.type == WN_FILE_WAL)
             status = check_log_stamp(self, file.number);
     }
     return status;
 }
 
 static winnow_status check_all(verifier *self) {
-    wn_site *site = &self->site;
+    wn_database_dir *directory = &self->directory;
     wn_name name = wn_file_name(WN_FILE_MANIFEST, 0);
-    winnow_status status = wn_pin_manifest(&site->dir, &site->lock, &site->manifest);
+    winnow_status status = wn_pin_manifest(&directory->dir, &directory->lock, &directory->manifest);
     self->has_manifest = !status;
     status = record(self, name, status);
     if (!status)
         status = count_file(self, name);
     if (!status)
-        status = wn_site_list(site);
+        status = wn_database_dir_list(directory);
     if (status)
         return status;
     return self->has_manifest ? check_against_manifest(self) : check_each_alone(self);
@@ -228,13 +230,13 @@ winnow_status winnow_verify(const char *dir, const winnow_options *options,
     if (report)
         *report = NULL;
     verifier self = {.findings = wn_report_new()};
-    winnow_status status = wn_site_init(&self.site, dir, options);
+    winnow_status status = wn_database_dir_init(&self.directory, dir, options);
     if (!status)
         status = check_all(&self);
     if (status)
         winnow_report_free(self.findings);
     else
         status = conclude(&self, report);
-    wn_site_deinit(&self.site);
+    wn_database_dir_deinit(&self.directory);
     return status;
 }

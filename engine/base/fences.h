@@ -9,9 +9,9 @@
 typedef struct {
     const wn_order *order;
     size_t count;
-    size_t skip;      /* leading bytes that all the keys share */
-    uint64_t *digits; /* wn_key_digits of each key */
-    size_t *starts;   /* where each key starts in `keys`, and where the last one ends */
+    size_t skip;             /* leading bytes that all the keys share */
+    uint64_t *abbreviations; /* wn_abbreviate_key of each key */
+    size_t *starts;          /* where each key starts in `keys`, and where the last one ends */
     uint8_t *keys;
 } wn_fences;
 
@@ -19,7 +19,7 @@ typedef struct {
 WN_MUST_USE winnow_status wn_fences_init(wn_fences *fences, const wn_order *order, size_t count,
                                          size_t key_bytes);
 void wn_fences_add(wn_fences *fences, winnow_slice key);
-void wn_fences_seal(wn_fences *fences);
+void wn_fences_finish(wn_fences *fences);
 void wn_fences_deinit(wn_fences *fences);
 
 static inline winnow_slice wn_fence(const wn_fences *fences, size_t index) {

@@ -45,7 +45,7 @@ static inline int wn_compare(const wn_order *order, winnow_slice a, winnow_slice
 
 /* The eight bytes after the first `skip`, zero-padded, as a number. Among keys that share those
  * `skip` bytes, a smaller number means a smaller key; equal numbers decide nothing. */
-static inline uint64_t wn_key_digits(const wn_order *order, winnow_slice key, size_t skip) {
+static inline uint64_t wn_abbreviate_key(const wn_order *order, winnow_slice key, size_t skip) {
     if (!wn_is_bytewise(order) || key.size <= skip)
         return 0;
     size_t left = key.size - skip;

@@ -2,7 +2,7 @@
 
 #include "db/db.h"
 #include "os/thread.h"
-#include "tree/load.h"
+#include "version/load.h"
 
 #include <stdlib.h>
 
@@ -18,10 +18,10 @@ void wn_catalog_deinit(wn_catalog *catalog) {
 
 void wn_catalog_resume(wn_catalog *catalog, const wn_manifest *manifest,
                        const wn_listing *listing) {
-    catalog->named = (wn_named_files){.logs = {manifest->logs[0], manifest->logs[1]},
-                                      .log_count = manifest->log_count,
-                                      .ranges_number = manifest->ranges_number,
-                                      .ranges_checksum = manifest->ranges_checksum};
+    catalog->named = (wn_named_files){.wals = {manifest->wals[0], manifest->wals[1]},
+                                      .wal_count = manifest->wal_count,
+                                      .range_file = manifest->range_file,
+                                      .range_file_checksum = manifest->range_file_checksum};
     catalog->generation = manifest->generation;
 
     /* durable_generation stays 0, so nothing is deleted until this handle has written a manifest:
@@ -65,34 +65,35 @@ static winnow_status update_ranges(transaction *self) {
     winnow_status status = WINNOW_OK;
     if (flushed) {
         self->after->sequence = flushed->sequence;
-        status = wn_ranges_absorb(&self->after->ranges, db->tables.order, flushed->ranges);
+        status = wn_range_tombstones_absorb(&self->after->range_tombstones, db->tables.order,
+                                            flushed->range_tombstones);
     }
     if (!status && self->change->edit)
         status = wn_version_prune_ranges(self->after);
-    if (status || self->after->ranges == self->before->version->ranges)
+    if (status || self->after->range_tombstones == self->before->version->range_tombstones)
         return status;
-    self->named.ranges_number = self->named.ranges_checksum = 0;
-    if (!self->after->ranges)
+    self->named.range_file = self->named.range_file_checksum = 0;
+    if (!self->after->range_tombstones)
         return WINNOW_OK;
-    self->named.ranges_number =
+    self->named.range_file =
         wn_dir_take_number(&db->dir, WN_FILE_RANGES, &db->catalog.next_file_number);
     self->named.ranges_since = self->generation;
-    return wn_ranges_file_write(&db->dir, self->named.ranges_number, self->after->ranges,
-                                &self->named.ranges_checksum);
+    return wn_range_file_write(&db->dir, self->named.range_file, self->after->range_tombstones,
+                               &self->named.range_file_checksum);
 }
 
-static void update_logs(transaction *self) {
+static void update_wal(transaction *self) {
     const wn_flushed *flushed = self->change->flushed;
     wn_named_files *named = &self->named;
     for (size_t i = 0; flushed && i < flushed->new_log_count; i++) {
-        named->logs[0] = named->logs[1];
+        named->wals[0] = named->wals[1];
         named->logs_since[0] = named->logs_since[1];
-        named->logs[1] = (wn_log_ref){flushed->new_logs[i]->number, WN_LOG_START};
+        named->wals[1] = (wn_wal_ref){flushed->new_wal[i]->number, WN_WAL_START};
         named->logs_since[1] = self->generation;
-        named->log_count = WN_LIVE_LOGS;
+        named->wal_count = WN_LIVE_WALS;
     }
     if (self->change->closed_log_size > 0)
-        named->logs[0].durable_size = self->change->closed_log_size;
+        named->wals[0].durable_size = self->change->closed_log_size;
 }
 
 static winnow_status persist(transaction *self) {
@@ -106,17 +107,17 @@ static winnow_status persist(transaction *self) {
         .comparator = winnow_str(db->tables.order->name),
         .options = wn_buffer_slice(&kept.bytes),
         .tally = wn_counters_read(&db->counters),
-        .logs = {self->named.logs[0], self->named.logs[1]},
-        .log_count = self->named.log_count,
-        .ranges_number = self->named.ranges_number,
-        .ranges_checksum = self->named.ranges_checksum,
+        .wals = {self->named.wals[0], self->named.wals[1]},
+        .wal_count = self->named.wal_count,
+        .range_file = self->named.range_file,
+        .range_file_checksum = self->named.range_file_checksum,
     };
     winnow_status status = kept.status ? kept.status : wn_version_describe(self->after, &manifest);
     if (!status)
         status = wn_manifest_write(&db->dir, &manifest, &self->in_doubt);
     if (wn_is_out_of_space(status) && !self->in_doubt && wn_reserve_spend(&db->reserve))
         status = wn_manifest_write(&db->dir, &manifest, &self->in_doubt);
-    /* A full disk leaves the logs in use, which is safe only if the manifest surely names them. */
+    /* A full disk leaves the WALs in use, which is safe only if the manifest surely names them. */
     if (self->in_doubt)
         wn_set_error_cause(0);
     wn_manifest_deinit(&manifest);
@@ -147,17 +148,17 @@ static void retire_table(wn_catalog *catalog, wn_table *table, uint64_t last_gen
                                 last_generation, table});
 }
 
-/* Retires the logs and the ranges file that are in `from` and not in `kept`. */
+/* Retires the WALs and the range tombstones file that are in `from` and not in `kept`. */
 static void retire_named(wn_catalog *catalog, const wn_named_files *from,
                          const wn_named_files *kept, uint64_t last_generation) {
-    for (size_t i = 0; i < from->log_count; i++) {
-        uint64_t number = from->logs[i].number;
-        if (number != kept->logs[0].number && number != kept->logs[1].number)
-            wn_retire(&catalog->retired, (wn_retired_file){WN_FILE_LOG, number, from->logs_since[i],
+    for (size_t i = 0; i < from->wal_count; i++) {
+        uint64_t number = from->wals[i].number;
+        if (number != kept->wals[0].number && number != kept->wals[1].number)
+            wn_retire(&catalog->retired, (wn_retired_file){WN_FILE_WAL, number, from->logs_since[i],
                                                            last_generation, NULL});
     }
-    if (from->ranges_number > 0 && from->ranges_number != kept->ranges_number)
-        wn_retire(&catalog->retired, (wn_retired_file){WN_FILE_RANGES, from->ranges_number,
+    if (from->range_file > 0 && from->range_file != kept->range_file)
+        wn_retire(&catalog->retired, (wn_retired_file){WN_FILE_RANGES, from->range_file,
                                                        from->ranges_since, last_generation, NULL});
 }
 
@@ -170,7 +171,7 @@ static void retire_old_files(const transaction *self) {
         const wn_run *run =
             before->runs[before->count - edit->older_runs - edit->run_count + r].run;
         for (size_t i = edit->removed[r].begin; i < edit->removed[r].end; i++)
-            retire_table(catalog, run->members[i].table, self->generation - 1);
+            retire_table(catalog, run->tables[i].table, self->generation - 1);
     }
 }
 
@@ -211,7 +212,7 @@ winnow_status wn_catalog_change(winnow_db *db, const wn_change *change) {
     self.generation = ++db->catalog.generation;
     for (size_t i = 0; i < new_table_count(change); i++)
         change->edit->added[i].table->first_generation = self.generation;
-    update_logs(&self);
+    update_wal(&self);
     if (!status)
         status = update_ranges(&self);
     if (!status)
@@ -243,5 +244,5 @@ winnow_status wn_catalog_swap_filters(winnow_db *db, const wn_edit *edit) {
 
 bool wn_catalog_sweep(winnow_db *db) {
     return wn_retired_sweep(&db->catalog.retired, &db->lock,
-                            atomic_load(&db->catalog.durable_generation), &db->journal);
+                            atomic_load(&db->catalog.durable_generation), &db->wal);
 }

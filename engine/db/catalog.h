@@ -5,15 +5,15 @@
 
 #include "db/retired.h"
 #include "db/view.h"
-#include "log/writer.h"
-#include "tree/manifest.h"
+#include "version/manifest.h"
+#include "wal/writer.h"
 
 /* The files that a manifest names besides tables, and the generation that first named each. */
 typedef struct {
-    wn_log_ref logs[WN_LIVE_LOGS];
-    uint64_t logs_since[WN_LIVE_LOGS];
-    size_t log_count;
-    uint64_t ranges_number, ranges_checksum, ranges_since;
+    wn_wal_ref wals[WN_LIVE_WALS];
+    uint64_t logs_since[WN_LIVE_WALS];
+    size_t wal_count;
+    uint64_t range_file, range_file_checksum, ranges_since;
 } wn_named_files;
 
 typedef struct {
@@ -35,8 +35,8 @@ void wn_catalog_resume(wn_catalog *catalog, const wn_manifest *manifest, const w
 /* What a flush changes besides adding a run. */
 typedef struct {
     uint64_t sequence;
-    const wn_ranges *ranges;
-    wn_log *new_logs[WN_LIVE_LOGS]; /* take the places of as many old ones, oldest first */
+    const wn_range_tombstones *range_tombstones;
+    wn_wal_file *new_wal[WN_LIVE_WALS]; /* take the places of as many old ones, oldest first */
     size_t new_log_count;
     wn_memtable *new_memtable; /* if the active one was flushed too */
 } wn_flushed;
@@ -45,7 +45,7 @@ typedef struct {
     const wn_edit *edit;       /* may be NULL */
     bool same_tables;          /* the edit adds the very tables that it removes */
     const wn_flushed *flushed; /* NULL unless it is a flush */
-    uint64_t closed_log_size;  /* at a clean close: the current log's size; else 0 */
+    uint64_t closed_log_size;  /* at a clean close: the current WAL's size; else 0 */
 } wn_change;
 
 /* Makes the change durable, then visible. The change's new files are the catalog's from now on:

@@ -1,4 +1,4 @@
-/* Closing puts every write on the disk and records the log's length, so that the next open can
+/* Closing puts every write on the disk and records the WAL's length, so that the next open can
  * tell any damage to it from a torn write. It does not flush. */
 #include "db/db.h"
 #include "db/jobs.h"
@@ -7,13 +7,13 @@ static winnow_status record_clean_close(winnow_db *db) {
     wn_version *version = wn_db_version(db);
     wn_update_heat(db, version);
     wn_version_release(version);
-    winnow_status status = wn_catalog_change(
-        db, &(wn_change){.closed_log_size = atomic_load(&db->journal.current->size)});
+    winnow_status status =
+        wn_catalog_change(db, &(wn_change){.closed_log_size = atomic_load(&db->wal.current->size)});
     return wn_is_out_of_space(status) ? WINNOW_OK : status; /* the writes are on the disk */
 }
 
-/* After a failure the logs cannot be trusted, so their writes go to tables. If there is no room
- * for that, syncing the logs is still worth a try, and is enough if room was all that lacked. */
+/* After a failure the WALs cannot be trusted, so their writes go to tables. If there is no room
+ * for that, syncing the WALs is still worth a try, and is enough if room was all that lacked. */
 static winnow_status rescue_writes(winnow_db *db) {
     if (atomic_load(&db->work.out_of_space))
         wn_log_failure(&db->options.logger, wn_drop_deleted_tables(db));
@@ -23,29 +23,31 @@ static winnow_status rescue_writes(winnow_db *db) {
     bool logs_will_do = wn_is_out_of_space(status) && atomic_load(&db->work.out_of_space);
     wn_failure failure;
     wn_failure_keep(&failure, status);
-    status = wn_journal_trim(&db->journal);
+    status = wn_wal_trim(&db->wal);
     return status || logs_will_do ? status : wn_failure_raise(&failure);
 }
 
-/* A log that has gone is made good from the memtable, but a failed sync is always reported. */
+/* A WAL that has gone is made good from the memtable, but a failed sync is always reported. */
 static winnow_status save_writes(winnow_db *db) {
-    if (atomic_load(&db->work.failed) || wn_journal_check(&db->journal) != WINNOW_OK)
+    if (atomic_load(&db->work.failed) || wn_wal_check(&db->wal) != WINNOW_OK)
         return rescue_writes(db);
-    winnow_status status = wn_journal_trim(&db->journal);
+    winnow_status status = wn_wal_trim(&db->wal);
     return status ? status : record_clean_close(db);
 }
 
 /* An open table can be read after someone has deleted it, so this may be the first sign. */
 static winnow_status check_files_in_place(winnow_db *db) {
     wn_stat stat;
-    uint64_t ranges = db->catalog.named.ranges_number;
+    uint64_t range_tombstones = db->catalog.named.range_file;
     winnow_status status =
-        ranges > 0 ? wn_dir_stat(&db->dir, wn_file_name(WN_FILE_RANGES, ranges), &stat) : WINNOW_OK;
+        range_tombstones > 0
+            ? wn_dir_stat(&db->dir, wn_file_name(WN_FILE_RANGES, range_tombstones), &stat)
+            : WINNOW_OK;
     wn_version *version = wn_db_version(db);
     for (size_t r = 0; r < version->count; r++) {
         const wn_run *run = version->runs[r].run;
         for (size_t i = 0; i < run->count && !status; i++)
-            status = wn_dir_stat(&db->dir, run->members[i].table->file.file.name, &stat);
+            status = wn_dir_stat(&db->dir, run->tables[i].table->file.file.name, &stat);
     }
     wn_version_release(version);
     return status;

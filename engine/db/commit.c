@@ -17,7 +17,7 @@ enum {
 
 void wn_commit_init(wn_commit *commit) {
     pthread_mutex_init(&commit->lock, NULL);
-    commit->may_reclaim = true; /* the logs that it opens with may hold deletes */
+    commit->may_reclaim = true; /* the WALs that it opens with may hold deletes */
 }
 
 void wn_commit_deinit(wn_commit *commit) {
@@ -60,7 +60,7 @@ static winnow_status await_room(winnow_db *db) {
     return status;
 }
 
-/* Hands the active memtable over to be flushed, and goes on with a new one and the spare log. */
+/* Hands the active memtable over to be flushed, and goes on with a new one and the spare WAL. */
 static winnow_status seal(winnow_db *db) {
     wn_commit *commit = &db->commit;
     if (last_sequence(db) == commit->active_since)
@@ -73,7 +73,7 @@ static winnow_status seal(winnow_db *db) {
     if (!status)
         status = wn_view_draft(&view);
     if (!status) {
-        wn_journal_rotate(&db->journal);
+        wn_wal_rotate(&db->wal);
         wn_unflushed_set(&commit->active, (wn_unflushed){fresh, NULL});
         commit->active_since = last_sequence(db);
         wn_views_begin(&db->views, view);
@@ -95,10 +95,10 @@ static void flush_early(winnow_db *db) {
 /* Seals a full memtable; else slows the writer if background work is behind. */
 static winnow_status make_room(winnow_db *db, size_t bytes) {
     wn_commit *commit = &db->commit;
-    /* The log counts too, because range deletes that overlap take no memory. */
+    /* The WAL counts too, because range deletes that overlap take no memory. */
     uint64_t used = wn_max(wn_memtable_memory(commit->active.memtable) +
-                               wn_ranges_memory(commit->active.ranges),
-                           atomic_load_explicit(&db->journal.current->size, memory_order_relaxed));
+                               wn_range_tombstones_memory(commit->active.range_tombstones),
+                           atomic_load_explicit(&db->wal.current->size, memory_order_relaxed));
     uint64_t limit = db->options.of[WN_OPTION_MEMTABLE_SIZE];
     if (used >= limit)
         return seal(db);
@@ -113,13 +113,13 @@ static winnow_status make_room(winnow_db *db, size_t bytes) {
     return WINNOW_OK;
 }
 
-static winnow_status append_to_log(winnow_db *db, winnow_slice batch, unsigned flags) {
-    wn_log *log = db->journal.current;
+static winnow_status append_to_wal(winnow_db *db, winnow_slice batch, unsigned flags) {
+    wn_wal_file *log = db->wal.current;
     if (flags & WINNOW_SYNC && batch.size <= LARGEST_PADDED_BATCH)
-        wn_log_pad(log, wn_min(LOG_PADDING, db->options.of[WN_OPTION_MEMTABLE_SIZE] / 16));
+        wn_wal_file_pad(log, wn_min(LOG_PADDING, db->options.of[WN_OPTION_MEMTABLE_SIZE] / 16));
     uint64_t size = atomic_load_explicit(&log->size, memory_order_relaxed);
     bool intact;
-    winnow_status status = wn_journal_append(&db->journal, last_sequence(db) + 1, batch, &intact);
+    winnow_status status = wn_wal_append(&db->wal, last_sequence(db) + 1, batch, &intact);
     if (!intact)
         return wn_work_fail(db, status);
     wn_log_failure(&db->options.logger, status);
@@ -133,14 +133,14 @@ static winnow_status apply(winnow_db *db, const winnow_batch *batch) {
     uint64_t count = 0;
     wn_view *view = NULL;
     winnow_status status =
-        wn_memtable_apply(active->memtable, &active->ranges, last_sequence(db) + 1,
+        wn_memtable_apply(active->memtable, &active->range_tombstones, last_sequence(db) + 1,
                           wn_buffer_slice(&batch->bytes), &count);
     if (!status && batch->has_range_deletes)
         status = wn_view_draft(&view);
     if (status)
         return wn_work_fail(db, status);
     uint64_t sequence = last_sequence(db) + count;
-    wn_journal_advance(&db->journal, sequence);
+    wn_wal_advance(&db->wal, sequence);
     if (view) {
         wn_views_begin(&db->views, view);
         wn_unflushed_set(&view->active, *active);
@@ -166,7 +166,7 @@ static winnow_status log_batch(winnow_db *db, const winnow_batch *batch, unsigne
         status = wn_db_fill_reserve(db);
     if (!status && !overfill)
         status = make_room(db, batch->bytes.size);
-    return status ? status : append_to_log(db, wn_buffer_slice(&batch->bytes), flags);
+    return status ? status : append_to_wal(db, wn_buffer_slice(&batch->bytes), flags);
 }
 
 /* Gives back the space of what was deleted. Returns whether that worked, and otherwise leaves
@@ -243,7 +243,7 @@ static winnow_status end_write(winnow_db *db, const winnow_batch *batch, unsigne
     pthread_mutex_unlock(&db->commit.lock);
     if (status || !(flags & WINNOW_SYNC))
         return status;
-    status = wn_journal_sync(&db->journal, sequence);
+    status = wn_wal_sync(&db->wal, sequence);
     return status ? wn_work_fail(db, status) : WINNOW_OK;
 }
 
@@ -300,18 +300,18 @@ winnow_status winnow_sync(winnow_db *db) {
         return wn_null_argument();
     if (db->options.of[WN_OPTION_READ_ONLY])
         return WINNOW_OK;
-    uint64_t synced = atomic_load(&db->journal.synced);
+    uint64_t synced = atomic_load(&db->wal.synced);
     winnow_status status = winnow_write(db, &(winnow_batch){0}, WINNOW_SYNC);
     if (status)
         return status;
-    if (atomic_load(&db->journal.synced) == synced) {
-        status = wn_journal_check(&db->journal);
+    if (atomic_load(&db->wal.synced) == synced) {
+        status = wn_wal_check(&db->wal);
         return status ? wn_work_fail(db, status) : WINNOW_OK;
     }
     /* A mark lets recovery tell damage in all those writes from a torn tail. It is only a help. */
     pthread_mutex_lock(&db->commit.lock);
     if (!atomic_load(&db->work.failed) &&
-        append_to_log(db, (winnow_slice){0}, WINNOW_SYNC) != WINNOW_OK)
+        append_to_wal(db, (winnow_slice){0}, WINNOW_SYNC) != WINNOW_OK)
         wn_work_unreport(&db->work);
     pthread_mutex_unlock(&db->commit.lock);
     return WINNOW_OK;

@@ -1,4 +1,4 @@
-/* The write path. Under one lock, a batch goes into the log, then into the memtable, and then its
+/* The write path. Under one lock, a batch goes into the WAL, then into the memtable, and then its
  * sequence numbers are shown to readers. Syncing happens outside the lock, so writers share it. */
 #ifndef WINNOW_DB_COMMIT_H
 #define WINNOW_DB_COMMIT_H

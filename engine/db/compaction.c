@@ -1,5 +1,5 @@
 /* Compaction: carries out a plan. */
-#include "compact/heat.h"
+#include "compaction/heat.h"
 #include "db/db.h"
 #include "db/jobs.h"
 #include "os/thread.h"
@@ -16,16 +16,16 @@ winnow_status wn_rewrite_job_init(wn_rewrite_job *job, winnow_db *db, const wn_v
         .compress = db->options.of[WN_OPTION_COMPRESSION],
         .retention = {.order = db->tables.order,
                       .sequence = version->sequence,
-                      .ranges = version->ranges,
-                      .beneath = version->runs + beneath,
-                      .beneath_count = version->count - beneath},
+                      .range_tombstones = version->range_tombstones,
+                      .older_runs = version->runs + beneath,
+                      .older_run_count = version->count - beneath},
     };
     wn_budget budget = wn_db_budget(db);
     winnow_status status = wn_snapshots_list(&db->snapshots, &job->retention.snapshots);
     return status ? status : wn_budget_recipe_for(&budget, version, newcomers, &job->recipe);
 }
 
-static winnow_status install(winnow_db *db, const wn_plan *plan, const wn_member *added,
+static winnow_status install(winnow_db *db, const wn_plan *plan, const wn_table_ref *added,
                              size_t added_count) {
     wn_edit edit = {
         .older_runs = plan->version->count - wn_plan_end(plan),
@@ -43,16 +43,16 @@ static winnow_status install(winnow_db *db, const wn_plan *plan, const wn_member
 static winnow_status rewrite_inputs(winnow_db *db, const wn_plan *plan, const atomic_bool *cancel,
                                     wn_outputs *outputs) {
     wn_newcomers newcomers = {plan, plan->inputs.keys, plan->smallest, plan->largest};
-    wn_cursor *entries = NULL;
+    wn_iterator *entries = NULL;
     wn_rewrite_job job;
     winnow_status status =
         wn_rewrite_job_init(&job, db, plan->version, wn_plan_end(plan), &newcomers);
     job.cancel = cancel;
     if (!status)
-        status = wn_plan_cursor_open(plan, &entries);
+        status = wn_plan_iterator_open(plan, &entries);
     if (!status)
         status = wn_rewrite(&job, entries, outputs);
-    wn_cursor_close(entries);
+    wn_iterator_close(entries);
     free(job.retention.snapshots.sequences);
     return status;
 }
@@ -65,7 +65,7 @@ static winnow_status merge(winnow_db *db, const wn_plan *plan, const atomic_bool
         return status;
     wn_update_heat(db, plan->version);
     wn_inherit_heat(plan->version, wn_plan_end(plan) - 1, &outputs);
-    status = install(db, plan, outputs.members, outputs.count);
+    status = install(db, plan, outputs.tables, outputs.count);
     if (!status) {
         wn_metrics_add(&db->metrics, WN_COMPACTIONS, 1);
         wn_metrics_add(&db->metrics, WN_COMPACTION_BYTES_READ, plan->inputs.bytes);
@@ -85,7 +85,7 @@ static winnow_status merge(winnow_db *db, const wn_plan *plan, const atomic_bool
 
 static winnow_status move_or_drop(winnow_db *db, const wn_plan *plan) {
     bool move = plan->action == WN_PLAN_MOVE;
-    wn_member *moved = NULL;
+    wn_table_ref *moved = NULL;
     winnow_status status = move ? wn_plan_sorted_inputs(plan, &moved) : WINNOW_OK;
     if (!status)
         status = install(db, plan, moved, move ? plan->inputs.tables : 0);
@@ -109,16 +109,18 @@ static winnow_status version_with_all_ranges(winnow_db *db, wn_version **version
     wn_view *view = wn_views_current(&db->views);
     winnow_status status = wn_version_edit(view->version, &(wn_edit){0}, version);
     if (!status)
-        status = wn_ranges_absorb(&(*version)->ranges, db->tables.order, view->sealed.ranges);
+        status = wn_range_tombstones_absorb(&(*version)->range_tombstones, db->tables.order,
+                                            view->sealed.range_tombstones);
     if (!status)
-        status = wn_ranges_absorb(&(*version)->ranges, db->tables.order, view->active.ranges);
+        status = wn_range_tombstones_absorb(&(*version)->range_tombstones, db->tables.order,
+                                            view->active.range_tombstones);
     wn_view_release(view);
     return status;
 }
 
 winnow_status wn_drop_deleted_tables(winnow_db *db) {
     /* The deletes must outlast a power cut if the tables do not. */
-    winnow_status status = wn_journal_sync(&db->journal, atomic_load(&db->views.sequence));
+    winnow_status status = wn_wal_sync(&db->wal, atomic_load(&db->views.sequence));
     for (bool dropped = true; dropped && !status;) {
         wn_version *version = NULL;
         wn_snapshot_list snapshots = {0};

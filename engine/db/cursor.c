@@ -17,7 +17,7 @@ struct winnow_cursor {
     wn_moment moment;
     wn_bounds bounds;
     winnow_slice from, to;
-    wn_cursor *entries;
+    wn_iterator *entries;
 
     winnow_status status; /* of the last move: WINNOW_OK on an entry */
     bool forward;
@@ -34,7 +34,7 @@ static bool is_on_key(const winnow_cursor *cursor, const wn_entry *entry) {
 
 /* Stops at the first entry to show. With `key_is_done`, passes over those of cursor->key. */
 static inline winnow_status find_forward(winnow_cursor *cursor, bool key_is_done) {
-    wn_cursor *entries = cursor->entries;
+    wn_iterator *entries = cursor->entries;
     winnow_status status = WINNOW_OK;
     for (; !status && entries->entry; status = wn_merge_next(entries)) {
         const wn_entry *entry = entries->entry;
@@ -53,7 +53,7 @@ static inline winnow_status find_forward(winnow_cursor *cursor, bool key_is_done
 }
 
 static winnow_status find_backward(winnow_cursor *cursor) {
-    wn_cursor *entries = cursor->entries;
+    wn_iterator *entries = cursor->entries;
     winnow_status status = WINNOW_OK;
     bool showing = false; /* the newest entry so far of cursor->key */
     while (!status && entries->entry) {
@@ -69,7 +69,7 @@ static winnow_status find_backward(winnow_cursor *cursor) {
                 status = wn_buffer_assign(&cursor->value_copy, entry->value);
         }
         if (!status)
-            status = entries->moves->prev(entries);
+            status = entries->ops->prev(entries);
     }
     cursor->value = wn_buffer_slice(&cursor->value_copy);
     return status || showing ? status : WINNOW_NOT_FOUND;
@@ -109,14 +109,14 @@ static void note_seek(const winnow_cursor *cursor) {
 static winnow_status place_forward(winnow_cursor *cursor, const winnow_slice *key, bool skip_key) {
     note_seek(cursor);
     cursor->forward = true;
-    winnow_status status = cursor->entries->moves->seek(cursor->entries, key);
+    winnow_status status = cursor->entries->ops->seek(cursor->entries, key);
     return end_move(cursor, status ? status : find_forward(cursor, skip_key));
 }
 
 static winnow_status place_backward(winnow_cursor *cursor, const winnow_slice *before) {
     note_seek(cursor);
     cursor->forward = false;
-    winnow_status status = cursor->entries->moves->seek_before(cursor->entries, before);
+    winnow_status status = cursor->entries->ops->seek_before(cursor->entries, before);
     return end_move(cursor, status ? status : find_backward(cursor));
 }
 
@@ -219,7 +219,7 @@ winnow_status winnow_cursor_open(winnow_db *db, const winnow_read *read, winnow_
 void winnow_cursor_close(winnow_cursor *cursor) {
     if (!cursor)
         return;
-    wn_cursor_close(cursor->entries);
+    wn_iterator_close(cursor->entries);
     wn_moment_release(&cursor->moment);
     wn_view_release(cursor->view);
     winnow_buffer_free(&cursor->key);

@@ -18,7 +18,7 @@ winnow_db *wn_db_new(const winnow_options *options) {
     pthread_mutex_init(&db->options_lock, NULL);
     wn_views_init(&db->views);
     wn_commit_init(&db->commit);
-    wn_journal_init(&db->journal);
+    wn_wal_init(&db->wal);
     wn_snapshots_init(&db->snapshots);
     wn_catalog_init(&db->catalog);
     wn_work_init(&db->work);
@@ -29,7 +29,7 @@ void wn_db_free(winnow_db *db) {
     wn_work_deinit(&db->work);
     wn_catalog_deinit(&db->catalog);
     wn_snapshots_deinit(&db->snapshots);
-    wn_journal_deinit(&db->journal);
+    wn_wal_deinit(&db->wal);
     wn_commit_deinit(&db->commit);
     wn_views_deinit(&db->views);
     wn_manifest_deinit(&db->opened.manifest);

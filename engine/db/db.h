@@ -12,8 +12,8 @@
 #include "db/snapshot.h"
 #include "db/view.h"
 #include "db/work.h"
-#include "log/journal.h"
 #include "os/reserve.h"
+#include "wal/journal.h"
 
 /* A database's files as someone found them. */
 typedef struct {
@@ -36,14 +36,15 @@ struct winnow_db {
     wn_image opened;
 
     wn_commit commit;
-    wn_journal journal;
+    wn_wal wal;
     wn_snapshots snapshots;
     wn_catalog catalog;
     wn_work work;
     wn_metrics metrics;
     atomic_size_t cursor_count;
     _Atomic uint64_t seeks;
-    uint64_t heated_lookups; /* how many the tables' heat has taken in; for whoever is tidying */
+    uint64_t
+        heated_lookups; /* how many the tables' probe weight has taken in; for whoever is tidying */
     _Atomic uint64_t optional_work_failed_in; /* that generation; it waits for another */
 };
 

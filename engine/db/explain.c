@@ -3,7 +3,7 @@
 #include "db/lookup.h"
 
 typedef struct {
-    const wn_member *member; /* NULL for a memtable */
+    const wn_table_ref *ref; /* NULL for a memtable */
     size_t run;
     const char *outcome;
     wn_tally tally;
@@ -38,16 +38,16 @@ static winnow_status visit_memtable(explanation *self, wn_memtable *memtable) {
 }
 
 static winnow_status probe(explanation *self, step *taken) {
-    const wn_member *member = taken->member;
-    if (wn_filter_rejects(member, self->hash)) {
+    const wn_table_ref *ref = taken->ref;
+    if (wn_filter_rejects(ref, self->hash)) {
         taken->outcome = "rejected";
         taken->tally.of[WN_REJECTED] = 1;
         return WINNOW_OK;
     }
     const wn_entry *entry;
-    size_t block = wn_fences_find(&member->table->index, self->key);
+    size_t block = wn_fences_find(&ref->table->index, self->key);
     winnow_status status =
-        wn_read_table(&self->reading, member, block, self->key, &taken->tally, &entry);
+        wn_read_table(&self->reading, ref, block, self->key, &taken->tally, &entry);
     if (!status && entry)
         conclude(self, entry);
     taken->outcome = taken->tally.of[WN_FALSE_POSITIVES]     ? "false_positive"
@@ -58,11 +58,11 @@ static winnow_status probe(explanation *self, step *taken) {
 
 static winnow_status visit_run(explanation *self, size_t index) {
     const wn_run *run = self->reading.view->version->runs[index].run;
-    const wn_member *candidate = wn_run_find(run, self->key);
+    const wn_table_ref *candidate = wn_run_find(run, self->key);
     winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < run->count && !self->outcome && !status; i++) {
-        step taken = {.member = &run->members[i], .run = index, .outcome = "out_of_range"};
-        if (taken.member == candidate)
+        step taken = {.ref = &run->tables[i], .run = index, .outcome = "out_of_range"};
+        if (taken.ref == candidate)
             status = probe(self, &taken);
         wn_tally_add(&self->tally, &taken.tally);
         if (!status)
@@ -91,18 +91,18 @@ static void report_blocks(winnow_report *report, const wn_tally *tally) {
 
 static void report_step(winnow_report *report, const wn_version *version, const step *taken) {
     wn_report_row(report, "step");
-    wn_report_text(report, "source", taken->member ? "table" : "memtable");
+    wn_report_text(report, "source", taken->ref ? "table" : "memtable");
     wn_report_text(report, "outcome", taken->outcome);
-    if (!taken->member)
+    if (!taken->ref)
         return;
-    const wn_table *table = taken->member->table;
+    const wn_table *table = taken->ref->table;
     wn_report_integer(report, "table", table->number);
     wn_report_integer(report, "level", version->runs[taken->run].level);
     wn_report_integer(report, "run", taken->run);
     wn_report_bytes(report, "smallest", table->properties.smallest);
     wn_report_bytes(report, "largest", table->properties.largest);
-    wn_report_text(report, "filter", wn_filter_kind_name(taken->member->filter));
-    wn_report_real(report, "predicted_rate", wn_filter_rate(taken->member->filter));
+    wn_report_text(report, "filter", wn_filter_kind_name(taken->ref->filter));
+    wn_report_real(report, "predicted_rate", wn_filter_rate(taken->ref->filter));
     report_blocks(report, &taken->tally);
 }
 

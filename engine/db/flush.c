@@ -1,6 +1,6 @@
-/* Flush: a memtable becomes the newest run, and its log is no longer needed. */
+/* Flush: a memtable becomes the newest run, and its WAL is no longer needed. */
 #include "base/merge.h"
-#include "compact/heat.h"
+#include "compaction/heat.h"
 #include "db/db.h"
 #include "db/jobs.h"
 #include "os/thread.h"
@@ -11,8 +11,8 @@
 typedef struct {
     winnow_db *db;
     wn_view *view;
-    wn_cursor *entries;
-    wn_ranges *ranges;
+    wn_iterator *entries;
+    wn_range_tombstones *range_tombstones;
     wn_outputs outputs;
     wn_flushed flushed;
 } flush_job;
@@ -20,23 +20,24 @@ typedef struct {
 static winnow_status add_source(flush_job *self, wn_unflushed source) {
     if (!source.memtable)
         return WINNOW_OK;
-    wn_cursor *cursor;
-    winnow_status status = wn_memtable_cursor_open(source.memtable, &cursor);
+    wn_iterator *cursor;
+    winnow_status status = wn_memtable_iterator_open(source.memtable, &cursor);
     if (status)
         return status;
     wn_merge_add(self->entries, cursor);
-    return wn_ranges_absorb(&self->ranges, self->db->tables.order, source.ranges);
+    return wn_range_tombstones_absorb(&self->range_tombstones, self->db->tables.order,
+                                      source.range_tombstones);
 }
 
 static winnow_status write_tables(flush_job *self) {
     const wn_version *version = self->view->version;
-    wn_cursor *entries = self->entries;
+    wn_iterator *entries = self->entries;
     wn_newcomers newcomers = {.keys = wn_max(self->flushed.sequence - version->sequence, 1)};
-    winnow_status status = entries->moves->seek(entries, NULL);
+    winnow_status status = entries->ops->seek(entries, NULL);
     if (status || !entries->entry)
         return status;
     newcomers.smallest = entries->entry->key; /* a memtable's keys stay where they are */
-    status = entries->moves->seek_before(entries, NULL);
+    status = entries->ops->seek_before(entries, NULL);
     if (status)
         return status;
     newcomers.largest = entries->entry->key;
@@ -44,7 +45,8 @@ static winnow_status write_tables(flush_job *self) {
     wn_rewrite_job job;
     status = wn_rewrite_job_init(&job, self->db, version, 0, &newcomers);
     job.retention.sequence = self->flushed.sequence;
-    job.retention.ranges = self->ranges; /* those flushed before are older than every entry */
+    job.retention.range_tombstones =
+        self->range_tombstones; /* those flushed before are older than every entry */
     if (!status)
         status = wn_rewrite(&job, entries, &self->outputs);
     free(job.retention.snapshots.sequences);
@@ -53,15 +55,15 @@ static winnow_status write_tables(flush_job *self) {
     return status;
 }
 
-static winnow_status create_logs(flush_job *self, size_t count) {
+static winnow_status create_wal(flush_job *self, size_t count) {
     wn_flushed *flushed = &self->flushed;
     for (; flushed->new_log_count < count; flushed->new_log_count++) {
         winnow_db *db = self->db;
-        uint64_t number = wn_dir_take_number(&db->dir, WN_FILE_LOG, &db->catalog.next_file_number);
-        wn_log **log = &flushed->new_logs[flushed->new_log_count];
-        winnow_status status = wn_log_create(&db->dir, number, log);
+        uint64_t number = wn_dir_take_number(&db->dir, WN_FILE_WAL, &db->catalog.next_file_number);
+        wn_wal_file **log = &flushed->new_wal[flushed->new_log_count];
+        winnow_status status = wn_wal_file_create(&db->dir, number, log);
         if (wn_is_out_of_space(status) && wn_reserve_spend(&db->reserve))
-            status = wn_log_create(&db->dir, number, log);
+            status = wn_wal_file_create(&db->dir, number, log);
         if (status)
             return status;
     }
@@ -82,28 +84,27 @@ static winnow_status prepare(flush_job *self, bool everything) {
     if (!status)
         status = write_tables(self);
     if (!status)
-        status = create_logs(self, everything ? 2 : 1);
+        status = create_wal(self, everything ? 2 : 1);
     if (status) {
         wn_outputs_discard(&self->outputs);
         for (size_t i = 0; i < self->flushed.new_log_count; i++)
-            wn_dir_discard(&db->dir, self->flushed.new_logs[i]->file.name);
+            wn_dir_discard(&db->dir, self->flushed.new_wal[i]->file.name);
     }
-    self->flushed.ranges = self->ranges;
+    self->flushed.range_tombstones = self->range_tombstones;
     return status;
 }
 
 static winnow_status install(flush_job *self) {
     const wn_flushed *flushed = &self->flushed;
-    wn_edit edit = {.added = self->outputs.members, .added_count = self->outputs.count};
+    wn_edit edit = {.added = self->outputs.tables, .added_count = self->outputs.count};
     winnow_status status =
         wn_catalog_change(self->db, &(wn_change){.edit = &edit, .flushed = flushed});
     if (status)
         return status;
     if (flushed->new_memtable)
-        wn_journal_reset(&self->db->journal, flushed->new_logs[0], flushed->new_logs[1],
-                         flushed->sequence);
+        wn_wal_reset(&self->db->wal, flushed->new_wal[0], flushed->new_wal[1], flushed->sequence);
     else
-        wn_journal_flushed(&self->db->journal, flushed->new_logs[0]);
+        wn_wal_flushed(&self->db->wal, flushed->new_wal[0]);
     return WINNOW_OK;
 }
 
@@ -133,11 +134,11 @@ winnow_status wn_flush(winnow_db *db, bool everything) {
         announce(&self, wn_now() - start);
 
     for (size_t i = 0; i < self.flushed.new_log_count; i++)
-        wn_log_release(self.flushed.new_logs[i]);
+        wn_wal_file_release(self.flushed.new_wal[i]);
     wn_memtable_release(self.flushed.new_memtable);
     wn_outputs_deinit(&self.outputs);
-    wn_ranges_release(self.ranges);
-    wn_cursor_close(self.entries);
+    wn_range_tombstones_release(self.range_tombstones);
+    wn_iterator_close(self.entries);
     wn_view_release(self.view);
     return status;
 }

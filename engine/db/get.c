@@ -9,17 +9,17 @@ enum {
 
 /* The tables whose key range holds the key, at most one of each run. */
 typedef struct {
-    const wn_member *members[RUNS_AT_ONCE];
+    const wn_table_ref *tables[RUNS_AT_ONCE];
     size_t count;
     size_t next_run;
 } candidates;
 
 static void gather(const wn_version *version, winnow_slice key, uint64_t hash, candidates *found) {
     for (found->count = 0; found->count < RUNS_AT_ONCE && found->next_run < version->count;) {
-        const wn_member *member = wn_run_find(version->runs[found->next_run++].run, key);
-        if (member) {
-            wn_prefetch_filter(member, hash);
-            found->members[found->count++] = member;
+        const wn_table_ref *ref = wn_run_find(version->runs[found->next_run++].run, key);
+        if (ref) {
+            wn_prefetch_filter(ref, hash);
+            found->tables[found->count++] = ref;
         }
     }
 }
@@ -38,14 +38,14 @@ static winnow_status look_up(wn_reading *reading, winnow_slice key, winnow_buffe
 
     for (; tables.count > 0; gather(version, key, hash, &tables)) {
         for (size_t i = 0; i < tables.count; i++) {
-            const wn_member *member = tables.members[i];
-            if (wn_filter_rejects(member, hash)) {
-                wn_count_rejections(reading, member->table, 1);
+            const wn_table_ref *ref = tables.tables[i];
+            if (wn_filter_rejects(ref, hash)) {
+                wn_count_rejections(reading, ref->table, 1);
                 continue;
             }
             const wn_entry *entry;
-            size_t block = wn_fences_find(&member->table->index, key);
-            winnow_status status = wn_find_in_table(reading, member, block, key, &entry);
+            size_t block = wn_fences_find(&ref->table->index, key);
+            winnow_status status = wn_find_in_table(reading, ref, block, key, &entry);
             if (status || entry)
                 return status ? status : wn_answer(reading, entry, value);
         }

@@ -3,11 +3,11 @@
 #ifndef WINNOW_DB_JOBS_H
 #define WINNOW_DB_JOBS_H
 
-#include "compact/budget.h"
-#include "compact/rewrite.h"
+#include "compaction/budget.h"
+#include "compaction/rewrite.h"
 
 /* Writes the sealed memtable out as a run. With `everything`, also the active one, and replaces
- * both logs: that is recovery, and no write may run beside it. */
+ * both WALs: that is recovery, and no write may run beside it. */
 WN_MUST_USE winnow_status wn_flush(winnow_db *db, bool everything);
 
 /* A rewrite with the database's settings, of entries that are newer than `beneath` and the runs
@@ -31,7 +31,7 @@ WN_MUST_USE winnow_status wn_refilter_table(winnow_db *db, const wn_version *ver
 /* Rebuilds filters until they are within their shares. Failures are only logged. */
 void wn_refilter_to_budget(winnow_db *db);
 
-/* Brings the tables' heat up to date. */
+/* Brings the tables' probe weight up to date. */
 void wn_update_heat(winnow_db *db, const wn_version *version);
 
 typedef enum {

@@ -9,18 +9,18 @@ static wn_level sum_run(const wn_version *version, const wn_run *run, const wn_b
     wn_level sum = {.runs = 1, .totals = run->totals};
     sum.totals.filter_bytes = 0;
     for (size_t i = 0; i < run->count; i++) {
-        wn_member member = run->members[i];
-        winnow_filter_prediction filter = {.bytes = wn_filter_bytes(member.filter),
-                                           .rate = wn_filter_rate(member.filter)};
+        wn_table_ref ref = run->tables[i];
+        winnow_filter_prediction filter = {.bytes = wn_filter_bytes(ref.filter),
+                                           .rate = wn_filter_rate(ref.filter)};
         if (proposed) {
             wn_filter_recipe recipe = proposed->average;
             recipe.bits_per_key = shares[i];
-            filter = wn_filter_predict(member.table, member.filter, recipe);
+            filter = wn_filter_predict(ref.table, ref.filter, recipe);
         }
         sum.totals.filter_bytes += filter.bytes;
-        sum.rate_by_keys += filter.rate * (double)member.table->properties.keys;
-        sum.index_bytes += wn_table_memory(member.table);
-        wn_tally tally = wn_counters_read(&member.table->counters);
+        sum.rate_by_keys += filter.rate * (double)ref.table->properties.keys;
+        sum.index_bytes += wn_table_memory(ref.table);
+        wn_tally tally = wn_counters_read(&ref.table->counters);
         wn_tally_add(&sum.tally, &tally);
     }
     sum.wasted_reads = wn_run_reach(version, run) * sum.rate_by_keys / (double)run->totals.keys;

@@ -2,7 +2,7 @@
 #ifndef WINNOW_DB_LEVELS_H
 #define WINNOW_DB_LEVELS_H
 
-#include "compact/budget.h"
+#include "compaction/budget.h"
 
 typedef struct {
     uint32_t level;

@@ -37,13 +37,13 @@ void wn_reading_end(wn_reading *reading) {
     wn_views_return(&reading->db->views, reading->slot, &reading->spare);
 }
 
-winnow_status wn_read_table(const wn_reading *reading, const wn_member *member, size_t block,
+winnow_status wn_read_table(const wn_reading *reading, const wn_table_ref *ref, size_t block,
                             winnow_slice key, wn_tally *probe, const wn_entry **entry) {
     wn_found found;
     *probe = (wn_tally){0};
-    wn_query query = {key, reading->moment.sequence, wn_filter_set(member->filter) != NULL};
+    wn_query query = {key, reading->moment.sequence, wn_filter_set(ref->filter) != NULL};
     winnow_status status =
-        wn_reader_find(&reading->slot->reader, member->table, block, &query, probe, &found);
+        wn_block_reader_find(&reading->slot->reader, ref->table, block, &query, probe, &found);
     *entry = found.entry;
     if (status)
         return status;
@@ -54,11 +54,11 @@ winnow_status wn_read_table(const wn_reading *reading, const wn_member *member, 
     return WINNOW_OK;
 }
 
-winnow_status wn_find_in_table(wn_reading *reading, const wn_member *member, size_t block,
+winnow_status wn_find_in_table(wn_reading *reading, const wn_table_ref *ref, size_t block,
                                winnow_slice key, const wn_entry **entry) {
     wn_tally probe;
-    winnow_status status = wn_read_table(reading, member, block, key, &probe, entry);
-    wn_counters_add(&member->table->counters, reading->thread, &probe);
+    winnow_status status = wn_read_table(reading, ref, block, key, &probe, entry);
+    wn_counters_add(&ref->table->counters, reading->thread, &probe);
     wn_tally_add(&reading->tally, &probe);
     return status;
 }

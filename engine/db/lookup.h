@@ -51,13 +51,13 @@ static inline bool wn_find_in_memtables(const wn_reading *reading, winnow_slice 
             wn_memtable_find(view->sealed.memtable, key, hash, sequence, entry));
 }
 
-static inline void wn_prefetch_filter(const wn_member *member, uint64_t hash) {
-    if (wn_filter_set(member->filter))
-        winnow_filter_prefetch(member->filter->set, hash);
+static inline void wn_prefetch_filter(const wn_table_ref *ref, uint64_t hash) {
+    if (wn_filter_set(ref->filter))
+        winnow_filter_prefetch(ref->filter->set, hash);
 }
 
-static inline bool wn_filter_rejects(const wn_member *member, uint64_t hash) {
-    return wn_filter_set(member->filter) && !winnow_filter_contains(member->filter->set, hash);
+static inline bool wn_filter_rejects(const wn_table_ref *ref, uint64_t hash) {
+    return wn_filter_set(ref->filter) && !winnow_filter_contains(ref->filter->set, hash);
 }
 
 static inline void wn_count_rejections(wn_reading *reading, wn_table *table, uint64_t count) {
@@ -67,12 +67,12 @@ static inline void wn_count_rejections(wn_reading *reading, wn_table *table, uin
 
 /* Reads the table for a key that its filter let through, and says in *probe what came of it.
  * `block` is where its index puts the key. *entry is NULL if it has none that is to be seen. */
-WN_MUST_USE winnow_status wn_read_table(const wn_reading *reading, const wn_member *member,
+WN_MUST_USE winnow_status wn_read_table(const wn_reading *reading, const wn_table_ref *ref,
                                         size_t block, winnow_slice key, wn_tally *probe,
                                         const wn_entry **entry);
 
 /* The same, but counted. */
-WN_MUST_USE winnow_status wn_find_in_table(wn_reading *reading, const wn_member *member,
+WN_MUST_USE winnow_status wn_find_in_table(wn_reading *reading, const wn_table_ref *ref,
                                            size_t block, winnow_slice key, const wn_entry **entry);
 
 /* Turns the key's newest entry into the caller's answer. `value` may be NULL. */

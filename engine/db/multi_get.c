@@ -13,7 +13,7 @@ enum {
 typedef struct {
     size_t index; /* in the caller's arrays; ANSWERED once it has one */
     uint64_t hash;
-    const wn_member *member; /* the table to look in, in the run at hand */
+    const wn_table_ref *ref; /* the table to look in, in the run at hand */
     size_t block;
 } pending_key;
 
@@ -76,11 +76,11 @@ static winnow_status search_memtables(multi_get *self, size_t count) {
     return WINNOW_OK;
 }
 
-/* Moves a key that its member's filter has let through to the front. */
-static void pass(multi_get *self, size_t at, const wn_member *member) {
+/* Moves a key that its table's filter has let through to the front. */
+static void pass(multi_get *self, size_t at, const wn_table_ref *ref) {
     pending_key key = self->pending[at];
-    key.member = member;
-    key.block = wn_fences_find(&member->table->index, self->keys[key.index]);
+    key.ref = ref;
+    key.block = wn_fences_find(&ref->table->index, self->keys[key.index]);
     self->pending[at] = self->pending[self->passed];
     self->pending[self->passed++] = key;
 }
@@ -88,45 +88,44 @@ static void pass(multi_get *self, size_t at, const wn_member *member) {
 /* Filters the keys [first, end), each by the table that it falls in. */
 static void filter_apart(multi_get *self, const wn_run *run, size_t first, size_t end) {
     for (pending_key *key = self->pending + first; key < self->pending + end; key++) {
-        key->member = wn_run_find(run, self->keys[key->index]);
-        if (key->member)
-            wn_prefetch_filter(key->member, key->hash);
+        key->ref = wn_run_find(run, self->keys[key->index]);
+        if (key->ref)
+            wn_prefetch_filter(key->ref, key->hash);
     }
     for (size_t at = first; at < end; at++) {
-        const wn_member *member = self->pending[at].member;
-        if (member && wn_filter_rejects(member, self->pending[at].hash))
-            wn_count_rejections(&self->reading, member->table, 1);
-        else if (member)
-            pass(self, at, member);
+        const wn_table_ref *ref = self->pending[at].ref;
+        if (ref && wn_filter_rejects(ref, self->pending[at].hash))
+            wn_count_rejections(&self->reading, ref->table, 1);
+        else if (ref)
+            pass(self, at, ref);
     }
 }
 
 /* The same, for when they all fall in one table that has a filter. */
-static void filter_together(multi_get *self, const wn_member *member, size_t first, size_t end) {
+static void filter_together(multi_get *self, const wn_table_ref *ref, size_t first, size_t end) {
     uint64_t hashes[FILTERS_AT_ONCE];
     bool maybe[FILTERS_AT_ONCE];
     size_t count = end - first;
     for (size_t i = 0; i < count; i++)
         hashes[i] = self->pending[first + i].hash;
-    size_t maybes = winnow_filter_contains_many(member->filter->set, hashes, count, maybe);
-    wn_count_rejections(&self->reading, member->table, count - maybes);
+    size_t maybes = winnow_filter_contains_many(ref->filter->set, hashes, count, maybe);
+    wn_count_rejections(&self->reading, ref->table, count - maybes);
     for (size_t i = 0; maybes > 0; i++) {
         if (maybe[i]) {
-            pass(self, first + i, member);
+            pass(self, first + i, ref);
             maybes--;
         }
     }
 }
 
 static void filter_keys(multi_get *self, const wn_run *run) {
-    const wn_member *member = wn_run_find(run, self->smallest);
-    bool together =
-        member && member == wn_run_find(run, self->largest) && wn_filter_set(member->filter);
+    const wn_table_ref *ref = wn_run_find(run, self->smallest);
+    bool together = ref && ref == wn_run_find(run, self->largest) && wn_filter_set(ref->filter);
     self->passed = 0;
     for (size_t first = 0; first < self->count; first += FILTERS_AT_ONCE) {
         size_t end = wn_min(first + FILTERS_AT_ONCE, self->count);
         if (together)
-            filter_together(self, member, first, end);
+            filter_together(self, ref, first, end);
         else
             filter_apart(self, run, first, end);
     }
@@ -135,8 +134,8 @@ static void filter_keys(multi_get *self, const wn_run *run) {
 static int by_block(const void *left, const void *right) {
     const pending_key *a = left;
     const pending_key *b = right;
-    if (a->member != b->member)
-        return a->member < b->member ? -1 : 1;
+    if (a->ref != b->ref)
+        return a->ref < b->ref ? -1 : 1;
     return (a->block > b->block) - (a->block < b->block);
 }
 
@@ -146,8 +145,8 @@ static winnow_status search_run(multi_get *self, const wn_run *run) {
     qsort(self->pending, passed, sizeof *self->pending, by_block);
     for (pending_key *key = self->pending; key < self->pending + passed; key++) {
         const wn_entry *entry;
-        winnow_status status = wn_find_in_table(&self->reading, key->member, key->block,
-                                                self->keys[key->index], &entry);
+        winnow_status status =
+            wn_find_in_table(&self->reading, key->ref, key->block, self->keys[key->index], &entry);
         if (!status && entry)
             status = answer(self, key, entry);
         if (status)

@@ -1,13 +1,13 @@
-/* Opening: find or create the manifest, open its tables, and replay its logs into a memtable. */
+/* Opening: find or create the manifest, open its tables, and replay its WALs into a memtable. */
 #include "db/db.h"
 #include "db/jobs.h"
 #include "db/recovery.h"
 #include "os/thread.h"
-#include "tree/load.h"
+#include "version/load.h"
 
 #include <stdlib.h>
 
-/* The directory, the lock, the logs, and what a flush and a compaction write at once. */
+/* The directory, the lock, the WALs, and what a flush and a compaction write at once. */
 enum {
     DESCRIPTORS_BESIDES_TABLES = 12,
     FEWEST_DESCRIPTORS = 16
@@ -99,7 +99,7 @@ static winnow_status prepare_for_tables(winnow_db *db) {
 static winnow_status replay_batch(void *context, uint64_t sequence, winnow_slice batch,
                                   uint64_t *count) {
     wn_unflushed *into = context;
-    return wn_memtable_apply(into->memtable, &into->ranges, sequence, batch, count);
+    return wn_memtable_apply(into->memtable, &into->range_tombstones, sequence, batch, count);
 }
 
 static winnow_status load_first_view(winnow_db *db, wn_filter_room *filter_room) {
@@ -116,7 +116,7 @@ static winnow_status load_first_view(winnow_db *db, wn_filter_room *filter_room)
     status = wn_memtable_new(db->tables.order, db->options.of[WN_OPTION_MEMTABLE_SIZE],
                              &view->active.memtable);
     if (!status)
-        status = wn_log_replay(&db->dir, manifest->logs, manifest->log_count, manifest->sequence,
+        status = wn_wal_replay(&db->dir, manifest->wals, manifest->wal_count, manifest->sequence,
                                replay_batch, &view->active, &db->opened.replay);
     if (!status)
         status = wn_version_load(&db->tables, manifest, filter_room, &view->version);

@@ -2,8 +2,8 @@
 #ifndef WINNOW_DB_OPTIONS_H
 #define WINNOW_DB_OPTIONS_H
 
-#include "compact/budget.h"
-#include "compact/picker.h"
+#include "compaction/budget.h"
+#include "compaction/picker.h"
 #include "os/fs.h"
 
 typedef enum {

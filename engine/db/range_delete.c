@@ -40,7 +40,7 @@ static uint64_t newly_covered_bytes(const wn_run *run, const wn_moment *now, wn_
     uint64_t bytes = 0;
     wn_span span = wn_run_within(run, bounds);
     for (int ends_done = 0; ends_done < 2 && span.begin < span.end;) {
-        const wn_table *table = run->members[ends_done == 0 ? --span.end : span.begin++].table;
+        const wn_table *table = run->tables[ends_done == 0 ? --span.end : span.begin++].table;
         coverage covered = coverage_of(table, now, bounds);
         bytes += covered == NEWLY_COVERED ? table->size : 0;
         ends_done += covered == ALREADY_COVERED;

@@ -1,6 +1,6 @@
-/* After a clean close, writing goes on in the same log. After anything else, what was recovered may
+/* After a clean close, writing goes on in the same WAL. After anything else, what was recovered may
  * not be on the disk even though it could be read, so it is flushed to new files first. If there is
- * no room for that, the database opens all the same, and takes deletes into the old logs.
+ * no room for that, the database opens all the same, and takes deletes into the old WALs.
  *
  * Nothing is deleted that might hold a write which the database lacks. Such a file gets a second
  * name, NAME.set-aside, and stays until the user removes it. */
@@ -8,19 +8,19 @@
 
 #include "db/db.h"
 #include "db/jobs.h"
-#include "tree/load.h"
+#include "version/load.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 static wn_name log_name(const winnow_db *db, size_t index) {
-    return wn_file_name(WN_FILE_LOG, db->opened.manifest.logs[index].number);
+    return wn_file_name(WN_FILE_WAL, db->opened.manifest.wals[index].number);
 }
 
 /* A reader may only have met a record that a live writer was in the middle of. */
 void wn_log_unread_tails(winnow_db *db) {
     bool writing = !db->options.of[WN_OPTION_READ_ONLY];
-    for (size_t i = 0; i < db->opened.manifest.log_count; i++) {
+    for (size_t i = 0; i < db->opened.manifest.wal_count; i++) {
         if (db->opened.replay.unread[i] && (writing || !wn_lock_has_writer(&db->lock)))
             wn_log_event(&db->options.logger, WINNOW_EVENT_ERROR,
                          "%s/%s is unreadable from offset %" PRIu64 ", as after a power cut%s",
@@ -41,7 +41,7 @@ static winnow_status set_aside(const wn_dir *dir, wn_name name) {
 }
 
 /* A table that the manifest does not name is usually the output of a job that was cut short, and
- * repeats what the database has. If it has more, either a power cut took those writes from the log,
+ * repeats what the database has. If it has more, either a power cut took those writes from the WAL,
  * or the manifest is an old copy. */
 static winnow_status set_aside_if_newer(winnow_db *db, const wn_listed_file *table) {
     bool newer;
@@ -68,7 +68,7 @@ static winnow_status sort_out_leftovers(winnow_db *db) {
         else if (file->ours && file->type == WN_FILE_TABLE && !file->named)
             status = set_aside_if_newer(db, file);
     }
-    for (size_t i = 0; i < manifest->log_count && !status; i++) {
+    for (size_t i = 0; i < manifest->wal_count && !status; i++) {
         if (db->opened.replay.unread[i])
             status = set_aside(&db->dir, log_name(db, i));
     }
@@ -78,41 +78,40 @@ static winnow_status sort_out_leftovers(winnow_db *db) {
     return status;
 }
 
-/* A log with a second link belongs to a copy of the database too, and must stay as it is. */
+/* A WAL with a second link belongs to a copy of the database too, and must stay as it is. */
 static bool can_append_to(const winnow_db *db, size_t index) {
     wn_stat stat;
-    return index < db->opened.manifest.log_count && !db->opened.replay.unread[index] &&
+    return index < db->opened.manifest.wal_count && !db->opened.replay.unread[index] &&
            wn_dir_stat(&db->dir, log_name(db, index), &stat) == WINNOW_OK && stat.links == 1;
 }
 
-/* Makes the log at `current` the one that takes writes. */
-static winnow_status reopen_logs(winnow_db *db, size_t current, bool sync) {
-    wn_log *logs[WN_LIVE_LOGS] = {0};
+/* Makes the WAL at `current` the one that takes writes. */
+static winnow_status reopen_wal(winnow_db *db, size_t current, bool sync) {
+    wn_wal_file *logs[WN_LIVE_WALS] = {0};
     winnow_status status = WINNOW_OK;
-    for (size_t i = 0; i < WN_LIVE_LOGS && !status; i++) {
-        status = wn_log_reopen(&db->dir, db->opened.manifest.logs[i].number,
-                               db->opened.replay.ends[i], &logs[i]);
+    for (size_t i = 0; i < WN_LIVE_WALS && !status; i++) {
+        status = wn_wal_file_reopen(&db->dir, db->opened.manifest.wals[i].number,
+                                    db->opened.replay.ends[i], &logs[i]);
         if (!status && sync)
             status = wn_file_sync(&logs[i]->file);
     }
     if (!status)
-        wn_journal_reset(&db->journal, logs[current], logs[1 - current],
-                         db->opened.replay.sequence);
-    wn_log_release(logs[0]);
-    wn_log_release(logs[1]);
+        wn_wal_reset(&db->wal, logs[current], logs[1 - current], db->opened.replay.sequence);
+    wn_wal_file_release(logs[0]);
+    wn_wal_file_release(logs[1]);
     return status;
 }
 
-/* Recovery replaces both logs before any rotation, so here either may be the current one. */
+/* Recovery replaces both WALs before any rotation, so here either may be the current one. */
 static winnow_status go_on_without_space(winnow_db *db, winnow_status no_space) {
     wn_failure failure;
     wn_failure_keep(&failure, no_space);
-    size_t current = db->opened.replay.ends[1] > WN_LOG_START || !can_append_to(db, 0);
+    size_t current = db->opened.replay.ends[1] > WN_WAL_START || !can_append_to(db, 0);
     if (!can_append_to(db, 1))
         return wn_failure_raise(&failure);
     winnow_status status = wn_dir_sync(&db->dir);
     if (!status)
-        status = reopen_logs(db, current, true);
+        status = reopen_wal(db, current, true);
     if (!status)
         wn_work_start_out_of_space(db,
                                    wn_log_failure(&db->options.logger, wn_failure_raise(&failure)));
@@ -130,9 +129,9 @@ winnow_status wn_take_over_files(winnow_db *db) {
     (void)wn_catalog_sweep(db);
 
     const wn_replay *replay = &db->opened.replay;
-    if (!status && replay->clean && replay->ends[1] == WN_LOG_START && can_append_to(db, 0) &&
+    if (!status && replay->clean && replay->ends[1] == WN_WAL_START && can_append_to(db, 0) &&
         can_append_to(db, 1))
-        status = reopen_logs(db, 0, false);
+        status = reopen_wal(db, 0, false);
     else if (!status)
         status = wn_flush(db, true);
     if (wn_is_out_of_space(status))

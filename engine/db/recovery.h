@@ -4,11 +4,11 @@
 
 #include "base/status.h"
 
-/* Tells the logger of each log that holds more than could be replayed. */
+/* Tells the logger of each WAL that holds more than could be replayed. */
 void wn_log_unread_tails(winnow_db *db);
 
 /* For a writer that has loaded the database: sets aside what may hold lost writes, deletes what is
- * surely obsolete, and gets logs ready for writing. */
+ * surely obsolete, and gets WALs ready for writing. */
 WN_MUST_USE winnow_status wn_take_over_files(winnow_db *db);
 
 #endif

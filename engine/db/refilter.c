@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* Takes the new filter away if the cap has no room for it now. */
-static void keep_to_cap(winnow_db *db, wn_member old, wn_filter **filter) {
+static void keep_to_cap(winnow_db *db, wn_table_ref old, wn_filter **filter) {
     wn_budget budget = wn_db_budget(db);
     wn_version *version = wn_db_version(db);
     uint64_t room = wn_budget_room(&budget, version, old);
@@ -27,40 +27,40 @@ static void keep_to_cap(winnow_db *db, wn_member old, wn_filter **filter) {
     }
 }
 
-static void announce(winnow_db *db, wn_member member, uint32_t level, bool was_read) {
-    uint64_t tenths = 80 * wn_filter_bytes(member.filter) / member.table->properties.keys;
+static void announce(winnow_db *db, wn_table_ref ref, uint32_t level, bool was_read) {
+    uint64_t tenths = 80 * wn_filter_bytes(ref.filter) / ref.table->properties.keys;
     wn_metrics_add(&db->metrics, WN_REFILTERS, 1);
-    wn_metrics_add(&db->metrics, WN_REFILTER_BYTES_READ, was_read ? member.table->size : 0);
+    wn_metrics_add(&db->metrics, WN_REFILTER_BYTES_READ, was_read ? ref.table->size : 0);
     wn_log_event(&db->options.logger, WINNOW_EVENT_REFILTER,
                  "rebuilt the filter of table %" PRIu64 " in level %" PRIu32 ": %s, %" PRIu64
                  ".%" PRIu64 " bits per key",
-                 member.table->number, level, wn_filter_kind_name(member.filter), tenths / 10,
+                 ref.table->number, level, wn_filter_kind_name(ref.filter), tenths / 10,
                  tenths % 10);
 }
 
 winnow_status wn_refilter_table(winnow_db *db, const wn_version *version, const wn_rebuild *rebuild,
                                 bool must_be_saved) {
     wn_leveled_run home = version->runs[rebuild->run];
-    wn_member old = home.run->members[rebuild->index];
-    wn_member member = {old.table, NULL};
-    winnow_status status = wn_filter_rebuild(member.table, rebuild->recipe, &member.filter);
+    wn_table_ref old = home.run->tables[rebuild->index];
+    wn_table_ref ref = {old.table, NULL};
+    winnow_status status = wn_filter_rebuild(ref.table, rebuild->recipe, &ref.filter);
     if (status)
         return status;
-    bool was_read = member.filter != NULL;
-    keep_to_cap(db, old, &member.filter);
+    bool was_read = ref.filter != NULL;
+    keep_to_cap(db, old, &ref.filter);
     wn_edit edit = {.older_runs = version->count - 1 - rebuild->run,
                     .run_count = 1,
                     .removed = &(wn_span){rebuild->index, rebuild->index + 1},
-                    .added = &member,
+                    .added = &ref,
                     .added_count = 1,
                     .level = home.level};
     status = wn_catalog_swap_filters(db, &edit);
     winnow_status saved = WINNOW_OK;
     if (!status && !db->options.of[WN_OPTION_READ_ONLY])
-        saved = wn_filter_save(member.table, member.filter);
+        saved = wn_filter_save(ref.table, ref.filter);
     if (!status)
-        announce(db, member, home.level, was_read);
-    wn_filter_release(member.filter);
+        announce(db, ref, home.level, was_read);
+    wn_filter_release(ref.filter);
     return status || !must_be_saved ? status : saved;
 }
 
@@ -73,7 +73,7 @@ void wn_refilter_to_budget(winnow_db *db) {
         if (rebuild.found)
             status = wn_refilter_table(db, version, &rebuild, false);
         const wn_run *run = rebuild.found ? version->runs[rebuild.run].run : NULL;
-        more = run && (!status || atomic_load(&run->members[rebuild.index].table->unreadable));
+        more = run && (!status || atomic_load(&run->tables[rebuild.index].table->unreadable));
         wn_log_failure(&db->options.logger, status);
         wn_version_release(version);
     }
@@ -89,8 +89,8 @@ static void rebuild_pass(winnow_db *db, const wn_version *planned, const wn_budg
         for (size_t i = 0; i < run->count; i++) {
             wn_rebuild rebuild = {.index = i, .recipe = budget->average};
             rebuild.recipe.bits_per_key = shares[table++];
-            double bits = 8 * (double)wn_filter_bytes(run->members[i].filter);
-            double keys = (double)run->members[i].table->properties.keys;
+            double bits = 8 * (double)wn_filter_bytes(run->tables[i].filter);
+            double keys = (double)run->tables[i].table->properties.keys;
             if ((rebuild.recipe.bits_per_key * keys < bits) != shrinking)
                 continue;
             wn_version *current = wn_db_version(db);

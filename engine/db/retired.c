@@ -24,21 +24,21 @@ void wn_retire(wn_retired *retired, wn_retired_file file) {
 }
 
 static bool is_needed(const wn_retired_file *file, const wn_lock *lock, uint64_t durable_generation,
-                      wn_journal *journal) {
+                      wn_wal *wal) {
     return file->last_generation >= durable_generation ||
-           (file->type == WN_FILE_LOG && wn_journal_holds(journal, file->number)) ||
+           (file->type == WN_FILE_WAL && wn_wal_holds(wal, file->number)) ||
            (file->table && atomic_load(&file->table->refs) > 1) ||
            wn_lock_is_pinned(lock, file->number, wn_max(file->first_generation, 1),
                              file->last_generation);
 }
 
 bool wn_retired_sweep(wn_retired *retired, const wn_lock *lock, uint64_t durable_generation,
-                      wn_journal *journal) {
+                      wn_wal *wal) {
     pthread_mutex_lock(&retired->lock);
     wn_retired_file *files = retired->files.data;
     size_t kept = 0;
     for (size_t i = 0; i < count_of(retired); i++) {
-        if (is_needed(&files[i], lock, durable_generation, journal)) {
+        if (is_needed(&files[i], lock, durable_generation, wal)) {
             files[kept++] = files[i];
             continue;
         }

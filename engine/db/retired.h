@@ -3,9 +3,9 @@
 #ifndef WINNOW_DB_RETIRED_H
 #define WINNOW_DB_RETIRED_H
 
-#include "log/journal.h"
 #include "os/lock.h"
-#include "table/table.h"
+#include "sstable/table.h"
+#include "wal/journal.h"
 
 typedef struct {
     wn_file_type type;
@@ -27,6 +27,6 @@ void wn_retire(wn_retired *retired, wn_retired_file file);
 
 /* Deletes what it can, a table's filter file with the table. Returns whether any file is left. */
 bool wn_retired_sweep(wn_retired *retired, const wn_lock *lock, uint64_t durable_generation,
-                      wn_journal *journal);
+                      wn_wal *wal);
 
 #endif

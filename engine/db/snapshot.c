@@ -6,18 +6,18 @@
 
 void wn_moment_retain(wn_moment *moment) {
     for (size_t i = 0; i < WN_RANGE_SOURCES; i++)
-        wn_ranges_retain(moment->ranges[i]);
+        wn_range_tombstones_retain(moment->range_tombstones[i]);
 }
 
 void wn_moment_release(wn_moment *moment) {
     for (size_t i = 0; i < WN_RANGE_SOURCES; i++)
-        wn_ranges_release(moment->ranges[i]);
+        wn_range_tombstones_release(moment->range_tombstones[i]);
 }
 
 uint64_t wn_moment_cover(const wn_moment *moment, const wn_order *order, winnow_slice key) {
     uint64_t deleted_at = 0;
     for (size_t i = 0; i < WN_RANGE_SOURCES && deleted_at == 0; i++)
-        deleted_at = wn_ranges_cover(moment->ranges[i], order, key);
+        deleted_at = wn_range_tombstones_cover(moment->range_tombstones[i], order, key);
     return deleted_at;
 }
 

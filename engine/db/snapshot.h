@@ -2,7 +2,7 @@
 #ifndef WINNOW_DB_SNAPSHOT_H
 #define WINNOW_DB_SNAPSHOT_H
 
-#include "compact/retention.h"
+#include "compaction/retention.h"
 #include "db/view.h"
 
 enum {
@@ -12,22 +12,24 @@ enum {
 /* Writes up to `sequence` are seen, less what these range deletes, newest first, hide. */
 typedef struct {
     uint64_t sequence;
-    wn_ranges *ranges[WN_RANGE_SOURCES];
+    wn_range_tombstones *range_tombstones[WN_RANGE_SOURCES];
 } wn_moment;
 
 /* The present. Read `sequence` from the views *before* taking the view: then the view has all
  * those writes' range deletes, and if it is newer still, its own sequence number makes up for
- * what its compactions dropped. The ranges are borrowed from the view. */
+ * what its compactions dropped. The range tombstones are borrowed from the view. */
 static inline wn_moment wn_present(const wn_view *view, uint64_t sequence) {
     return (wn_moment){wn_max(sequence, view->sequence),
-                       {view->active.ranges, view->sealed.ranges, view->version->ranges}};
+                       {view->active.range_tombstones, view->sealed.range_tombstones,
+                        view->version->range_tombstones}};
 }
 
 void wn_moment_retain(wn_moment *moment);
 void wn_moment_release(wn_moment *moment);
 
 static inline bool wn_moment_has_ranges(const wn_moment *moment) {
-    return moment->ranges[0] || moment->ranges[1] || moment->ranges[2];
+    return moment->range_tombstones[0] || moment->range_tombstones[1] ||
+           moment->range_tombstones[2];
 }
 
 /* The sequence number of the newest range delete over the key, or 0. */

@@ -19,38 +19,38 @@ static bool share_prefix(wn_bounds bounds, size_t length) {
                               wn_bytes(*bounds.to)[common] == prefix[common] + 1);
 }
 
-static bool lacks_prefix(const wn_member *member, wn_bounds bounds) {
-    size_t length = member->filter ? member->filter->recipe.prefix : 0;
+static bool lacks_prefix(const wn_table_ref *ref, wn_bounds bounds) {
+    size_t length = ref->filter ? ref->filter->recipe.prefix : 0;
     return share_prefix(bounds, length) &&
-           !wn_filter_may_hold_prefix(member->filter, wn_slice(bounds.from->data, length));
+           !wn_filter_may_hold_prefix(ref->filter, wn_slice(bounds.from->data, length));
 }
 
 static wn_span tables_to_walk(winnow_db *db, const wn_run *run, wn_bounds bounds) {
     wn_span span = wn_run_within(run, bounds);
     /* If the bounds meet two tables, each has a first or last key with the prefix. */
-    if (span.begin + 1 == span.end && lacks_prefix(&run->members[span.begin], bounds)) {
+    if (span.begin + 1 == span.end && lacks_prefix(&run->tables[span.begin], bounds)) {
         wn_metrics_add(&db->metrics, WN_PREFIX_SKIPS, 1);
         span.end = span.begin;
     }
     return span;
 }
 
-static winnow_status add_memtable(wn_cursor *merge, wn_memtable *memtable) {
+static winnow_status add_memtable(wn_iterator *merge, wn_memtable *memtable) {
     if (!memtable)
         return WINNOW_OK;
-    wn_cursor *source;
-    winnow_status status = wn_memtable_cursor_open(memtable, &source);
+    wn_iterator *source;
+    winnow_status status = wn_memtable_iterator_open(memtable, &source);
     if (!status)
         wn_merge_add(merge, source);
     return status;
 }
 
 winnow_status wn_sources_open(winnow_db *db, const wn_view *view, wn_bounds bounds,
-                              wn_cursor **entries) {
+                              wn_iterator **entries) {
     const wn_version *version = view->version;
     wn_scan scan = {.read_ahead = wn_read_ahead_for(version->count),
                     .reads = &db->metrics.of[WN_CURSOR_FILE_READS]};
-    wn_cursor *merge = NULL;
+    wn_iterator *merge = NULL;
     winnow_status status = wn_merge_open(db->tables.order, version->count + 2, &merge);
     if (!status)
         status = add_memtable(merge, view->active.memtable);
@@ -60,13 +60,13 @@ winnow_status wn_sources_open(winnow_db *db, const wn_view *view, wn_bounds boun
         wn_span span = tables_to_walk(db, version->runs[r].run, bounds);
         if (span.begin == span.end)
             continue;
-        wn_cursor *source;
-        status = wn_run_cursor_open(version->runs[r].run, span, scan, &source);
+        wn_iterator *source;
+        status = wn_run_iterator_open(version->runs[r].run, span, scan, &source);
         if (!status)
             wn_merge_add(merge, source);
     }
     if (status)
-        wn_cursor_close(merge);
+        wn_iterator_close(merge);
     else
         *entries = merge;
     return status;

@@ -7,6 +7,6 @@
 /* Leaves out the tables that lie outside the bounds, or whose filters lack their prefix. The view
  * must outlive the cursor. */
 WN_MUST_USE winnow_status wn_sources_open(winnow_db *db, const wn_view *view, wn_bounds bounds,
-                                          wn_cursor **entries);
+                                          wn_iterator **entries);
 
 #endif

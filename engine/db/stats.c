@@ -39,7 +39,7 @@ static uint64_t counters_as_of(const winnow_db *db) {
 static uint64_t log_bytes(winnow_db *db) {
     if (db->options.of[WN_OPTION_READ_ONLY])
         return db->opened.replay.ends[0] + db->opened.replay.ends[1];
-    return wn_journal_bytes(&db->journal);
+    return wn_wal_bytes(&db->wal);
 }
 
 static void report_shape(winnow_db *db, const wn_view *view, const wn_levels *levels,
@@ -50,7 +50,8 @@ static void report_shape(winnow_db *db, const wn_view *view, const wn_levels *le
     wn_level_report_filters(&levels->all, report);
     wn_report_integer(report, "entries", totals->entries);
     wn_report_integer(report, "tombstones", totals->tombstones);
-    wn_report_integer(report, "range_deletes", wn_ranges_deleting_steps(view->version->ranges));
+    wn_report_integer(report, "range_deletes",
+                      wn_range_tombstones_deleting_steps(view->version->range_tombstones));
     wn_report_integer(report, "table_bytes", totals->bytes);
     wn_report_integer(report, "log_bytes", log_bytes(db));
     wn_report_integer(report, "sequence", atomic_load(&db->views.sequence));
@@ -62,14 +63,16 @@ static void report_shape(winnow_db *db, const wn_view *view, const wn_levels *le
 }
 
 static uint64_t unflushed_memory(wn_unflushed unflushed) {
-    return wn_memtable_memory(unflushed.memtable) + wn_ranges_memory(unflushed.ranges);
+    return wn_memtable_memory(unflushed.memtable) +
+           wn_range_tombstones_memory(unflushed.range_tombstones);
 }
 
 static void report_memory(const winnow_db *db, const wn_view *view, const wn_level *all,
                           winnow_report *report) {
     uint64_t memtables = unflushed_memory(view->active) + unflushed_memory(view->sealed);
     uint64_t cache = wn_cache_memory(db->tables.cache);
-    uint64_t indexes = all->index_bytes + wn_ranges_memory(view->version->ranges);
+    uint64_t indexes =
+        all->index_bytes + wn_range_tombstones_memory(view->version->range_tombstones);
     wn_report_integer(report, "memtable_bytes", memtables);
     wn_report_integer(report, "cache_bytes", cache);
     wn_report_integer(report, "index_bytes", indexes);
@@ -86,7 +89,7 @@ static winnow_report *stats_report(winnow_db *db, const wn_view *view, const wn_
     report_counters(report, &tally, NULL);
     wn_report_integer(report, "counters_as_of", counters_as_of(db));
     report_memory(db, view, &levels->all, report);
-    wn_report_integer(report, "log_syncs", atomic_load(&db->journal.syncs));
+    wn_report_integer(report, "log_syncs", atomic_load(&db->wal.syncs));
     wn_metrics_report(&db->metrics, report);
 
     for (size_t i = 0; i < levels->count; i++) {
@@ -113,28 +116,28 @@ winnow_status winnow_stats(winnow_db *db, winnow_report **report) {
     return status;
 }
 
-static void report_table(winnow_report *report, wn_member member) {
-    const wn_properties *has = &member.table->properties;
+static void report_table(winnow_report *report, wn_table_ref ref) {
+    const wn_properties *has = &ref.table->properties;
     wn_report_bytes(report, "smallest", has->smallest);
     wn_report_bytes(report, "largest", has->largest);
     wn_report_integer(report, "keys", has->keys);
     wn_report_integer(report, "entries", has->entries);
     wn_report_integer(report, "tombstones", has->tombstones);
     wn_report_integer(report, "blocks", has->blocks);
-    wn_report_integer(report, "table_bytes", member.table->size);
+    wn_report_integer(report, "table_bytes", ref.table->size);
 
-    uint64_t bytes = wn_filter_bytes(member.filter);
-    wn_report_text(report, "filter", wn_filter_kind_name(member.filter));
+    uint64_t bytes = wn_filter_bytes(ref.filter);
+    wn_report_text(report, "filter", wn_filter_kind_name(ref.filter));
     wn_report_integer(report, "filter_bytes", bytes);
     wn_report_ratio(report, "filter_bits_per_key", 8 * (double)bytes, has->keys);
-    if (wn_filter_set(member.filter))
-        wn_report_real(report, "filter_fill", winnow_filter_fill(member.filter->set));
-    wn_report_real(report, "predicted_rate", wn_filter_rate(member.filter));
+    if (wn_filter_set(ref.filter))
+        wn_report_real(report, "filter_fill", winnow_filter_fill(ref.filter->set));
+    wn_report_real(report, "predicted_rate", wn_filter_rate(ref.filter));
 
-    wn_tally tally = wn_counters_read(&member.table->counters);
+    wn_tally tally = wn_counters_read(&ref.table->counters);
     static const wn_filter never = {.earlier_rejected = UINT64_MAX,
                                     .earlier_false_positives = UINT64_MAX};
-    report_counters(report, &tally, member.filter ? member.filter : &never);
+    report_counters(report, &tally, ref.filter ? ref.filter : &never);
 }
 
 winnow_status winnow_tables(winnow_db *db, winnow_report **report) {
@@ -148,10 +151,10 @@ winnow_status winnow_tables(winnow_db *db, winnow_report **report) {
         const wn_run *run = version->runs[r].run;
         for (size_t i = 0; i < run->count; i++) {
             wn_report_row(out, "table");
-            wn_report_integer(out, "table", run->members[i].table->number);
+            wn_report_integer(out, "table", run->tables[i].table->number);
             wn_report_integer(out, "level", version->runs[r].level);
             wn_report_integer(out, "run", r);
-            report_table(out, run->members[i]);
+            report_table(out, run->tables[i]);
             wn_report_integer(out, "counters_as_of", as_of);
         }
     }

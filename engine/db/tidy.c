@@ -1,5 +1,5 @@
 /* Chooses the next background job other than a flush: a compaction, or else a filter rebuild. */
-#include "compact/heat.h"
+#include "compaction/heat.h"
 #include "db/db.h"
 #include "db/jobs.h"
 
@@ -82,7 +82,7 @@ static void try_rebuild(winnow_db *db, const wn_version *version, wn_tidy_mode m
         *tidiness = WN_TIDY_FOR_NOW;
     if (!rebuild.found)
         return;
-    const wn_table *table = version->runs[rebuild.run].run->members[rebuild.index].table;
+    const wn_table *table = version->runs[rebuild.run].run->tables[rebuild.index].table;
     if (mode == WN_TIDY_THRIFTY && !rebuild.urgent && !can_afford(db, table->size))
         return;
     *tidiness = WN_UNTIDY;

@@ -8,9 +8,10 @@ enum {
 
 void wn_unflushed_set(wn_unflushed *held, wn_unflushed with) {
     wn_unflushed old = *held;
-    *held = (wn_unflushed){wn_memtable_retain(with.memtable), wn_ranges_retain(with.ranges)};
+    *held = (wn_unflushed){wn_memtable_retain(with.memtable),
+                           wn_range_tombstones_retain(with.range_tombstones)};
     wn_memtable_release(old.memtable);
-    wn_ranges_release(old.ranges);
+    wn_range_tombstones_release(old.range_tombstones);
 }
 
 wn_view *wn_view_retain(wn_view *view) {
@@ -33,7 +34,7 @@ void wn_views_init(wn_views *views) {
 
 static void empty_slot(wn_slot *slot) {
     wn_view_release(slot->view);
-    wn_reader_deinit(&slot->reader);
+    wn_block_reader_deinit(&slot->reader);
 }
 
 void wn_views_deinit(wn_views *views) {
@@ -107,7 +108,7 @@ void wn_views_return(wn_views *views, wn_slot *slot, const wn_slot *spare) {
         empty_slot(slot);
         return;
     }
-    wn_reader_drop(&slot->reader);
+    wn_block_reader_drop(&slot->reader);
     uintptr_t held = (uintptr_t)slot->view;
     atomic_store(&slot->busy, false);
     if (held != (uintptr_t)atomic_load(&views->current))

@@ -7,14 +7,14 @@
 #define WINNOW_DB_VIEW_H
 
 #include "memtable/memtable.h"
-#include "tree/version.h"
+#include "version/version.h"
 
 #include <pthread.h>
 
 /* Writes that no table holds yet. */
 typedef struct {
     wn_memtable *memtable;
-    wn_ranges *ranges;
+    wn_range_tombstones *range_tombstones;
 } wn_unflushed;
 
 /* Makes *held a reference to `with`, and releases what it was. */
@@ -35,7 +35,7 @@ void wn_view_release(wn_view *view);
 typedef struct {
     _Alignas(WN_CACHE_LINE) atomic_bool busy;
     wn_view *view; /* may be NULL */
-    wn_reader reader;
+    wn_block_reader reader;
 } wn_slot;
 
 enum {

@@ -74,7 +74,7 @@ static winnow_status run_recovery(winnow_db *db, bool short_of_space) {
     wn_work *work = &db->work;
     work->flushing = work->tidying = true;
     pthread_mutex_unlock(&work->lock);
-    /* If this fails, the flush is still worth a try; and a log that failed stays refused. */
+    /* If this fails, the flush is still worth a try; and a WAL that failed stays refused. */
     if (short_of_space)
         wn_log_failure(&db->options.logger, wn_drop_deleted_tables(db));
     winnow_status status = wn_flush(db, true);

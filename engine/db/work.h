@@ -34,7 +34,7 @@ typedef struct {
     uint64_t quiet_sequence;   /* if this is still the last write, writes have paused */
 
     atomic_bool failed;
-    atomic_bool out_of_space; /* it failed only for that, and the logs can still take deletes */
+    atomic_bool out_of_space; /* it failed only for that, and the WALs can still take deletes */
     bool reported;
     wn_failure failure;
 } wn_work;

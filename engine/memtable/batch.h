@@ -1,4 +1,4 @@
-/* A batch is a list of writes, in the form that the log stores:
+/* A batch is a list of writes, in the form that the WAL stores:
  *
  *     put:           1 | key | value
  *     delete:        0 | key
@@ -31,7 +31,7 @@ static inline wn_bounds wn_write_bounds(const wn_write *write) {
 bool wn_batch_next(wn_decoder *batch, wn_write *write);
 
 /* Counts a batch's writes; WINNOW_CORRUPT, without a message, if it is malformed. It has the
- * shape of a log visitor, and ignores its first two arguments. */
+ * shape of a WAL visitor, and ignores its first two arguments. */
 winnow_status wn_batch_count(void *context, uint64_t sequence, winnow_slice batch, uint64_t *count);
 
 /* WINNOW_INVALID for a key past the limit or without its bytes. */

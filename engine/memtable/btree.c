@@ -12,7 +12,7 @@ struct wn_node {
     _Atomic uint64_t ranks; /* four bits each: the count, then the slots in sorted order */
     uint16_t skip;          /* leading bytes shared by every key that can ever come here */
     uint16_t height;        /* 0 for a leaf */
-    uint32_t digits[FANOUT];
+    uint32_t abbreviations[FANOUT];
     union {
         const wn_packed *records[FANOUT];
         wn_node *next_spare;
@@ -39,7 +39,7 @@ static unsigned child_before(uint64_t ranks, unsigned rank) {
 }
 
 static uint32_t digits_of(const wn_btree *tree, winnow_slice key, size_t skip) {
-    return (uint32_t)(wn_key_digits(tree->order, key, skip) >> 32);
+    return (uint32_t)(wn_abbreviate_key(tree->order, key, skip) >> 32);
 }
 
 /* ---- Searching ---- */
@@ -55,12 +55,12 @@ static unsigned rank_in(const wn_btree *tree, const wn_node *node, uint64_t rank
     unsigned low = 0;
     unsigned high = 0;
     for (unsigned slot = 0; slot < count; slot++) {
-        low += node->digits[slot] < wanted;
-        high += node->digits[slot] <= wanted;
+        low += node->abbreviations[slot] < wanted;
+        high += node->abbreviations[slot] <= wanted;
     }
     while (low < high) {
         unsigned middle = (low + high) / 2;
-        wn_entry tied = wn_unpack(node->records[slot_of(ranks, middle)]);
+        wn_entry tied = wn_packed_entry(node->records[slot_of(ranks, middle)]);
         if (wn_entry_before(tree->order, &tied, target))
             low = middle + 1;
         else
@@ -151,7 +151,7 @@ const wn_packed *wn_place_entry(const wn_place *place, unsigned rank) {
 
 typedef struct {
     const wn_packed *record;
-    uint32_t digits;
+    uint32_t abbreviations;
     wn_node *child;
 } item;
 
@@ -162,12 +162,12 @@ typedef struct {
 } arrival;
 
 static item item_for(const wn_btree *tree, const arrival *incoming, size_t skip) {
-    return (item){incoming->record, digits_of(tree, wn_unpack(incoming->record).key, skip),
+    return (item){incoming->record, digits_of(tree, wn_packed_entry(incoming->record).key, skip),
                   incoming->right};
 }
 
 static void fill_slot(wn_node *node, unsigned slot, item content) {
-    node->digits[slot] = content.digits;
+    node->abbreviations[slot] = content.abbreviations;
     node->records[slot] = content.record;
     if (node->height > 0)
         atomic_store_explicit(&node->children[slot], content.child, memory_order_relaxed);
@@ -188,19 +188,20 @@ static void add_to(const wn_btree *tree, const visit *at, const arrival *incomin
 }
 
 typedef struct {
-    unsigned height, skip; /* the items' digits were cut after `skip` bytes */
+    unsigned height, skip; /* the items' abbreviations were cut after `skip` bytes */
     wn_node *leftmost;
     const item *items;
     unsigned count;
     const wn_packed *lower, *upper;
 } blueprint;
 
-/* Closer bounds share more bytes. Cutting new digits means reading every key, so leaves, which
- * split most often, wait until the old ones have lost half their use. */
+/* Closer bounds share more bytes. Cutting new abbreviations means reading every key, so leaves,
+ * which split most often, wait until the old ones have lost half their use. */
 static unsigned skip_for(const wn_btree *tree, const blueprint *plan) {
     if (!plan->lower || !plan->upper || !wn_is_bytewise(tree->order))
         return plan->skip;
-    size_t shared = wn_common_prefix(wn_unpack(plan->lower).key, wn_unpack(plan->upper).key);
+    size_t shared =
+        wn_common_prefix(wn_packed_entry(plan->lower).key, wn_packed_entry(plan->upper).key);
     return shared > plan->skip + (plan->height == 0) ? (unsigned)wn_min(shared, UINT16_MAX)
                                                      : plan->skip;
 }
@@ -240,7 +241,8 @@ static wn_node *build_node(wn_btree *tree, blueprint plan) {
     for (unsigned slot = 0; slot < plan.count; slot++) {
         item content = plan.items[slot];
         if (node->skip != plan.skip)
-            content.digits = digits_of(tree, wn_unpack(content.record).key, node->skip);
+            content.abbreviations =
+                digits_of(tree, wn_packed_entry(content.record).key, node->skip);
         fill_slot(node, slot, content);
         ranks |= (uint64_t)slot << (4 * (slot + 1));
     }
@@ -262,7 +264,7 @@ static bool split(wn_btree *tree, const visit *at, arrival *incoming) {
     for (unsigned rank = 0; rank < FANOUT; rank++) {
         unsigned slot = slot_of(at->ranks, rank);
         items[rank + (rank >= at->rank)] =
-            (item){full->records[slot], full->digits[slot], child_at(full, slot)};
+            (item){full->records[slot], full->abbreviations[slot], child_at(full, slot)};
     }
     items[at->rank] = item_for(tree, incoming, full->skip);
     wn_node *leftmost = at->rank == 0 ? incoming->left : child_at(full, LEFTMOST_CHILD);

@@ -69,7 +69,7 @@ wn_place wn_btree_end(const wn_btree *tree);
 /* The leaf's entry of that rank. */
 const wn_packed *wn_place_entry(const wn_place *place, unsigned rank);
 
-static inline wn_entry wn_unpack(const wn_packed *packed) {
+static inline wn_entry wn_packed_entry(const wn_packed *packed) {
     const uint8_t *bytes = (const uint8_t *)packed;
     wn_decoder sizes = {bytes + sizeof(uint64_t), bytes + sizeof(uint64_t) + WN_MAX_VARINT, false};
     size_t key_size = wn_decode_varint(&sizes);

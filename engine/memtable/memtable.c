@@ -78,8 +78,8 @@ static winnow_status add_group(wn_memtable *memtable, const wn_entry *entries, s
     return status;
 }
 
-winnow_status wn_memtable_apply(wn_memtable *memtable, wn_ranges **ranges, uint64_t sequence,
-                                winnow_slice batch, uint64_t *count) {
+winnow_status wn_memtable_apply(wn_memtable *memtable, wn_range_tombstones **range_tombstones,
+                                uint64_t sequence, winnow_slice batch, uint64_t *count) {
     wn_decoder in = wn_decoder_over(batch);
     winnow_status status = WINNOW_OK;
     wn_entry group[WN_INSERT_GROUP];
@@ -87,7 +87,8 @@ winnow_status wn_memtable_apply(wn_memtable *memtable, wn_ranges **ranges, uint6
     uint64_t next = sequence;
     for (wn_write write; !status && wn_batch_next(&in, &write); next++) {
         if (write.is_range)
-            status = wn_ranges_add(ranges, memtable->tree.order, wn_write_bounds(&write), next);
+            status = wn_range_tombstones_add(range_tombstones, memtable->tree.order,
+                                             wn_write_bounds(&write), next);
         else
             group[grouped++] = (wn_entry){write.key, write.value, wn_tag(next, write.kind)};
         if (!status && (grouped == WN_INSERT_GROUP || wn_decoder_left(&in) == 0)) {
@@ -118,6 +119,6 @@ bool wn_memtable_find(wn_memtable *memtable, winnow_slice key, uint64_t hash, ui
     wn_btree_leave(&memtable->tree);
     if (!next)
         return false;
-    *entry = wn_unpack(next);
+    *entry = wn_packed_entry(next);
     return wn_compare(memtable->tree.order, entry->key, key) == 0;
 }

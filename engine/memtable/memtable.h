@@ -2,8 +2,8 @@
 #ifndef WINNOW_MEMTABLE_MEMTABLE_H
 #define WINNOW_MEMTABLE_MEMTABLE_H
 
-#include "base/cursor.h"
-#include "base/ranges.h"
+#include "base/iterator.h"
+#include "base/range_tombstones.h"
 #include "memtable/btree.h"
 
 typedef struct {
@@ -22,9 +22,10 @@ wn_memtable *wn_memtable_retain(wn_memtable *memtable);
 void wn_memtable_release(wn_memtable *memtable);
 
 /* Applies a batch whose first write has `sequence`, and counts its writes. Range deletes go to
- * *ranges. After a failure some writes may be in place, so their numbers must never be shown to
- * this memtable's readers. WINNOW_CORRUPT, without a message, for a malformed batch. */
-WN_MUST_USE winnow_status wn_memtable_apply(wn_memtable *memtable, wn_ranges **ranges,
+ * *range tombstones. After a failure some writes may be in place, so their numbers must never be
+ * shown to this memtable's readers. WINNOW_CORRUPT, without a message, for a malformed batch. */
+WN_MUST_USE winnow_status wn_memtable_apply(wn_memtable *memtable,
+                                            wn_range_tombstones **range_tombstones,
                                             uint64_t sequence, winnow_slice batch, uint64_t *count);
 
 /* `hash` is wn_hash_key's. */
@@ -38,7 +39,7 @@ static inline size_t wn_memtable_memory(const wn_memtable *memtable) {
     return memtable ? atomic_load_explicit(&memtable->memory, memory_order_relaxed) : 0;
 }
 
-/* The memtable must outlive the cursor. */
-WN_MUST_USE winnow_status wn_memtable_cursor_open(wn_memtable *memtable, wn_cursor **cursor);
+/* The memtable must outlive the iterator. */
+WN_MUST_USE winnow_status wn_memtable_iterator_open(wn_memtable *memtable, wn_iterator **iterator);
 
 #endif

@@ -1,6 +1,6 @@
 #include "os/listing.h"
 
-#include "os/stamp.h"
+#include "os/file_header.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -92,9 +92,9 @@ static winnow_status examine(const wn_dir *dir, const wn_listed_file *file, bool
     case WN_FILE_CURRENT:
         return has_text_at(dir, file->name, 0, CURRENT_TEXT, ours);
     default: {
-        bool at_end = strstr(file->name.text, ".table") && stat.size > WN_STAMP_SIZE;
-        return has_text_at(dir, file->name, at_end ? stat.size - WN_STAMP_SIZE : 0, MAGIC_PREFIX,
-                           ours);
+        bool at_end = strstr(file->name.text, ".table") && stat.size > WN_FILE_HEADER_SIZE;
+        return has_text_at(dir, file->name, at_end ? stat.size - WN_FILE_HEADER_SIZE : 0,
+                           MAGIC_PREFIX, ours);
     }
     }
 }

@@ -34,7 +34,7 @@ WN_MUST_USE winnow_status wn_listing_identify(const wn_dir *dir, wn_listing *lis
 bool wn_listing_is_leveldb(const wn_listing *listing);
 
 /* Writes CURRENT, unless there is one. LevelDB takes a directory without that file for a new
- * database of its own, and deletes the logs in it. */
+ * database of its own, and deletes the WALs in it. */
 WN_MUST_USE winnow_status wn_keep_leveldb_out(const wn_dir *dir);
 
 #endif

@@ -9,7 +9,7 @@ static const struct {
     const char *text;
     bool numbered;
 } spellings[] = {
-    [WN_FILE_LOG] = {"log", true},
+    [WN_FILE_WAL] = {"log", true},
     [WN_FILE_TABLE] = {"table", true},
     [WN_FILE_FILTER] = {"filter", true},
     [WN_FILE_RANGES] = {"ranges", true},

@@ -1,5 +1,5 @@
 winnow_test(engine_parts
-    SOURCES parts.c fences_test.c memtable_test.c ranges_test.c cache_test.c block_test.c
+    SOURCES parts.c fences_test.c memtable_test.c range_tombstones_test.c cache_test.c block_test.c
         options_test.c
     LIBRARIES winnow_internals LABELS seeded threaded)
 winnow_test(engine_tree SOURCES tree_test.c LIBRARIES winnow)

@@ -1,6 +1,6 @@
 #include "base/order.h"
 #include "parts.h"
-#include "table/block.h"
+#include "sstable/block.h"
 
 #include <stdlib.h>
 #include <winnow/filter.h>
@@ -49,15 +49,15 @@ static bool finds_by_unpacking_in_steps(const wn_frame *frame, const wn_entry *w
     static const wn_order bytewise;
     static uint8_t contents[2 * LONGEST_VALUE];
     uint8_t key[LONGEST_KEY + WN_KEY_SLACK];
-    wn_block_cursor cursor;
+    wn_block_iterator cursor;
     memset(contents, 0xee, frame->size);
-    if (!wn_frame_unpack_front(frame, contents))
+    if (!wn_frame_decompress_keys(frame, contents))
         return false;
-    wn_block_cursor_init(&cursor, wn_slice(contents, frame->size), key, LONGEST_KEY);
+    wn_block_iterator_init(&cursor, wn_slice(contents, frame->size), key, LONGEST_KEY);
     if (!wn_block_seek(&cursor, &bytewise, wanted->key) || cursor.entry.tag != wanted->tag)
         return false;
     size_t end = (size_t)(wn_bytes(cursor.entry.value) - contents) + cursor.entry.value.size;
-    return wn_frame_unpack_rest(frame, contents, end) &&
+    return wn_frame_decompress_rest(frame, contents, end) &&
            wn_same_bytes(cursor.entry.value, wanted->value);
 }
 

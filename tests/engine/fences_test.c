@@ -16,7 +16,7 @@ START_TEST(search_agrees_with_a_linear_one) {
     ck_assert_int_eq(wn_fences_init(&fences, &bytewise, count, sizeof keys), WINNOW_OK);
     for (size_t i = 0; i < count; i++)
         wn_fences_add(&fences, slice_of(&keys[i]));
-    wn_fences_seal(&fences);
+    wn_fences_finish(&fences);
 
     size_t wrong = 0;
     for (size_t probe = 0; probe < 2000; probe++) {

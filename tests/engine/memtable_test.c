@@ -14,7 +14,7 @@ static test_key keys[WRITES]; /* keys[i] is written with sequence number i + 1 *
 
 /* Writes keys[first, end) in one batch, and returns how many went in. */
 static size_t put(wn_memtable *memtable, winnow_batch *batch, size_t first, size_t end) {
-    wn_ranges *ranges = NULL;
+    wn_range_tombstones *ranges = NULL;
     uint64_t count = 0;
     winnow_status status = WINNOW_OK;
     winnow_batch_clear(batch);
@@ -35,22 +35,22 @@ static size_t end_of_batch(size_t first, uint64_t *random) {
 
 /* How many of the first `visible` writes a walk meets; 0 if it ever goes the wrong way. */
 static size_t walk(wn_memtable *memtable, size_t visible, bool forward) {
-    wn_cursor *cursor;
-    if (wn_memtable_cursor_open(memtable, &cursor) != WINNOW_OK)
+    wn_iterator *cursor;
+    if (wn_memtable_iterator_open(memtable, &cursor) != WINNOW_OK)
         return 0;
-    const wn_cursor_moves *moves = cursor->moves;
+    const wn_iterator_ops *ops = cursor->ops;
     wn_entry last = {0};
     size_t met = 0;
     bool in_order = true;
-    for ((forward ? moves->seek : moves->seek_before)(cursor, NULL); cursor->entry;
-         (forward ? moves->next : moves->prev)(cursor)) {
+    for ((forward ? ops->seek : ops->seek_before)(cursor, NULL); cursor->entry;
+         (forward ? ops->next : ops->prev)(cursor)) {
         const wn_entry *entry = cursor->entry;
         in_order &= last.tag == 0 || (forward ? wn_entry_before(&bytewise, &last, entry)
                                               : wn_entry_before(&bytewise, entry, &last));
         met += wn_entry_sequence(entry) <= visible;
         last = *entry;
     }
-    wn_cursor_close(cursor);
+    wn_iterator_close(cursor);
     return in_order ? met : 0;
 }
 

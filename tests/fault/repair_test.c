@@ -4,7 +4,7 @@
 #include "fault/harness/crashes.h"
 #include "fault/harness/require.h"
 #include "fault/harness/sample.h"
-#include "table/block.h"
+#include "sstable/block.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,13 +2,14 @@
 #include "base/hash.h"
 #include "fault/harness/require.h"
 #include "fault/harness/sample.h"
-#include "os/stamp.h"
+#include "os/file_header.h"
 
 #include <stdlib.h>
 
 static void make_newer(sim_disk *disk, const char *name) {
     file_bytes file = file_read(disk, name);
-    uint8_t *stamp = file.data + (name_ends_with(name, ".table") ? file.size - WN_STAMP_SIZE : 0);
+    uint8_t *stamp =
+        file.data + (name_ends_with(name, ".table") ? file.size - WN_FILE_HEADER_SIZE : 0);
     ck_assert_mem_eq(stamp, "winnow.", 7);
     ck_assert_uint_eq(wn_load32(stamp + 8), WN_FORMAT_VERSION);
     wn_store32(stamp + 8, WN_FORMAT_VERSION + 1);

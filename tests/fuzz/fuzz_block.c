@@ -1,7 +1,7 @@
 /* One block in its frame, raw or compressed: every move must stay inside it, and end. */
 #include "fuzz/fuzz.h"
 
-#include "table/block.h"
+#include "sstable/block.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,7 +36,7 @@ void fuzz_prepare(void) {
     }
 }
 
-static void walk(wn_block_cursor *cursor, bool on_entry, bool forward, size_t most_steps) {
+static void walk(wn_block_iterator *cursor, bool on_entry, bool forward, size_t most_steps) {
     for (size_t steps = 0; on_entry; steps++) {
         FUZZ_REQUIRE(steps <= most_steps && cursor->entry.key.size <= LONGEST_KEY);
         fuzz_touch(cursor->entry.value);
@@ -51,8 +51,8 @@ static void read_block(winnow_slice contents) {
     uint8_t *block = malloc(wn_max(contents.size, 1));
     FUZZ_REQUIRE(key && block);
     wn_copy(block, contents.data, contents.size);
-    wn_block_cursor cursor;
-    wn_block_cursor_init(&cursor, wn_slice(block, contents.size), key, LONGEST_KEY);
+    wn_block_iterator cursor;
+    wn_block_iterator_init(&cursor, wn_slice(block, contents.size), key, LONGEST_KEY);
     walk(&cursor, wn_block_first(&cursor), true, contents.size);
     walk(&cursor, wn_block_last(&cursor), false, contents.size);
     walk(&cursor, wn_block_seek(&cursor, &bytewise, winnow_str("key40")), true, contents.size);
@@ -66,10 +66,11 @@ static void unpack_half(winnow_slice bytes) {
     wn_frame frame;
     if (!wn_frame_open(bytes, 1, 0, &frame) || !frame.compressed)
         return;
-    size_t end = frame.front_size + (frame.size - frame.front_size) / 2;
+    size_t end = frame.key_section_size + (frame.size - frame.key_section_size) / 2;
     uint8_t *contents = malloc(wn_max(frame.size, 1));
     FUZZ_REQUIRE(contents);
-    if (wn_frame_unpack_front(&frame, contents) && wn_frame_unpack_rest(&frame, contents, end))
+    if (wn_frame_decompress_keys(&frame, contents) &&
+        wn_frame_decompress_rest(&frame, contents, end))
         fuzz_touch(wn_slice(contents, end));
     free(contents);
 }

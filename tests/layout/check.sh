@@ -4,12 +4,12 @@ set -euo pipefail
 cd "$1"
 
 # A folder includes only itself and folders before it.
-folders=(filter engine/include engine/base engine/os engine/log engine/memtable engine/cache
-    engine/table engine/tree engine/compact engine/db engine/admin engine/leveldb
-    tools/common tools bench)
+folders=(filter engine/include engine/base engine/os engine/options engine/wal engine/memtable
+    engine/cache engine/sstable engine/version engine/budget engine/compaction engine/scheduler
+    engine/read engine/write engine/db engine/admin tools/leveldb tools/common tools bench)
 
 # From here on, a folder sees the libraries as an embedder does: through their public headers.
-first_embedder=engine/leveldb
+first_embedder=tools/leveldb
 
 top_level=(CMakeLists.txt README.md CHANGELOG.md engine filter tools tests bench data docs)
 include_roots=(engine/include filter/include engine filter tools/common tools bench tests .)
@@ -37,7 +37,7 @@ find_folder() {
 # Sets `header` to the project's file that FILE means by NAME. Fails for a system header.
 find_header() {
     local root
-    [[ $2 != leveldb/* ]] || return 1 # LevelDB's own, though engine/ has a folder of that name
+    [[ $2 != leveldb/* ]] || return 1 # LevelDB's own, though tools/ has a folder of that name
     for root in "${1%/*}" "${include_roots[@]}"; do
         header=$root/$2
         [[ -f $header ]] || continue

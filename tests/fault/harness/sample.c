@@ -1,9 +1,9 @@
 /* Builds the sample databases. */
 #include "fault/harness/sample.h"
 
-#include "admin/site.h"
+#include "admin/database_dir.h"
 #include "fault/harness/require.h"
-#include "table/filter.h"
+#include "sstable/filter.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -65,10 +65,10 @@ file_name sample_forge_filter(sim_disk *disk) {
     winnow_options *options = store_options(disk, "");
     uint64_t number = 0;
     wn_parse_file_name(sample_largest(disk, ".table").text, &number);
-    wn_site site;
+    wn_database_dir site;
     wn_table *table = NULL;
     wn_filter *filter = NULL;
-    REQUIRE_OK(wn_site_init(&site, STORE_DIR, options));
+    REQUIRE_OK(wn_database_dir_init(&site, STORE_DIR, options));
     REQUIRE_OK(wn_table_open(&site.tables, number, &table));
     wn_filter_builder builder = {.order = site.tables.order, .recipe = {WINNOW_FILTER_BLOCKED, 10}};
     REQUIRE_OK(wn_filter_builder_add(&builder, winnow_str("another key")));
@@ -77,7 +77,7 @@ file_name sample_forge_filter(sim_disk *disk) {
     wn_filter_release(filter);
     wn_filter_builder_deinit(&builder);
     wn_table_release(table);
-    wn_site_deinit(&site);
+    wn_database_dir_deinit(&site);
     winnow_options_free(options);
     file_name name;
     snprintf(name.text, sizeof name.text, "%s", wn_file_name(WN_FILE_FILTER, number).text);

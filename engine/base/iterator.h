@@ -1,0 +1,33 @@
+/* The one interface for walking entries in order. Memtables and runs offer it, and a merge of
+ * iterators is an iterator. It shows every entry: old versions and tombstones too.
+ *
+ * An iterator goes one way at a time: `next` follows `seek`, and `prev` follows `seek_before`. */
+#ifndef WINNOW_BASE_ITERATOR_H
+#define WINNOW_BASE_ITERATOR_H
+
+#include "base/entry.h"
+
+typedef struct wn_iterator wn_iterator;
+
+/* Moving off the end is WINNOW_OK. After an error, only a seek or close may follow. */
+typedef struct {
+    /* To the first entry whose key is at least `key`; NULL: the first of all. */
+    winnow_status (*seek)(wn_iterator *iterator, const winnow_slice *key);
+    /* To the last entry whose key is less than `key`; NULL: the last of all. */
+    winnow_status (*seek_before)(wn_iterator *iterator, const winnow_slice *key);
+    winnow_status (*next)(wn_iterator *iterator);
+    winnow_status (*prev)(wn_iterator *iterator);
+    void (*close)(wn_iterator *iterator);
+} wn_iterator_ops;
+
+struct wn_iterator {
+    const wn_iterator_ops *ops;
+    const wn_entry *entry; /* NULL off the end; valid until the next move */
+};
+
+static inline void wn_iterator_close(wn_iterator *iterator) {
+    if (iterator)
+        iterator->ops->close(iterator);
+}
+
+#endif

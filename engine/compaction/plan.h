@@ -1,0 +1,59 @@
+/* A plan says which tables a compaction takes. It is plain data about one version. */
+#ifndef WINNOW_COMPACTION_PLAN_H
+#define WINNOW_COMPACTION_PLAN_H
+
+#include "version/version.h"
+
+typedef enum {
+    WN_PLAN_NOTHING,
+    WN_PLAN_MERGE, /* rewrite the tables */
+    WN_PLAN_MOVE,  /* they share no key, so they change runs as they are */
+    WN_PLAN_DROP,  /* nobody can see anything in them */
+} wn_plan_action;
+
+/* Takes a span of each of the runs [first_run, first_run + run_count). What comes out goes into
+ * the last of those runs, in the place of its span. */
+typedef struct {
+    const wn_version *version;
+    wn_plan_action action;
+    const char *reason;
+    bool required; /* writes would stall without it */
+    size_t first_run, run_count;
+    wn_span *spans;
+    uint32_t level; /* of the last run, afterwards */
+    wn_totals inputs;
+    winnow_slice smallest, largest; /* of the inputs */
+} wn_plan;
+
+/* A plan to do nothing, with room for any other. */
+WN_MUST_USE winnow_status wn_plan_init(wn_plan *plan, const wn_version *version);
+void wn_plan_deinit(wn_plan *plan);
+
+/* Makes it a plan to merge a span of one run, or a whole run and then the next ones too. */
+void wn_plan_start(wn_plan *plan, size_t run, wn_span span, const char *reason);
+void wn_plan_start_whole(wn_plan *plan, size_t first_run, size_t run_count, const char *reason);
+
+/* Extends the plan to the next older run. It takes every table there that the inputs so far
+ * touch, so that no entry sinks beneath an older one, and those in `also`. */
+void wn_plan_descend(wn_plan *plan, wn_span also);
+
+/* Adds the tables on either side in the last run, if they are smaller than `size`. */
+void wn_plan_absorb_neighbours(wn_plan *plan, uint64_t size);
+
+static inline size_t wn_plan_end(const wn_plan *plan) {
+    return plan->first_run + plan->run_count;
+}
+
+/* Whether a read has failed in one of the input tables. */
+bool wn_plan_has_unreadable_input(const wn_plan *plan);
+
+/* The input tables, by smallest key. They are borrowed; free() the array. */
+WN_MUST_USE winnow_status wn_plan_sorted_inputs(const wn_plan *plan, wn_table_ref **inputs);
+
+/* Turns a merge into a move if no two inputs overlap. */
+WN_MUST_USE winnow_status wn_plan_try_move(wn_plan *plan);
+
+/* A merge of the inputs' entries. */
+WN_MUST_USE winnow_status wn_plan_iterator_open(const wn_plan *plan, wn_iterator **iterator);
+
+#endif

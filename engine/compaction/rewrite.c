@@ -1,0 +1,123 @@
+#include "compaction/rewrite.h"
+
+#include "os/thread.h"
+#include "sstable/writer.h"
+
+#include <stdlib.h>
+
+/* A table's hashes wait in memory until its filter is built; this keeps them to 8 MiB. */
+enum {
+    MOST_KEYS_IN_A_TABLE = 1 << 20
+};
+
+typedef struct {
+    const wn_rewrite_job *job;
+    wn_retention retention;
+    wn_table_writer writer;
+    bool writing;
+    wn_filter_builder filter;
+    winnow_buffer key; /* of the last entry read */
+    bool key_written;
+    wn_outputs *outputs;
+} rewriter;
+
+static winnow_status finish_table(rewriter *self) {
+    wn_outputs *outputs = self->outputs;
+    wn_table_ref *tables = realloc(outputs->tables, (outputs->count + 1) * sizeof *tables);
+    if (!tables)
+        return wn_no_memory();
+    outputs->tables = tables;
+
+    wn_table_ref *ref = &tables[outputs->count];
+    *ref = (wn_table_ref){0};
+    winnow_status status =
+        wn_table_writer_finish(&self->writer, wn_retention_swept(&self->retention), &ref->table);
+    wn_table_writer_deinit(&self->writer);
+    self->writing = false;
+    if (status)
+        return status;
+    outputs->count++;
+    outputs->bytes += ref->table->size;
+
+    uint64_t start = wn_now();
+    status = wn_filter_builder_finish(&self->filter, ref->table, &ref->filter);
+    outputs->filter_nanoseconds += wn_now() - start;
+    if (ref->filter)
+        (void)wn_filter_save(ref->table, ref->filter);
+    return status;
+}
+
+static winnow_status begin_key(rewriter *self, winnow_slice key) {
+    const wn_rewrite_job *job = self->job;
+    if (job->cancel && atomic_load_explicit(job->cancel, memory_order_relaxed))
+        return WINNOW_NOT_FOUND;
+    self->retention.earliest_snapshot = 0;
+    self->key_written = false;
+    winnow_status status = wn_buffer_assign(&self->key, key);
+    if (!status && self->writing &&
+        (wn_table_writer_size(&self->writer) >= job->table_size ||
+         self->writer.properties.keys >= MOST_KEYS_IN_A_TABLE))
+        status = finish_table(self);
+    return status;
+}
+
+static winnow_status write_entry(rewriter *self, const wn_entry *entry) {
+    const wn_rewrite_job *job = self->job;
+    winnow_status status = WINNOW_OK;
+    if (!self->writing) {
+        self->writing = true;
+        uint64_t number = wn_dir_take_number(job->env->dir, WN_FILE_TABLE, job->next_file_number);
+        status = wn_table_writer_init(&self->writer, job->env, number, job->compress);
+    }
+    if (!status && !self->key_written)
+        status = wn_filter_builder_add(&self->filter, entry->key);
+    if (!status)
+        status = wn_table_writer_add(&self->writer, entry, !self->key_written);
+    self->key_written = true;
+    return status;
+}
+
+winnow_status wn_rewrite(const wn_rewrite_job *job, wn_iterator *entries, wn_outputs *outputs) {
+    const wn_order *order = job->env->order;
+    rewriter self = {.job = job,
+                     .retention = job->retention,
+                     .filter = {.order = order, .recipe = job->recipe},
+                     .outputs = outputs};
+    winnow_status status = entries->ops->seek(entries, NULL);
+    while (!status && entries->entry) {
+        const wn_entry *entry = entries->entry;
+        if (!self.key.data || wn_compare(order, entry->key, wn_buffer_slice(&self.key)) != 0)
+            status = begin_key(&self, entry->key);
+        if (!status && wn_retention_keeps(&self.retention, entry))
+            status = write_entry(&self, entry);
+        if (!status)
+            status = entries->ops->next(entries);
+    }
+    if (!status && self.writing)
+        status = finish_table(&self);
+
+    wn_table_writer_deinit(&self.writer);
+    wn_filter_builder_deinit(&self.filter);
+    winnow_buffer_free(&self.key);
+    if (status)
+        wn_outputs_discard(outputs);
+    return status;
+}
+
+void wn_outputs_deinit(wn_outputs *outputs) {
+    for (size_t i = 0; i < outputs->count; i++) {
+        wn_filter_release(outputs->tables[i].filter);
+        wn_table_release(outputs->tables[i].table);
+    }
+    free(outputs->tables);
+    *outputs = (wn_outputs){0};
+}
+
+void wn_outputs_discard(wn_outputs *outputs) {
+    for (size_t i = 0; i < outputs->count; i++) {
+        const wn_table *table = outputs->tables[i].table;
+        wn_dir_discard(table->env->dir, wn_file_name(WN_FILE_FILTER, table->number));
+        wn_dir_discard(table->env->dir, table->file.file.name);
+    }
+    wn_outputs_deinit(outputs);
+}

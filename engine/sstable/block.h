@@ -1,0 +1,101 @@
+/* A block is a few KiB of sorted entries, with their values set apart:
+ *
+ *     number of restarts | size of the headers | restart ... | header ... | value ... |
+ * WN_BLOCK_END restart:  offset of a header among the headers (u16) | of its value among the values
+ * (u16) header:     shared | unshared | value size | tag | the key's unshared bytes
+ *
+ * The other numbers are varints. A key leaves out the `shared` bytes that it has in common with the
+ * key before it, except at a restart, where a search can begin.
+ *
+ * All that precedes the values is the block's key section. A search reads nothing else, so it
+ * touches few cache lines, and a compressed block need only be decompressed as far as the value
+ * that is wanted. */
+#ifndef WINNOW_SSTABLE_BLOCK_H
+#define WINNOW_SSTABLE_BLOCK_H
+
+#include "base/entry.h"
+#include "sstable/frame.h"
+
+enum {
+    WN_BLOCK_SIZE = 4 << 10,
+    WN_BLOCK_END = 0x7fb10ce5, /* u32; lets repair find blocks without an index */
+};
+
+/* Start it zeroed. */
+typedef struct {
+    winnow_buffer restarts, headers, values, block;
+    size_t count;
+} wn_block_builder;
+
+/* Whether the entry may be added. The first always may. */
+static inline bool wn_block_has_room(const wn_block_builder *builder, const wn_entry *entry) {
+    return builder->count == 0 ||
+           builder->headers.size + builder->values.size + entry->value.size <= WN_BLOCK_SIZE;
+}
+
+/* `shared` is how many leading bytes the key has in common with the last one added. */
+WN_MUST_USE winnow_status wn_block_add(wn_block_builder *builder, const wn_entry *entry,
+                                       size_t shared);
+
+/* Gives the block, valid until the next finish, and starts another. */
+WN_MUST_USE winnow_status wn_block_finish(wn_block_builder *builder, wn_contents *block);
+void wn_block_builder_deinit(wn_block_builder *builder);
+
+/* Short key pieces are copied in one move of this size, so a key buffer needs as much to spare. */
+enum {
+    WN_KEY_SLACK = 16
+};
+
+/* Every move returns whether the iterator is on an entry. Bad bytes end a move with `damaged` set.
+ */
+typedef struct {
+    const uint8_t *restarts, *headers, *values, *end; /* each part ends where the next starts */
+    const uint8_t *at, *next;                         /* this entry's header and the one after it */
+    uint8_t *key;
+    size_t longest_key;
+    wn_entry entry;
+    bool damaged;
+} wn_block_iterator;
+
+/* `key` has room for longest_key + WN_KEY_SLACK bytes. */
+void wn_block_iterator_init(wn_block_iterator *iterator, winnow_slice block, uint8_t *key,
+                            size_t longest_key);
+
+bool wn_block_first(wn_block_iterator *iterator);
+bool wn_block_last(wn_block_iterator *iterator);
+bool wn_block_seek(wn_block_iterator *iterator, const wn_order *order, winnow_slice key);
+bool wn_block_prev(wn_block_iterator *iterator);
+
+/* For a walk from the first entry, which is number 0: whether the restarts and the block's end
+ * agree with it so far. Otherwise a search could find other bytes than the walk does. */
+bool wn_block_checks_out(const wn_block_iterator *iterator, size_t number);
+
+static inline bool wn_block_next(wn_block_iterator *iterator) {
+    if (iterator->next == iterator->values)
+        return false;
+    wn_decoder in = {iterator->next, iterator->values, false};
+    uint64_t shared = wn_decode_varint(&in);
+    uint64_t unshared = wn_decode_varint(&in);
+    uint64_t value_size = wn_decode_varint(&in);
+    uint64_t tag = wn_decode_varint(&in);
+    const uint8_t *value = wn_bytes(iterator->entry.value) + iterator->entry.value.size;
+    if (in.failed || shared > iterator->entry.key.size ||
+        unshared > iterator->longest_key - shared || unshared > wn_decoder_left(&in) ||
+        value_size > (size_t)(iterator->end - value) ||
+        (tag & ((1U << WN_KIND_BITS) - 1)) > WN_VALUE) {
+        iterator->damaged = true;
+        return false;
+    }
+    if (unshared <= WN_KEY_SLACK && iterator->end - in.at >= WN_KEY_SLACK)
+        memcpy(iterator->key + shared, in.at, WN_KEY_SLACK);
+    else
+        memcpy(iterator->key + shared, in.at, unshared);
+    iterator->entry.key.size = shared + unshared;
+    iterator->entry.value = wn_slice(value, value_size);
+    iterator->entry.tag = tag;
+    iterator->at = iterator->next;
+    iterator->next = in.at + unshared;
+    return true;
+}
+
+#endif

@@ -1,0 +1,57 @@
+/* What lookups did, counted. docs/reports.md defines each count. */
+#ifndef WINNOW_SSTABLE_COUNTERS_H
+#define WINNOW_SSTABLE_COUNTERS_H
+
+#include "base/bytes.h"
+
+#include <stdatomic.h>
+
+/* Stored in this order. A probe ends in exactly one of the first five. */
+typedef enum {
+    WN_REJECTED,
+    WN_FALSE_POSITIVES,
+    WN_TRUE_POSITIVES,
+    WN_UNFILTERED_FOUND,
+    WN_UNFILTERED_WASTED,
+    WN_CACHE_HITS,
+    WN_FILE_READS,
+    WN_LOOKUPS, /* for a whole database only */
+    WN_COUNT_KINDS,
+} wn_count;
+
+typedef struct {
+    uint64_t of[WN_COUNT_KINDS];
+} wn_tally;
+
+void wn_tally_add(wn_tally *sum, const wn_tally *more);
+uint64_t wn_tally_probes(const wn_tally *tally);
+
+/* Probes for keys that were not there, and those among them that cost a block. */
+uint64_t wn_tally_absent(const wn_tally *tally);
+uint64_t wn_tally_wasted(const wn_tally *tally);
+
+enum {
+    WN_STRIPES = 8
+};
+
+/* A tally that many threads add to. Each keeps to its own stripe, so no cache line travels. */
+typedef struct {
+    _Alignas(WN_CACHE_LINE) _Atomic uint64_t stripes[WN_STRIPES][WN_COUNT_KINDS];
+} wn_counters;
+
+static inline void wn_counters_bump(wn_counters *counters, unsigned thread, wn_count count,
+                                    uint64_t by) {
+    atomic_fetch_add_explicit(&counters->stripes[thread % WN_STRIPES][count], by,
+                              memory_order_relaxed);
+}
+
+static inline void wn_counters_add(wn_counters *counters, unsigned thread, const wn_tally *tally) {
+    for (wn_count count = 0; count < WN_COUNT_KINDS; count++) {
+        if (tally->of[count] > 0)
+            wn_counters_bump(counters, thread, count, tally->of[count]);
+    }
+}
+
+wn_tally wn_counters_read(const wn_counters *counters);
+
+#endif

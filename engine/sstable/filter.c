@@ -1,0 +1,152 @@
+#include "sstable/filter.h"
+
+#include "sstable/iterator.h"
+
+#include <stdlib.h>
+
+wn_filter *wn_filter_retain(wn_filter *filter) {
+    if (filter)
+        wn_refs_retain(&filter->refs);
+    return filter;
+}
+
+void wn_filter_release(wn_filter *filter) {
+    if (!filter || !wn_refs_release(&filter->refs))
+        return;
+    winnow_filter_free(filter->set);
+    free(filter);
+}
+
+uint64_t wn_filter_bytes(const wn_filter *filter) {
+    return wn_filter_set(filter) ? winnow_filter_bytes(filter->set) : 0;
+}
+
+double wn_filter_rate(const wn_filter *filter) {
+    return wn_filter_set(filter) ? winnow_filter_rate(filter->set) : 1;
+}
+
+const char *wn_filter_kind_name(const wn_filter *filter) {
+    return winnow_filter_kind_name(wn_filter_set(filter) ? winnow_filter_kind_of(filter->set)
+                                                         : WINNOW_FILTER_NONE);
+}
+
+/* Unlike the hash of a key with the same bytes, or a get for that key would always pass. */
+static uint64_t hash_prefix(winnow_slice prefix) {
+    return ~wn_hash(prefix);
+}
+
+bool wn_filter_may_hold_prefix(const wn_filter *filter, winnow_slice prefix) {
+    return !wn_filter_set(filter) || filter->recipe.prefix != prefix.size ||
+           winnow_filter_contains(filter->set, hash_prefix(prefix));
+}
+
+static bool asks_for_filter(wn_filter_recipe recipe) {
+    return recipe.kind != WINNOW_FILTER_NONE && recipe.bits_per_key > 0;
+}
+
+/* The budget is in bits per key, so the hashes of prefixes share the keys' bits. */
+static winnow_filter_spec spec_for(wn_filter_recipe recipe, uint64_t keys, uint64_t hashes) {
+    winnow_filter_spec spec = WINNOW_FILTER_SPEC_INIT;
+    spec.kind = recipe.kind;
+    spec.keys = hashes;
+    spec.bits_per_key = recipe.bits_per_key;
+    if (hashes > keys)
+        spec.bits_per_key *= (double)keys / (double)hashes;
+    return spec;
+}
+
+winnow_filter_prediction wn_filter_predict(const wn_table *table, const wn_filter *present,
+                                           wn_filter_recipe recipe) {
+    uint64_t keys = table->properties.keys;
+    bool prefixes_known = wn_filter_set(present) && present->recipe.prefix == recipe.prefix;
+    uint64_t hashes = prefixes_known ? wn_max(keys, winnow_filter_keys(present->set)) : keys;
+    winnow_filter_spec spec = spec_for(recipe, keys, hashes);
+    winnow_filter_prediction prediction;
+    if (!asks_for_filter(recipe) || winnow_filter_predict(&spec, &prediction) != WINNOW_FILTER_OK)
+        return (winnow_filter_prediction){.kind = WINNOW_FILTER_NONE, .rate = 1};
+    return prediction;
+}
+
+static winnow_status add_hash(wn_filter_builder *builder, uint64_t hash) {
+    winnow_buffer *hashes = &builder->hashes;
+    winnow_status status = wn_buffer_reserve(hashes, hashes->size + sizeof hash);
+    if (!status) {
+        memcpy((uint8_t *)hashes->data + hashes->size, &hash, sizeof hash);
+        hashes->size += sizeof hash;
+    }
+    return status;
+}
+
+winnow_status wn_filter_builder_add(wn_filter_builder *builder, winnow_slice key) {
+    if (!asks_for_filter(builder->recipe))
+        return WINNOW_OK;
+    size_t prefix = builder->recipe.prefix;
+    if (prefix > 0 && key.size >= prefix) {
+        uint64_t hash = hash_prefix(wn_slice(key.data, prefix));
+        bool repeated = hash == builder->last_prefix_hash && hash != 0;
+        builder->last_prefix_hash = hash;
+        winnow_status status = repeated ? WINNOW_OK : add_hash(builder, hash);
+        if (status)
+            return status;
+    }
+    return add_hash(builder, wn_hash_key(builder->order, key));
+}
+
+winnow_status wn_filter_builder_finish(wn_filter_builder *builder, const wn_table *table,
+                                       wn_filter **filter) {
+    size_t count = builder->hashes.size / sizeof(uint64_t);
+    builder->hashes.size = 0;
+    builder->last_prefix_hash = 0;
+    *filter = NULL;
+    if (!asks_for_filter(builder->recipe))
+        return WINNOW_OK;
+
+    wn_filter *built = malloc(sizeof *built);
+    if (!built)
+        return wn_no_memory();
+    wn_tally earlier = wn_counters_read(&table->counters);
+    *built = (wn_filter){.refs = 1,
+                         .recipe = builder->recipe,
+                         .earlier_rejected = earlier.of[WN_REJECTED],
+                         .earlier_false_positives = earlier.of[WN_FALSE_POSITIVES]};
+    winnow_filter_spec spec = spec_for(builder->recipe, table->properties.keys, count);
+    if (winnow_filter_build(&spec, builder->hashes.data, count, &built->set) != WINNOW_FILTER_OK) {
+        free(built);
+        return wn_no_memory();
+    }
+    *filter = built;
+    return WINNOW_OK;
+}
+
+void wn_filter_builder_deinit(wn_filter_builder *builder) {
+    winnow_buffer_free(&builder->hashes);
+}
+
+static winnow_status add_every_key(wn_filter_builder *builder, wn_table *table) {
+    wn_table_iterator iterator = {
+        .scan = {.read_ahead = wn_read_ahead_for(1), .whole = true, .keys_only = true}};
+    winnow_buffer last_key = {0};
+    winnow_status status = wn_table_seek(&iterator, table, NULL);
+    while (!status && iterator.entry) {
+        winnow_slice key = iterator.entry->key;
+        if (!last_key.data || wn_compare(builder->order, key, wn_buffer_slice(&last_key)) != 0) {
+            status = wn_filter_builder_add(builder, key);
+            if (!status)
+                status = wn_buffer_assign(&last_key, key);
+        }
+        if (!status)
+            status = wn_table_next(&iterator);
+    }
+    winnow_buffer_free(&last_key);
+    wn_table_iterator_deinit(&iterator);
+    return status;
+}
+
+winnow_status wn_filter_rebuild(wn_table *table, wn_filter_recipe recipe, wn_filter **filter) {
+    wn_filter_builder builder = {.order = table->env->order, .recipe = recipe};
+    winnow_status status = asks_for_filter(recipe) ? add_every_key(&builder, table) : WINNOW_OK;
+    if (!status)
+        status = wn_filter_builder_finish(&builder, table, filter);
+    wn_filter_builder_deinit(&builder);
+    return status;
+}

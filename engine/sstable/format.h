@@ -1,0 +1,45 @@
+/* A table's layout:
+ *
+ *     frame of each block ... | frame of the index | frame of the properties | footer
+ *
+ *     index:   for each block, its frame's size (varint) and a fence key (string) that is no less
+ *              than the block's last key and no greater than the next block's first
+ *     footer:  offsets of the index and the properties, digest, checksum of those (u64 each)
+ *              | file header
+ *
+ * The digest is a hash of every frame's checksum, so it identifies the table's contents. */
+#ifndef WINNOW_SSTABLE_FORMAT_H
+#define WINNOW_SSTABLE_FORMAT_H
+
+#include "os/file_header.h"
+#include "sstable/frame.h"
+
+enum {
+    WN_FOOTER_SIZE = 4 * 8 + WN_FILE_HEADER_SIZE
+};
+
+typedef struct {
+    uint64_t index_offset, properties_offset, digest;
+} wn_footer;
+
+void wn_footer_store(uint8_t bytes[WN_FOOTER_SIZE], const wn_footer *footer, uint64_t number);
+
+WN_MUST_USE winnow_status wn_footer_read(const wn_file *file, uint64_t number, uint64_t file_size,
+                                         wn_footer *footer);
+
+typedef struct {
+    uint64_t blocks;
+    uint64_t entries, keys, tombstones; /* `keys` counts a key once, however many versions */
+    uint64_t longest_key;
+    uint64_t oldest_sequence, newest_sequence;
+    uint64_t applied_sequence; /* range deletes up to this one have left nothing here to delete */
+    winnow_slice smallest, largest;
+    winnow_slice comparator; /* its name; empty for bytewise order */
+} wn_properties;
+
+void wn_properties_encode(const wn_properties *properties, wn_encoder *encoder);
+
+/* The slices point into `bytes`. */
+bool wn_properties_decode(winnow_slice bytes, wn_properties *properties);
+
+#endif

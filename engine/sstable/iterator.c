@@ -1,0 +1,131 @@
+#include "sstable/iterator.h"
+
+enum {
+    SHORT_WALK = 4, /* blocks */
+    MOST_READ_AHEAD = 128 << 10,
+    READ_AHEAD_IN_ALL = 2 << 20,
+};
+
+size_t wn_read_ahead_for(size_t iterators) {
+    return wn_min(READ_AHEAD_IN_ALL / wn_max(iterators, 1), MOST_READ_AHEAD);
+}
+
+static void count_reads(const wn_table_iterator *iterator, uint64_t reads) {
+    if (iterator->scan.reads && reads > 0)
+        atomic_fetch_add_explicit(iterator->scan.reads, reads, memory_order_relaxed);
+}
+
+static winnow_status fetch_block(wn_table_iterator *iterator, size_t block) {
+    wn_table *table = iterator->table;
+    wn_tally tally = {0};
+    winnow_status status = wn_block_reader_fetch(&iterator->reader, table, block, &tally);
+    count_reads(iterator, tally.of[WN_FILE_READS]);
+    if (iterator->streak == 0) {
+        atomic_fetch_add_explicit(&table->seeks, 1, memory_order_relaxed);
+        if (tally.of[WN_FILE_READS] > 0)
+            atomic_fetch_add_explicit(&table->seek_reads, 1, memory_order_relaxed);
+    }
+    return status ? status : wn_block_reader_offer(&iterator->reader, false);
+}
+
+/* Reads `block` and, in the direction of travel, about as many again as were walked so far. */
+static winnow_status read_ahead(wn_table_iterator *iterator, size_t block, bool forward) {
+    const uint64_t *offsets = iterator->table->offsets;
+    size_t most = iterator->scan.whole ? SIZE_MAX : iterator->streak;
+    size_t first = block;
+    size_t end = block + 1;
+    while (end - first < most && (forward ? end < iterator->table->index.count : first > 0) &&
+           offsets[end] - offsets[first] < iterator->scan.read_ahead) {
+        if (forward)
+            end++;
+        else
+            first--;
+    }
+    iterator->first_ahead = iterator->end_ahead = 0;
+    wn_block_reader_drop(&iterator->reader); /* its block may lie in the buffer */
+    count_reads(iterator, 1);
+    winnow_status status =
+        wn_table_read_frames(iterator->table, first, end, &iterator->ahead, &iterator->frames);
+    if (!status) {
+        iterator->first_ahead = first;
+        iterator->end_ahead = end;
+    }
+    return status;
+}
+
+static winnow_status load_block(wn_table_iterator *iterator, size_t block, bool forward) {
+    if (block < iterator->first_ahead || block >= iterator->end_ahead) {
+        if (!iterator->scan.whole && iterator->streak < SHORT_WALK)
+            return fetch_block(iterator, block);
+        winnow_status status = read_ahead(iterator, block, forward);
+        if (status)
+            return status;
+    }
+    const uint64_t *offsets = iterator->table->offsets;
+    winnow_slice frame =
+        wn_slice(wn_bytes(iterator->frames) + (offsets[block] - offsets[iterator->first_ahead]),
+                 offsets[block + 1] - offsets[block]);
+    return wn_block_reader_decode(&iterator->reader, iterator->table, block, frame);
+}
+
+static winnow_status enter_block(wn_table_iterator *iterator, size_t block, bool forward) {
+    iterator->entry = NULL;
+    if (block >= iterator->table->index.count)
+        return WINNOW_OK; /* past either end, since the block before the first wraps round */
+    winnow_status status = load_block(iterator, block, forward);
+    if (!status && !iterator->scan.keys_only)
+        status = wn_block_reader_decompress_values(&iterator->reader);
+    if (status)
+        return status;
+    wn_block_iterator *entries = &iterator->reader.entries;
+    if (!(forward ? wn_block_first(entries) : wn_block_last(entries)))
+        return wn_table_fail_block(iterator->table, block);
+    iterator->entry = &entries->entry;
+    return WINNOW_OK;
+}
+
+winnow_status wn_table_leave_block(wn_table_iterator *iterator, bool forward) {
+    size_t block = iterator->reader.block;
+    if (iterator->reader.entries.damaged)
+        return wn_table_fail_block(iterator->table, block);
+    iterator->streak++;
+    return enter_block(iterator, forward ? block + 1 : block - 1, forward);
+}
+
+static void begin_walk(wn_table_iterator *iterator, wn_table *table) {
+    if (iterator->table != table) {
+        wn_block_reader_drop(&iterator->reader);
+        iterator->first_ahead = iterator->end_ahead = 0;
+    }
+    iterator->table = table;
+    iterator->entry = NULL;
+}
+
+winnow_status wn_table_seek(wn_table_iterator *iterator, wn_table *table, const winnow_slice *key) {
+    begin_walk(iterator, table);
+    size_t block = key ? wn_fences_find(&table->index, *key) : 0;
+    winnow_status status = enter_block(iterator, block, true);
+    if (status || !key || !iterator->entry ||
+        wn_block_seek(&iterator->reader.entries, table->env->order, *key))
+        return status;
+    return wn_table_leave_block(iterator, true);
+}
+
+winnow_status wn_table_seek_before(wn_table_iterator *iterator, wn_table *table,
+                                   const winnow_slice *key) {
+    begin_walk(iterator, table);
+    size_t last = table->index.count - 1;
+    size_t block = key ? wn_min(wn_fences_find(&table->index, *key), last) : last;
+    winnow_status status = enter_block(iterator, block, false);
+    if (status || !key || !iterator->entry ||
+        wn_compare(table->env->order, iterator->entry->key, *key) < 0)
+        return status;
+    if (!wn_block_seek(&iterator->reader.entries, table->env->order, *key))
+        return wn_table_fail_block(table, block);
+    return wn_table_prev(iterator);
+}
+
+void wn_table_iterator_deinit(wn_table_iterator *iterator) {
+    wn_block_reader_deinit(&iterator->reader);
+    winnow_buffer_free(&iterator->ahead);
+}

@@ -1,0 +1,51 @@
+/* Walks one table's entries. A short walk goes through the block cache, like a get. One that keeps
+ * going reads ahead in growing steps and passes the cache by, so it pushes out no hot block. */
+#ifndef WINNOW_SSTABLE_ITERATOR_H
+#define WINNOW_SSTABLE_ITERATOR_H
+
+#include "sstable/reader.h"
+
+typedef struct {
+    size_t read_ahead;       /* the most bytes to read at once */
+    bool whole;              /* all will be read: read ahead from the start */
+    bool keys_only;          /* the bytes of values will not be read */
+    _Atomic uint64_t *reads; /* counts file reads; may be NULL */
+} wn_scan;
+
+/* How far to read ahead when this many iterators are open together. */
+size_t wn_read_ahead_for(size_t iterators);
+
+/* Start it zeroed, with `scan` set. The moves are those of wn_iterator. */
+typedef struct {
+    wn_scan scan;
+    wn_table *table;
+    const wn_entry *entry;
+    wn_block_reader reader;
+    size_t streak; /* blocks walked; the owner zeroes it when a new walk begins */
+    winnow_buffer ahead;
+    winnow_slice frames; /* of the blocks [first_ahead, end_ahead), in `ahead` */
+    size_t first_ahead, end_ahead;
+} wn_table_iterator;
+
+/* A seek may move the iterator to another table. */
+WN_MUST_USE winnow_status wn_table_seek(wn_table_iterator *iterator, wn_table *table,
+                                        const winnow_slice *key);
+WN_MUST_USE winnow_status wn_table_seek_before(wn_table_iterator *iterator, wn_table *table,
+                                               const winnow_slice *key);
+
+/* Goes on to the neighbouring block, once the reader's has no more. */
+WN_MUST_USE winnow_status wn_table_leave_block(wn_table_iterator *iterator, bool forward);
+
+WN_MUST_USE static inline winnow_status wn_table_next(wn_table_iterator *iterator) {
+    return wn_block_next(&iterator->reader.entries) ? WINNOW_OK
+                                                    : wn_table_leave_block(iterator, true);
+}
+
+WN_MUST_USE static inline winnow_status wn_table_prev(wn_table_iterator *iterator) {
+    return wn_block_prev(&iterator->reader.entries) ? WINNOW_OK
+                                                    : wn_table_leave_block(iterator, false);
+}
+
+void wn_table_iterator_deinit(wn_table_iterator *iterator);
+
+#endif

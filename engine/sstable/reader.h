@@ -1,0 +1,57 @@
+/* Getting at a table's blocks. A reader holds one block at a time, and keeps its buffers from one
+ * to the next, so a lookup allocates nothing. Start it zeroed; it belongs to one thread.
+ *
+ * A block that has just been taken shows its keys. Its values may not be there until they are
+ * decompressed. */
+#ifndef WINNOW_SSTABLE_READER_H
+#define WINNOW_SSTABLE_READER_H
+
+#include "sstable/block.h"
+#include "sstable/table.h"
+
+typedef struct {
+    wn_table *table; /* with `block`: what `entries` walks; NULL for nothing */
+    size_t block;
+    wn_block_iterator entries;
+    wn_cached *cached;
+    wn_frame frame;
+    bool values_compressed; /* `plain` has the frame's key section, but not yet all its values */
+    bool unoffered;
+    winnow_buffer stored, plain, key;
+} wn_block_reader;
+
+/* Takes a block from the cache or the file, and adds that to `tally`; unless it is already held. */
+WN_MUST_USE winnow_status wn_block_reader_fetch(wn_block_reader *reader, wn_table *table,
+                                                size_t block, wn_tally *tally);
+
+/* Takes a block from a frame that the caller has read, and must keep. */
+WN_MUST_USE winnow_status wn_block_reader_decode(wn_block_reader *reader, wn_table *table,
+                                                 size_t block, winnow_slice bytes);
+
+WN_MUST_USE winnow_status wn_block_reader_decompress_values(wn_block_reader *reader);
+
+/* Offers the cache the block, if the last fetch had to read it. */
+WN_MUST_USE winnow_status wn_block_reader_offer(wn_block_reader *reader, bool in_vain);
+
+/* Lets go of the block. Call it before the block's table may go away. */
+void wn_block_reader_drop(wn_block_reader *reader);
+void wn_block_reader_deinit(wn_block_reader *reader);
+
+typedef struct {
+    bool has_key;          /* in any version */
+    const wn_entry *entry; /* the one to see, or NULL; valid until the reader moves */
+} wn_found;
+
+typedef struct {
+    winnow_slice key;
+    uint64_t sequence;
+    bool filtered; /* the table's filter has let the key through */
+} wn_query;
+
+/* Finds the key's newest entry that is not newer than the sequence, with its value. `block` is
+ * where the table's index puts the key. */
+WN_MUST_USE winnow_status wn_block_reader_find(wn_block_reader *reader, wn_table *table,
+                                               size_t block, const wn_query *query, wn_tally *tally,
+                                               wn_found *found);
+
+#endif

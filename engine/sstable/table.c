@@ -1,0 +1,157 @@
+#include "sstable/table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    winnow_buffer stored, plain;
+} scratch_buffers;
+
+static winnow_status damaged(const wn_table *table, const char *what) {
+    return wn_fail_damaged(table->env->dir, table->file.file.name, what);
+}
+
+static winnow_status read_frame(const wn_table *table, uint64_t offset, uint64_t end,
+                                scratch_buffers *scratch, winnow_slice *contents) {
+    winnow_slice frame;
+    winnow_status status =
+        wn_file_read(&table->file.file, offset, end - offset, &scratch->stored, &frame);
+    if (status)
+        return status;
+    status = wn_frame_decode(frame, table->number, offset, &scratch->plain, contents);
+    return status == WINNOW_CORRUPT ? damaged(table, "its index or properties fail their checksum")
+                                    : status;
+}
+
+static winnow_status load_properties(wn_table *table, winnow_slice bytes) {
+    winnow_status status = wn_buffer_assign(&table->property_bytes, bytes);
+    if (!status &&
+        !wn_properties_decode(wn_buffer_slice(&table->property_bytes), &table->properties))
+        return damaged(table, "its properties are malformed");
+    return status;
+}
+
+static winnow_status load_index(wn_table *table, winnow_slice bytes, uint64_t blocks_end) {
+    uint64_t blocks = table->properties.blocks;
+    if (blocks > bytes.size / 2)
+        return damaged(table, "its index is malformed");
+    table->offsets = malloc((blocks + 1) * sizeof *table->offsets);
+    if (!table->offsets)
+        return wn_no_memory();
+    winnow_status status = wn_fences_init(&table->index, table->env->order, blocks, bytes.size);
+    if (status)
+        return status;
+
+    wn_decoder in = wn_decoder_over(bytes);
+    table->offsets[0] = 0;
+    for (size_t block = 0; block < blocks && !in.failed; block++) {
+        uint64_t size = wn_decode_varint(&in);
+        wn_decoder_require(&in, size <= blocks_end - table->offsets[block]);
+        table->offsets[block + 1] = table->offsets[block] + size;
+        wn_fences_add(&table->index, wn_decode_string(&in, WINNOW_MAX_KEY_SIZE));
+    }
+    if (!wn_decoder_done(&in) || table->offsets[blocks] != blocks_end)
+        return damaged(table, "its index is malformed");
+    wn_fences_finish(&table->index);
+    return WINNOW_OK;
+}
+
+static winnow_status load(wn_table *table) {
+    wn_footer footer = {0};
+    scratch_buffers scratch = {0};
+    winnow_slice bytes = {0};
+    winnow_status status = wn_file_size(&table->file.file, &table->size);
+    if (!status)
+        status = wn_footer_read(&table->file.file, table->number, table->size, &footer);
+    if (!status)
+        status = read_frame(table, footer.properties_offset, table->size - WN_FOOTER_SIZE, &scratch,
+                            &bytes);
+    if (!status)
+        status = load_properties(table, bytes);
+    if (!status)
+        status = read_frame(table, footer.index_offset, footer.properties_offset, &scratch, &bytes);
+    if (!status)
+        status = load_index(table, bytes, footer.index_offset);
+    table->digest = footer.digest;
+    winnow_buffer_free(&scratch.stored);
+    winnow_buffer_free(&scratch.plain);
+    return status;
+}
+
+winnow_status wn_table_open(const wn_table_env *env, uint64_t number, wn_table **table) {
+    wn_table *opened = wn_alloc_lines(sizeof *opened);
+    if (!opened)
+        return wn_no_memory();
+    opened->env = env;
+    opened->number = number;
+    atomic_init(&opened->refs, 1);
+    wn_pooled_file_init(&opened->file, env->dir, env->files, wn_file_name(WN_FILE_TABLE, number));
+    winnow_status status = wn_pooled_file_acquire(&opened->file);
+    if (!status) {
+        status = load(opened);
+        wn_pooled_file_release(&opened->file);
+    }
+    if (status)
+        wn_table_release(opened);
+    else
+        *table = opened;
+    return status;
+}
+
+wn_table *wn_table_retain(wn_table *table) {
+    wn_refs_retain(&table->refs);
+    return table;
+}
+
+void wn_table_release(wn_table *table) {
+    if (!table || !wn_refs_release(&table->refs))
+        return;
+    wn_pooled_file_deinit(&table->file);
+    wn_fences_deinit(&table->index);
+    winnow_buffer_free(&table->property_bytes);
+    free(table->offsets);
+    free(table);
+}
+
+winnow_status wn_table_read_frames(wn_table *table, size_t first, size_t end,
+                                   winnow_buffer *scratch, winnow_slice *frames) {
+    winnow_status status = wn_pooled_file_acquire(&table->file);
+    if (!status) {
+        uint64_t offset = table->offsets[first];
+        uint64_t size = table->offsets[end] - offset;
+        status = wn_file_read(&table->file.file, offset, size, scratch, frames);
+        wn_pooled_file_release(&table->file);
+    }
+    if (status == WINNOW_CORRUPT || (status && wn_is_bad_sector(wn_error_cause())))
+        atomic_store(&table->unreadable, true);
+    return status;
+}
+
+winnow_status wn_table_fail_block(wn_table *table, size_t block) {
+    atomic_store(&table->unreadable, true);
+    return wn_fail(WINNOW_CORRUPT, "%s/%s is damaged: bad block at offset %" PRIu64,
+                   table->env->dir->path, table->file.file.name.text, table->offsets[block]);
+}
+
+/* The bytes of the blocks [first, end). The last block carries the index and the rest. */
+static uint64_t bytes_of_blocks(const wn_table *table, size_t first, size_t end) {
+    if (first >= wn_min(end, table->index.count))
+        return 0;
+    return (end < table->index.count ? table->offsets[end] : table->size) - table->offsets[first];
+}
+
+uint64_t wn_table_bytes_within(const wn_table *table, wn_bounds bounds) {
+    return bytes_of_blocks(table, bounds.from ? wn_fences_find(&table->index, *bounds.from) : 0,
+                           bounds.to ? wn_fences_find(&table->index, *bounds.to) : SIZE_MAX);
+}
+
+uint64_t wn_table_bytes_between(const wn_table *table, winnow_slice smallest,
+                                winnow_slice largest) {
+    return bytes_of_blocks(table, wn_fences_find(&table->index, smallest),
+                           wn_fences_find(&table->index, largest) + 1);
+}
+
+size_t wn_table_memory(const wn_table *table) {
+    return sizeof *table + table->property_bytes.capacity + wn_fences_memory(&table->index) +
+           (table->index.count + 1) * sizeof *table->offsets;
+}

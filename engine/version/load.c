@@ -1,0 +1,157 @@
+#include "version/load.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define NOT_THE_LISTED_FILE "it is not the file that the manifest names"
+
+winnow_status wn_range_file_write(const wn_dir *dir, uint64_t number,
+                                  const wn_range_tombstones *flat, uint64_t *checksum) {
+    wn_encoder contents = wn_small_file_begin(WN_MAGIC_RANGES);
+    wn_range_tombstones_encode(flat, &contents);
+    wn_name name = wn_file_name(WN_FILE_RANGES, number);
+    winnow_status status = wn_small_file_write(dir, name, &contents, true, checksum);
+    return status ? status : wn_dir_publish(dir, name);
+}
+
+winnow_status wn_range_file_read(const wn_dir *dir, uint64_t number, wn_range_tombstones **flat,
+                                 uint64_t *checksum) {
+    wn_name name = wn_file_name(WN_FILE_RANGES, number);
+    wn_range_tombstones *decoded = NULL;
+    wn_small_file file;
+    winnow_status status = wn_small_file_read(dir, name, WN_MAGIC_RANGES, &file);
+    if (!status)
+        status = wn_range_tombstones_decode(&file.body, &decoded);
+    if (!status && !wn_decoder_done(&file.body))
+        status = wn_fail_damaged(dir, name, "it is malformed");
+    winnow_buffer_free(&file.bytes);
+    *checksum = file.checksum;
+    if (status)
+        wn_range_tombstones_release(decoded);
+    else
+        *flat = decoded;
+    return status;
+}
+
+winnow_status wn_listed_table_open(const wn_table_env *env, const wn_manifest_table *listed,
+                                   wn_table **table) {
+    wn_table *opened;
+    winnow_status status = wn_table_open(env, listed->number, &opened);
+    if (status)
+        return status;
+    if (opened->size != listed->size || !wn_checksum_matches(listed->digest, opened->digest)) {
+        status = wn_fail_damaged(env->dir, opened->file.file.name, NOT_THE_LISTED_FILE);
+        wn_table_release(opened);
+        return status;
+    }
+    wn_counters_add(&opened->counters, 0, &listed->tally);
+    atomic_init(&opened->probe_weight, listed->probe_weight);
+    opened->weighed_probes = wn_tally_absent(&listed->tally);
+    *table = opened;
+    return WINNOW_OK;
+}
+
+static winnow_status load_filter(wn_table_ref *ref, wn_filter_room *room) {
+    winnow_status status = room->wanted ? wn_filter_load(ref->table, &ref->filter) : WINNOW_OK;
+    if (wn_filter_bytes(ref->filter) > room->bytes) {
+        wn_filter_release(ref->filter);
+        ref->filter = NULL;
+        room->ran_out = true;
+    }
+    room->bytes -= wn_filter_bytes(ref->filter);
+    if (status == WINNOW_NO_MEMORY)
+        return status;
+    if (status && wn_error_cause() != ENOENT)
+        wn_log_failure(&ref->table->env->logger, status);
+    return WINNOW_OK;
+}
+
+static winnow_status load_run(const wn_table_env *env, const wn_manifest_table *listed,
+                              size_t count, wn_filter_room *filter_room, wn_run **run) {
+    wn_table_ref *tables = calloc(count, sizeof *tables);
+    if (!tables)
+        return wn_no_memory();
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i < count && !status; i++) {
+        status = wn_listed_table_open(env, &listed[i], &tables[i].table);
+        if (!status)
+            status = load_filter(&tables[i], filter_room);
+    }
+    if (!status)
+        status = wn_run_splice(NULL, (wn_span){0}, tables, count, run);
+    for (size_t i = 0; i < count; i++) {
+        wn_filter_release(tables[i].filter);
+        wn_table_release(tables[i].table);
+    }
+    free(tables);
+    return status;
+}
+
+winnow_status wn_listed_range_file_read(const wn_dir *dir, const wn_manifest *manifest,
+                                        wn_range_tombstones **flat) {
+    uint64_t checksum;
+    winnow_status status = wn_range_file_read(dir, manifest->range_file, flat, &checksum);
+    if (!status && !wn_checksum_matches(manifest->range_file_checksum, checksum))
+        return wn_fail_damaged(dir, wn_file_name(WN_FILE_RANGES, manifest->range_file),
+                               NOT_THE_LISTED_FILE);
+    return status;
+}
+
+winnow_status wn_version_load(const wn_table_env *env, const wn_manifest *manifest,
+                              wn_filter_room *filter_room, wn_version **version) {
+    wn_version *loaded;
+    winnow_status status = wn_version_new(manifest->table_count, &loaded);
+    if (status)
+        return status;
+    loaded->sequence = manifest->sequence;
+    if (manifest->range_file > 0)
+        status = wn_listed_range_file_read(env->dir, manifest, &loaded->range_tombstones);
+    for (size_t first = 0, end = 1; end <= manifest->table_count && !status; end++) {
+        if (end < manifest->table_count && !manifest->tables[end].starts_run)
+            continue;
+        wn_run *run = NULL;
+        status = load_run(env, &manifest->tables[first], end - first, filter_room, &run);
+        wn_version_append(loaded, run, manifest->tables[first].level);
+        first = end;
+    }
+    if (status)
+        wn_version_release(loaded);
+    else
+        *version = loaded;
+    return status;
+}
+
+winnow_status wn_version_describe(const wn_version *version, wn_manifest *manifest) {
+    manifest->sequence = version->sequence;
+    manifest->table_count = 0;
+    manifest->tables = malloc((version->totals.tables + 1) * sizeof *manifest->tables);
+    if (!manifest->tables)
+        return wn_no_memory();
+    for (size_t r = 0; r < version->count; r++) {
+        const wn_run *run = version->runs[r].run;
+        for (size_t i = 0; i < run->count; i++) {
+            const wn_table *table = run->tables[i].table;
+            manifest->tables[manifest->table_count++] = (wn_manifest_table){
+                .number = table->number,
+                .size = table->size,
+                .digest = table->digest,
+                .level = version->runs[r].level,
+                .starts_run = i == 0,
+                .smallest = table->properties.smallest,
+                .largest = table->properties.largest,
+                .tally = wn_counters_read(&table->counters),
+                .probe_weight = atomic_load_explicit(&table->probe_weight, memory_order_relaxed),
+            };
+        }
+    }
+    return WINNOW_OK;
+}
+
+winnow_status wn_table_holds_writes_after(const wn_table_env *env, uint64_t number,
+                                          uint64_t sequence, bool *later) {
+    wn_table *table = NULL;
+    winnow_status status = wn_table_open(env, number, &table);
+    *later = table && table->properties.newest_sequence > sequence;
+    wn_table_release(table);
+    return status;
+}

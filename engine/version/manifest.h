@@ -1,0 +1,58 @@
+/* The manifest names every file that a database needs. It is a small file, replaced whole at each
+ * change, so a database is always in one of the states that were written. docs/format.md has the
+ * layout. This is its contents as plain data; tree/load.h turns that into a version. */
+#ifndef WINNOW_VERSION_MANIFEST_H
+#define WINNOW_VERSION_MANIFEST_H
+
+#include "os/listing.h"
+#include "sstable/counters.h"
+#include "wal/replay.h"
+
+typedef struct {
+    uint64_t number, size, digest;
+    uint32_t level;
+    bool starts_run;
+    winnow_slice smallest, largest; /* so that a lost table's keys can be named */
+    wn_tally tally;
+    double probe_weight;
+} wn_manifest_table;
+
+typedef struct {
+    uint64_t generation; /* from 1; one more at each write */
+    uint64_t next_file_number;
+    uint64_t sequence; /* the tables hold the writes up to here, and the WALs the rest */
+    uint64_t written_at;
+    winnow_slice comparator; /* its name; empty for bytewise order */
+    winnow_slice options;    /* "name=value\n" for each that is remembered */
+    wn_tally tally;
+    wn_wal_ref wals[WN_LIVE_WALS]; /* oldest first */
+    size_t wal_count;
+    uint64_t range_file, range_file_checksum; /* the file of range deletes; 0 for none */
+    wn_manifest_table *tables;                /* newest run first, in key order within a run */
+    size_t table_count;
+    winnow_buffer bytes; /* of a manifest that was read: what its slices point into */
+} wn_manifest;
+
+/* Deinit the manifest even after a failure. */
+WN_MUST_USE winnow_status wn_manifest_read(const wn_dir *dir, wn_manifest *manifest);
+void wn_manifest_deinit(wn_manifest *manifest);
+
+/* Replaces the manifest, durably. The files that it names must have been synced, but not their
+ * directory. After a failure, *in_doubt says whether it may yet turn out to have been replaced. */
+WN_MUST_USE winnow_status wn_manifest_write(const wn_dir *dir, const wn_manifest *manifest,
+                                            bool *in_doubt);
+
+/* Sets `named` for the manifest, the files that it names and their filters. A zeroed manifest names
+ * nothing. */
+void wn_manifest_mark_files(const wn_manifest *manifest, wn_listing *listing);
+
+/* Lists the directory, and marks and identifies its files. free() them even after a failure. */
+WN_MUST_USE winnow_status wn_manifest_list_files(const wn_dir *dir, const wn_manifest *manifest,
+                                                 wn_listing *listing);
+
+/* WINNOW_CORRUPT if such a listing proves that there was a later manifest, as when an old copy has
+ * been restored over it. */
+WN_MUST_USE winnow_status wn_manifest_check_current(const wn_dir *dir, const wn_manifest *manifest,
+                                                    const wn_listing *listing);
+
+#endif
