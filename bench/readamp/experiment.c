@@ -6,8 +6,10 @@
 #include "common/progress.h"
 #include "readamp/handle.h"
 #include "readamp/row.h"
+#include "support/kernel_io.h"
 #include "support/result.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,8 +34,11 @@ typedef struct {
     experiment setup;
     json_t *result;
     size_t tree_number;
-    uint64_t written;
-    bool *loaded; /* by index */
+    uint64_t written, flushed;        /* keys, and flushes */
+    double live_bytes, bytes_written; /* NAN if the kernel keeps no count of the second */
+    double live_bytes_sum, write_amplification_sum; /* over the moments */
+    bool *loaded;                                   /* by index */
+    unsigned char **drawn; /* for each absent share and place of the hot range */
     tally *tallies;
     size_t row_count, sittings_done;
 } progress;
@@ -59,33 +64,48 @@ static row_place place_of(const progress *run, size_t number) {
                        .filter = number % (run->setup.filter_count + 1)};
 }
 
-static void show_progress(const progress *run, const char *doing, uint64_t done, uint64_t total) {
-    char label[96];
-    snprintf(label, sizeof label, "%s tree %zu (%s)", doing, run->tree_number,
-             run->setup.under_test->engine);
-    progress_show(label, done, total);
+/* Loading and measuring take turns, so both count the sittings. */
+static void show_progress(const progress *run) {
+    const plan *made = run->setup.made;
+    char label[256];
+    snprintf(label, sizeof label, "%stree %zu (%s), %" PRIu64 " keys", made->progress_prefix,
+             run->tree_number, run->setup.under_test->engine, run->written);
+    progress_show(label, run->sittings_done * made->hot_at_count, made->moments * run->row_count);
 }
 
 /* ---- Loading ---- */
 
-static void load_up_to(progress *run, uint64_t count) {
+static void load_one_flush(progress *run, void *value_room) {
     const key_set *keys = &run->setup.made->keys;
-    const uint64_t flushes = run->setup.flushes;
     tree *under_test = run->setup.under_test;
-    void *value = must(malloc(keys->value_size + 1));
-    for (; run->written < count; run->written++) {
+    const uint64_t end = keys->stored_count * ++run->flushed / run->setup.flushes;
+    for (; run->written < end; run->written++) {
         if (run->written % PROGRESS_EVERY == 0)
-            show_progress(run, "loading", run->written, keys->stored_count);
+            show_progress(run);
         key_room room;
         const uint64_t index = key_set_load_order(keys, run->written);
         const winnow_slice key = key_set_stored(keys, index, &room);
-        under_test->put(under_test, key, key_set_value(keys, key, value));
+        under_test->put(under_test, key, key_set_value(keys, key, value_room));
         run->loaded[index] = true;
-        if (run->written + 1 == count || (run->written + 1) * flushes / keys->stored_count >
-                                             run->written * flushes / keys->stored_count)
-            under_test->flush_and_settle(under_test);
+        run->live_bytes += (double)(key.size + keys->value_size);
     }
-    free(value);
+    under_test->flush(under_test);
+}
+
+static void load_until(progress *run, size_t moment) {
+    const plan *made = run->setup.made;
+    const uint64_t flushes =
+        moment + 1 == made->moments ? run->setup.flushes : made->moment_flushes[moment];
+    void *value_room = must(malloc(made->keys.value_size + 1));
+    const kernel_io start = kernel_io_now();
+    while (run->flushed < flushes)
+        load_one_flush(run, value_room);
+    run->setup.under_test->settle(run->setup.under_test);
+    const kernel_io spent = kernel_io_since(&start);
+    run->bytes_written += spent.available ? (double)spent.bytes_written : NAN;
+    run->live_bytes_sum += run->live_bytes;
+    run->write_amplification_sum += run->bytes_written / run->live_bytes;
+    free(value_room);
 }
 
 /* ---- Making the lookups ---- */
@@ -108,16 +128,21 @@ static phase phase_from_trace(const progress *run) {
 
 static phase draw_phase(const progress *run, uint64_t moment, row_place at) {
     const plan *made = run->setup.made;
-    lookup_recipe recipe = {.count = made->lookups,
+    unsigned char **drawn = &run->drawn[at.absent * made->hot_at_count + at.hot_at];
+    if (!*drawn)
+        *drawn = lookups_new_drawn(&made->keys);
+    const size_t first = made->lookups * moment / made->moments;
+    lookup_recipe recipe = {.count = made->lookups * (moment + 1) / made->moments - first,
                             .absent_percent = made->absent_percents[at.absent],
                             .distribution = made->distribution,
                             .hot_at_percent = made->hot_at_percents[at.hot_at],
                             .stream = 2 * (moment * MAX_LIST + at.hot_at),
-                            .hand = moment,
-                            .hands = made->moments,
+                            .first = first,
+                            .drawn = *drawn,
                             .loaded = run->loaded};
     phase lookups = {.counted = lookups_draw(&made->keys, &recipe)};
     recipe.count = made->warm_up;
+    recipe.drawn = NULL;
     recipe.stream++;
     lookups.warm_up = lookups_draw(&made->keys, &recipe);
     return lookups;
@@ -139,8 +164,8 @@ static void sit(progress *run, row_place at, const phase *phases) {
     const plan *made = run->setup.made;
     tree *under_test = run->setup.under_test;
     const filter_choice *filter = filter_at(run, at.filter);
-    show_progress(run, "measuring", run->sittings_done++ * made->hot_at_count,
-                  made->moments * run->row_count);
+    show_progress(run);
+    run->sittings_done++;
     under_test->begin_sitting(under_test, filter, made->cache_sizes[at.cache]);
     for (at.hot_at = 0; at.hot_at < made->hot_at_count; at.hot_at++) {
         warm_up(under_test, filter, made->cache_sizes[at.cache], &phases[at.hot_at].warm_up);
@@ -178,30 +203,23 @@ static json_t *add_tree_row(const progress *run, const char *table) {
     return row;
 }
 
-static double reads_per_absent_between(const tally *before, const tally *after) {
-    return (double)(after->absent.of[COUNT_FILE_READS] - before->absent.of[COUNT_FILE_READS]) /
-           (double)(after->absent.of[COUNT_LOOKUPS] - before->absent.of[COUNT_LOOKUPS]);
+static void set_count_if_told(json_t *row, const char *name, double value) {
+    if (isfinite(value))
+        set_count(row, name, (uint64_t)value);
 }
 
-static void set_growth(json_t *row, const char *name, double before, double after) {
-    if (isfinite(after))
-        set_count(row, name, (uint64_t)(after - before));
-}
-
-/* Shows what the tree's first baseline and first filtered row have gained since `before`. */
-static void report_moment(const progress *run, uint64_t moment, const tally before[2]) {
-    const tree_facts *was = &before[1].facts;
-    const tree_facts *is = &run->tallies[1].facts;
+/* Shows the tree's first baseline and first filtered row at this moment alone. */
+static void report_moment(const progress *run, uint64_t moment) {
+    const tree_facts *facts = &run->tallies[1].latest_facts;
     json_t *row = add_tree_row(run, "moments");
     set_count(row, "moment", moment + 1);
     set_count(row, "keys", run->written);
-    set_growth(row, "runs", was->runs, is->runs);
-    set_growth(row, "tables", was->tables, is->tables);
-    set_growth(row, "filter_bytes", was->filter_bytes, is->filter_bytes);
-    set_growth(row, "filter_budget_bytes", was->filter_budget_bytes, is->filter_budget_bytes);
-    set_real(row, "reads_per_absent_unfiltered",
-             reads_per_absent_between(&before[0], &run->tallies[0]));
-    set_real(row, "reads_per_absent", reads_per_absent_between(&before[1], &run->tallies[1]));
+    set_count_if_told(row, "runs", facts->runs);
+    set_count_if_told(row, "tables", facts->tables);
+    set_count_if_told(row, "filter_bytes", facts->filter_bytes);
+    set_count_if_told(row, "filter_budget_bytes", facts->filter_budget_bytes);
+    set_real(row, "reads_per_absent_unfiltered", run->tallies[0].reads_per_absent.latest);
+    set_real(row, "reads_per_absent", run->tallies[1].reads_per_absent.latest);
 }
 
 /* The map shows the row with the most absent lookups and, of those, the fewest reads. */
@@ -223,6 +241,8 @@ static void report_row_at(const progress *run, row_place at) {
     const bool drawn = made->trace.count == 0;
     json_t *row = add_tree_row(run, "rows");
     set_real(row, "runs", sums->facts.runs / (double)sums->replays);
+    set_real(row, "runs_min", sums->runs.least);
+    set_real(row, "runs_max", sums->runs.most);
     set_real(row, "tables", sums->facts.tables / (double)sums->replays);
     set_count(row, "cache_bytes", made->cache_sizes[at.cache]);
     set_real(row, "absent_percent",
@@ -230,12 +250,17 @@ static void report_row_at(const progress *run, row_place at) {
                    : 100.0 * (double)sums->absent.of[COUNT_LOOKUPS] / (double)made->lookups);
     if (made->distribution == LOOKUPS_HOT_RANGE)
         set_real(row, "hot_at_percent", made->hot_at_percents[at.hot_at]);
-    row_fill(row, &(row_source){.filter = filter_at(run, at.filter),
-                                .sums = sums,
-                                .baseline = sums - at.filter,
-                                .is_peer = run->setup.under_test->is_peer,
-                                .predictable = drawn && made->distribution == LOOKUPS_UNIFORM &&
-                                               made->cache_sizes[at.cache] == 0});
+    row_fill(row, &(row_source){
+                      .filter = filter_at(run, at.filter),
+                      .sums = sums,
+                      .baseline = sums - at.filter,
+                      .made = made,
+                      .write_amplification =
+                          made->db ? NAN : run->write_amplification_sum / (double)made->moments,
+                      .live_bytes = made->db ? NAN : run->live_bytes_sum / (double)made->moments,
+                      .is_peer = run->setup.under_test->is_peer,
+                      .predictable = drawn && made->distribution == LOOKUPS_UNIFORM &&
+                                     made->cache_sizes[at.cache] == 0});
     if (sums->tables)
         offer_tables(run->result, row, sums->tables);
 }
@@ -248,17 +273,16 @@ void experiment_run(const experiment *setup, json_t *result) {
                     .row_count = made->cache_count * made->absent_count * made->hot_at_count *
                                  (setup->filter_count + 1)};
     run.tallies = must(calloc(run.row_count, sizeof *run.tallies));
+    run.drawn = must(calloc(made->absent_count * made->hot_at_count, sizeof *run.drawn));
     if (!made->db)
         run.loaded = must(calloc(made->keys.stored_count, sizeof *run.loaded));
 
     for (uint64_t moment = 0; moment < made->moments; moment++) {
-        const tally before[2] = {run.tallies[0], run.tallies[1]};
         if (!made->db)
-            load_up_to(&run, plan_keys_at(made, moment));
+            load_until(&run, moment);
         for (size_t absent = 0; absent < made->absent_count; absent++)
             measure_share(&run, moment, absent);
-        if (made->maintained)
-            report_moment(&run, moment, before);
+        report_moment(&run, moment);
     }
 
     setup->under_test->describe(setup->under_test, add_tree_row(&run, "trees"),
@@ -267,7 +291,12 @@ void experiment_run(const experiment *setup, json_t *result) {
         report_row_at(&run, place_of(&run, number));
         json_decref(run.tallies[number].tables);
     }
+    if (setup->keep)
+        setup->under_test->keep(setup->under_test, setup->keep);
     setup->under_test->close(setup->under_test);
+    for (size_t i = 0; i < made->absent_count * made->hot_at_count; i++)
+        free(run.drawn[i]);
+    free(run.drawn);
     free(run.loaded);
     free(run.tallies);
 }

@@ -10,6 +10,7 @@ typedef struct {
     uint64_t flushes;             /* of the load; a user's database gets no load */
     const filter_choice *filters; /* each is compared with none */
     size_t filter_count;
+    const char *keep; /* where to leave a copy of the tree, or NULL */
 } experiment;
 
 /* Loads the tree, measures it at each moment, and closes it. Appends to the result's "trees",

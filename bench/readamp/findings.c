@@ -1,7 +1,7 @@
 /* The notes and the summary. Each says only what the rows show. */
 #include "readamp/findings.h"
 
-#include "readamp/row.h"
+#include "model/model.h"
 #include "support/notes.h"
 #include "support/result.h"
 
@@ -35,9 +35,7 @@ static void note_kernel_count(json_t *result) {
                  "In %zu of %zu rows the kernel's count of reads differs from the engine's.",
                  differing, compared);
     else if (compared > 0)
-        add_note(result,
-                 "The kernel's count of reads equals the engine's in all %zu rows compared.",
-                 compared);
+        add_note(result, "The kernel's count of reads equals the engine's in every row compared.");
     if (mapped)
         add_note(result, "LevelDB reads through mapped files, which the kernel does not count.");
 }
@@ -94,13 +92,52 @@ static json_t *summary_of(const json_t *row) {
                         number_in(row, "reads_avoided_percent"), for_absent);
 }
 
-void add_findings(json_t *result, file_system under_tree) {
+static void note_moments(json_t *result, const plan *made) {
+    if (made->db || made->runs[0] > 0)
+        return;
+    if (made->shape.flushes < made->shape.size_ratio)
+        add_note(result,
+                 "The keys fill fewer memtables than the size ratio, so the tree is shallow. "
+                 "A smaller -o memtable_size makes it deeper.");
+    else if (made->moments == 1)
+        add_note(result, "The tree was measured once, at the end of its load. At other moments it "
+                         "has more runs or fewer.");
+}
+
+/* A peer whose filter misses its rate by half is meeting a weakness, and is no fair comparison. */
+static void note_peer_rate(json_t *result, const plan *made, const json_t *row) {
+    winnow_filter_prediction usual;
+    if (strcmp(text_in(row, "filter"), "bloom") != 0 ||
+        winnow_filter_predict(WINNOW_FILTER_SPEC(.kind = WINNOW_FILTER_BLOCKED, .keys = 100000,
+                                                 .bits_per_key = number_in(row, "bits")),
+                              &usual) != WINNOW_FILTER_OK ||
+        !(number_in(row, "rate_low") > 1.5 * usual.rate))
+        return;
+    add_note(result,
+             "%s's filter passed %s of absent keys, where a Bloom filter of %g bits per key "
+             "should pass about %s.%s",
+             text_in(row, "engine"), show_number(number_in(row, "rate"), SHOW_PERCENT).text,
+             number_in(row, "bits"), show_number(usual.rate, SHOW_PERCENT).text,
+             made->keys.format == KEYS_RANDOM
+                 ? ""
+                 : " Its hash may be weak on keys that differ little: compare with random keys.");
+}
+
+void add_findings(json_t *result, const plan *made, file_system under_tree) {
+    const json_t *rows = json_object_get(result, "rows");
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        note_peer_rate(result, made, json_array_get(rows, i));
+    note_moments(result, made);
     note_kernel_count(result);
     note_where_reads_went(result, under_tree);
+    json_object_set_new(result, "summary", must(summary_of(featured_row(result))));
+}
+
+void note_time_model(json_t *result) {
     add_note(result,
-             "The model is no measurement: it prices a probe at %g ns, and a read at %g ms from a "
+             "The model of time is no measurement: it prices a probe at %g ns, and a read at %g ms "
+             "from a "
              "spinning disk, %g us from NVMe and %g ns from memory.",
              MODEL_PROBE_NS, MODEL_DISK_READ_NS / 1e6, MODEL_NVME_READ_NS / 1e3,
              MODEL_MEMORY_READ_NS);
-    json_object_set_new(result, "summary", must(summary_of(featured_row(result))));
 }

@@ -2,6 +2,7 @@
 #include "readamp/keys.h"
 
 #include "common/progress.h"
+#include "model/cycle.h"
 #include "readamp/handle.h"
 #include "support/random.h"
 #include "support/result.h"
@@ -18,7 +19,6 @@ enum {
 
 const flag key_flags[] = {
     {"keys-from", "FILE", NULL, "Take the keys from a file, and hold a fifth out as absent"},
-    {"key-format", "FORMAT", "random", "Generated keys: random, decimal or big-endian"},
     {"key-size", "BYTES", "16", "Size of a generated key"},
     {"value-size", "BYTES", "100", "Size of a value, which compresses by half"},
     {0}};

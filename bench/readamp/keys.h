@@ -8,19 +8,17 @@
 
 #include <jansson.h>
 
-extern const flag key_flags[]; /* --keys-from, --key-format, --key-size, --value-size */
+extern const flag key_flags[]; /* --keys-from, --key-size, --value-size */
 
 /* The streams of one seed. */
 enum {
     STREAM_HOLD_OUT,
-    STREAM_MOMENTS,
     STREAM_POPULARITY,
     STREAM_LOOKUPS /* and upward */
 };
 
 enum {
-    MAX_GENERATED_KEY_SIZE = 1024,
-    MEMTABLE_ENTRY_OVERHEAD = 55 /* about what a memtable adds to a key and its value */
+    MAX_GENERATED_KEY_SIZE = 1024
 };
 
 /* Both kinds of key are numbered in key order. */
@@ -40,8 +38,8 @@ typedef struct {
     char bytes[MAX_GENERATED_KEY_SIZE];
 } key_room;
 
-/* From key_flags and --keys, which is `default_count` if not given. With `hold_out`, a fifth of
- * a file's keys become the absent ones. Dies on bad input. */
+/* From key_flags, --key-format and --keys, which is `default_count` if not given. With `hold_out`,
+ * a fifth of a file's keys become the absent ones. Dies on bad input. */
 key_set key_set_from_flags(const invocation *call, uint64_t default_count, bool hold_out);
 
 /* A sample of a database's keys. Each one's successor, if it is not stored, is an absent key. */

@@ -3,6 +3,7 @@
 
 #include "support/random.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,13 +16,12 @@ enum {
 /* Chooses among the stored keys, or among the absent ones. */
 typedef struct {
     const lookup_recipe *recipe;
-    uint64_t count; /* in the recipe's hand */
+    uint64_t count;
     zipfian popularity;
     uint64_t popularity_seed; /* the same in every list, so a warm-up warms the right keys */
 } chooser;
 
-static chooser chooser_over(uint64_t keys, const lookup_recipe *recipe, uint64_t seed) {
-    const uint64_t count = (keys + recipe->hands - 1 - recipe->hand) / recipe->hands;
+static chooser chooser_over(uint64_t count, const lookup_recipe *recipe, uint64_t seed) {
     random_source source = random_start(seed, STREAM_POPULARITY);
     return (chooser){recipe, count, zipfian_over(count, ZIPFIAN_EXPONENT), random_next(&source)};
 }
@@ -36,7 +36,7 @@ static double place_by_hot_range(double hot_at_percent, random_source *source) {
     return cold < start ? cold : cold + width;
 }
 
-static uint64_t choose_in_hand(const chooser *from, random_source *source) {
+static uint64_t choose_any(const chooser *from, random_source *source) {
     switch (from->recipe->distribution) {
     case LOOKUPS_ZIPFIAN:
         return random_permute(zipfian_next(&from->popularity, source), from->count,
@@ -53,11 +53,22 @@ static uint64_t choose_in_hand(const chooser *from, random_source *source) {
 
 static uint64_t choose(const chooser *from, const bool *allowed, random_source *source) {
     for (;;) {
-        const uint64_t index =
-            choose_in_hand(from, source) * from->recipe->hands + from->recipe->hand;
+        const uint64_t index = choose_any(from, source);
         if (!allowed || allowed[index])
             return index;
     }
+}
+
+unsigned char *lookups_new_drawn(const key_set *keys) {
+    return must(calloc((keys->stored_count + keys->absent_count) / CHAR_BIT + 1, 1));
+}
+
+/* Returns whether the bit was set before. */
+static bool test_and_set(unsigned char *bits, uint64_t index) {
+    const unsigned char mask = (unsigned char)(1U << index % CHAR_BIT);
+    const bool was_set = bits[index / CHAR_BIT] & mask;
+    bits[index / CHAR_BIT] |= mask;
+    return was_set;
 }
 
 lookup_list lookups_draw(const key_set *keys, const lookup_recipe *recipe) {
@@ -72,21 +83,19 @@ lookup_list lookups_draw(const key_set *keys, const lookup_recipe *recipe) {
         lookup *item = &list.items[i];
         key_room room;
         /* Evenly spread, so that the share is exact. */
-        item->absent = floor((double)(i + 1) * recipe->absent_percent / 100) >
-                       floor((double)i * recipe->absent_percent / 100);
-        item->key = item->absent
-                        ? key_set_absent(keys, choose(&absent, NULL, &source), &room)
-                        : key_set_stored(keys, choose(&stored, recipe->loaded, &source), &room);
+        const double place = (double)(recipe->first + i);
+        item->absent = floor((place + 1) * recipe->absent_percent / 100) >
+                       floor(place * recipe->absent_percent / 100);
+        const uint64_t index = item->absent ? choose(&absent, NULL, &source)
+                                            : choose(&stored, recipe->loaded, &source);
+        item->key =
+            item->absent ? key_set_absent(keys, index, &room) : key_set_stored(keys, index, &room);
+        item->repeat =
+            recipe->drawn &&
+            test_and_set(recipe->drawn, item->absent ? keys->stored_count + index : index);
         if (list.bytes)
             item->key.data = memcpy(list.bytes + i * item->key.size, room.bytes, item->key.size);
     }
-    return list;
-}
-
-lookup_list lookups_of(const winnow_slice *keys, size_t count) {
-    lookup_list list = {.items = must(calloc(count + 1, sizeof *list.items)), .count = count};
-    for (size_t i = 0; i < count; i++)
-        list.items[i].key = keys[i];
     return list;
 }
 
@@ -107,12 +116,19 @@ static void mark_repeats(lookup_list *list) {
     free(sorted);
 }
 
+lookup_list lookups_of(const winnow_slice *keys, size_t count) {
+    lookup_list list = {.items = must(calloc(count + 1, sizeof *list.items)), .count = count};
+    for (size_t i = 0; i < count; i++)
+        list.items[i].key = keys[i];
+    mark_repeats(&list);
+    return list;
+}
+
 unsigned lookup_kind(const lookup *item) {
     return (item->absent ? 0U : 2U) + (item->repeat ? 1U : 0U);
 }
 
 void lookups_arrange(lookup_list *list) {
-    mark_repeats(list);
     for (size_t start = 0; start < list->count; start += STRETCH) {
         const size_t count = list->count - start < STRETCH ? list->count - start : STRETCH;
         lookup stretch[STRETCH];

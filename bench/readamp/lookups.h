@@ -7,7 +7,7 @@
 typedef struct {
     winnow_slice key;
     bool absent;
-    bool repeat; /* the key came earlier in the list, so its filter answers are not news */
+    bool repeat; /* the key came earlier, so its filter answers are not news */
 } lookup;
 
 typedef struct {
@@ -33,19 +33,23 @@ typedef struct {
     lookup_distribution distribution;
     double hot_at_percent; /* where the hot range starts */
     uint64_t stream;       /* lists of different streams are independent */
-    /* The keys are dealt into `hands` and this list draws from one, so that lists whose counts
-     * will be summed share no key. */
-    uint64_t hand, hands;
+    uint64_t first;        /* where the list starts in a longer one, whose absent share is exact */
+    /* A bit for each stored and each absent key, set once it is drawn. Lists whose counts will be
+     * summed share it. NULL marks no repeats. */
+    unsigned char *drawn;
     const bool *loaded; /* by index, the stored keys written so far; NULL: all of them */
 } lookup_recipe;
+
+/* Zeroed room for a recipe's `drawn`; free() it. */
+unsigned char *lookups_new_drawn(const key_set *keys);
 
 /* Draws with replacement. The list borrows from `keys`. */
 lookup_list lookups_draw(const key_set *keys, const lookup_recipe *recipe);
 
-/* Borrows the keys. The caller says which are absent. */
+/* Borrows the keys, and marks the repeats. The caller says which are absent. */
 lookup_list lookups_of(const winnow_slice *keys, size_t count);
 
-/* Marks the repeats. Then, within each 1,024 lookups, gathers those of one kind, so that the
+/* Within each 1,024 lookups, gathers those of one kind, so that the
  * engine's counters can be read between kinds, and a cache still sees the kinds mixed. */
 void lookups_arrange(lookup_list *list);
 

@@ -72,11 +72,17 @@ static void put(tree *base, winnow_slice key, winnow_slice value) {
     check(self, self->peer->put(self->writer.client, key, value, false));
 }
 
-static void flush_and_settle(tree *base) {
+static void settle(tree *base) {
     peer_tree *self = (peer_tree *)base;
-    check(self, self->peer->flush(self->writer.db));
     check(self, self->peer->settle(self->writer.db));
     check(self, self->peer->shape(self->writer.db, &self->shape));
+}
+
+/* Waiting after every flush keeps the tree from depending on how fast the peer's threads ran. */
+static void flush(tree *base) {
+    const peer_tree *self = (peer_tree *)base;
+    check(self, self->peer->flush(self->writer.db));
+    check(self, self->peer->settle(self->writer.db));
 }
 
 /* ---- Sittings ---- */
@@ -150,7 +156,9 @@ static tree_facts facts(tree *base) {
                         .tables = (double)self->shape.tables,
                         .filter_bytes = self->filtered ? if_told(self->shape.filter_bytes) : 0,
                         .filter_budget_bytes = NAN,
-                        .predicted_wasted_reads = NAN};
+                        .predicted_wasted_reads = NAN,
+                        .disk_bytes = (double)self->shape.table_bytes,
+                        .writes_per_entry = NAN};
 }
 
 /* ---- The whole ---- */
@@ -194,7 +202,7 @@ static engine_settings settings_for(const plan *made, load_shape shape,
                              .compression = !compression || strcmp(compression, "none") != 0,
                              .filter = ribbon ? ENGINE_FILTER_RIBBON : ENGINE_FILTER_BLOOM,
                              .filter_bits = filter->bits,
-                             .tiered = strcmp(shape.compaction, "tiered") == 0,
+                             .tiered = is_tiered(&shape),
                              .direct_io = made->direct_io};
 }
 
@@ -204,7 +212,8 @@ tree *peer_tree_create(const engine *peer, const plan *made, const char *dir, lo
     self->calls = (tree){.engine = peer->name,
                          .is_peer = true,
                          .put = put,
-                         .flush_and_settle = flush_and_settle,
+                         .flush = flush,
+                         .settle = settle,
                          .begin_sitting = begin_sitting,
                          .end_sitting = end_sitting,
                          .get = get,

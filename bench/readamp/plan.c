@@ -3,7 +3,7 @@
 
 #include "common/parse.h"
 #include "readamp/handle.h"
-#include "support/random.h"
+#include "support/options.h"
 #include "support/result.h"
 #include "workload/requests.h"
 
@@ -14,16 +14,16 @@
 
 enum {
     DEFAULT_KEYS = 500000,
-    /* Level 0 is merged at every fourth flush, so this leaves three runs above the levels. */
-    DEFAULT_FLUSHES = 63,
+    DEFAULT_MEMTABLE_SIZE = 256 << 10,
+    DEFAULT_MOMENTS = 24, /* the usual periods of level 0 divide it */
+    WARMED_MOMENTS = 8,   /* each needs a warm-up of its own */
     TABLES_PER_MEMTABLE = 2,
     LEAST_TABLE_SIZE = 64 << 10, /* a smaller table's filter loses much to rounding */
     MEMTABLE_SLACK = 8 << 10,
     YARDSTICK_KEYS = 3000000,
     YARDSTICK_SIZE = 1 << 20,
-    YARDSTICK_MOMENTS = 5,
+    YARDSTICK_LOOKUPS = 2400000,
     USUAL_BITS = 10,
-    KEYS_PER_MOMENT = 100,
     MAX_LOOKUPS = 100000000,
     MAX_ROWS_PER_TREE = 4096
 };
@@ -32,11 +32,12 @@ const flag plan_flags[] = {
     {"yardstick", NULL, NULL, "The standard comparison; other flags change its parts"},
     {"db", "DIR", NULL, "Measure an existing database, and leave it unchanged"},
     {"runs", "N,...", NULL, "Build one tree of exactly N overlapping runs for each N"},
-    {"moments", "N", NULL, "Load anew for each filter; average N moments in the last fifth"},
+    {"moments", "N", NULL, "Load anew for each filter, and measure it as maintained, N times"},
     {"engines", "NAME,...", "winnow", "Any of winnow, leveldb, rocksdb"},
     {"keys", "N", NULL, "How many keys to generate (default 500000)"},
+    {"key-format", "FORMAT", "random", "Generated keys: random, decimal or big-endian"},
 
-    {"lookups", "N", "200000", "Lookups for each row, at each moment"},
+    {"lookups", "N", "200000", "Lookups for each row, shared among the moments"},
     {"lookups-from", "FILE", NULL, "Look up a file's keys, instead of drawing them"},
     {"absent", "PERCENT,...", "50", "Shares of the lookups that are for absent keys"},
     {"distribution", "NAME", "uniform", "Or zipfian, or hot-range (90% in 10% of the keys)"},
@@ -45,9 +46,12 @@ const flag plan_flags[] = {
 
     {"filter", "KIND,...", "blocked", "Filter kinds to compare"},
     {"bits", "BITS,...", "4,8,10,16", "Bits per key to compare"},
-    {"allocation", "NAME,...", "uniform", "Any of uniform, by_size, by_reads"},
+    {"allocation", "NAME,...", "uniform,by_size", "Any of uniform, by_size, by_reads"},
     {"cache", "SIZE,...", "0", "Block cache sizes to compare"},
     {0}};
+
+const char *const OPTIONS_FOR_OPENING[] = {"create", "error_if_exists", "read_only",
+                                           "ignore_comparator", NULL};
 
 static const char *const KINDS[] = {"classic",  "blocked", "split_block", "cuckoo",
                                     "quotient", "fuse",    "ribbon",      NULL};
@@ -80,12 +84,13 @@ static void refuse_conflicts(const invocation *call) {
     refuse_beside(call, "lookups-from",
                   NAMES("yardstick", "moments", "lookups", "absent", "distribution", "hot-at"));
     refuse_beside(call, "runs", NAMES("yardstick", "moments"));
-    refuse_options(call, NAMES("create", "error_if_exists", "read_only", "ignore_comparator"),
+    refuse_options(call, OPTIONS_FOR_OPENING,
                    "is not for readamp, which opens each tree as it needs to");
     if (flag_given(call, "db"))
-        refuse_options(
-            call, NAMES("memtable_size", "table_size", "size_ratio", "compaction", "compression"),
-            "shapes a new tree, and cannot go with --db");
+        refuse_options(call,
+                       NAMES("memtable_size", "table_size", "size_ratio", "level0_trigger",
+                             "compaction", "compression"),
+                       "shapes a new tree, and cannot go with --db");
     if (flag_given(call, "runs"))
         refuse_options(call, NAMES("memtable_size", "compaction"),
                        "cannot go with --runs, which sets it");
@@ -155,18 +160,10 @@ static void read_filters(plan *made) {
             made->featured_bits = bits[i];
 }
 
-static uint64_t size_option(const invocation *call, const char *name, uint64_t otherwise) {
-    const char *text = option_text(call, name);
-    uint64_t size = otherwise;
-    if (text && !parse_size(text, &size))
-        die("-o %s=%s is not a size", name, text);
-    return size;
-}
-
 static void read_cache_sizes(plan *made) {
     made->cache_count = flag_sizes(made->call, "cache", 0, (uint64_t)1 << 40, made->cache_sizes);
     if (option_for(made->call, "cache", "cache_size"))
-        made->cache_sizes[0] = size_option(made->call, "cache_size", 0);
+        made->cache_sizes[0] = option_number(made->call, "cache_size");
 }
 
 /* ---- The trees ---- */
@@ -194,9 +191,6 @@ static void read_trees(plan *made) {
     const char *io = option_text(call, "io");
     made->direct_io = io && strcmp(io, "direct") == 0;
     made->maintained = made->yardstick || flag_given(call, "moments");
-    made->moments = made->yardstick ? YARDSTICK_MOMENTS : 1;
-    if (flag_given(call, "moments"))
-        made->moments = flag_count(call, "moments", 1, 100);
     made->run_count = flag_given(call, "runs") ? flag_counts(call, "runs", 1, 1000, made->runs) : 1;
     read_engines(made);
 }
@@ -208,9 +202,6 @@ static void read_keys(plan *made) {
     for (size_t i = 0; i < made->run_count; i++)
         if (made->runs[i] > count)
             die("%" PRIu64 " keys cannot make %" PRIu64 " runs", count, made->runs[i]);
-    if (made->moments > 1 && count < KEYS_PER_MOMENT * made->moments)
-        die("%" PRIu64 " moments need at least %" PRIu64 " keys", made->moments,
-            KEYS_PER_MOMENT * made->moments);
 }
 
 /* ---- The lookups ---- */
@@ -256,12 +247,48 @@ static void read_lookups(plan *made) {
         flag_reals(call, "hot-at", 0, 100 - HOT_RANGE_PERCENT, made->hot_at_percents);
     made->lookups = flag_count(call, "lookups", 1, MAX_LOOKUPS);
     made->warm_up = read_warm_up(made, made->lookups);
+    if (made->yardstick && !flag_given(call, "lookups"))
+        made->lookups = YARDSTICK_LOOKUPS;
     if (flag_given(call, "lookups-from"))
         read_trace(made);
 }
 
+/* ---- The load, and the moments at which it is measured ---- */
+
+/* The memtable does not grow with the data, so more keys make a deeper tree. */
+static void read_shape(plan *made) {
+    load_shape *shape = &made->shape;
+    *shape = load_shape_from_options(made->call);
+    if (!option_text(made->call, "memtable_size"))
+        shape->memtable_size = made->yardstick ? YARDSTICK_SIZE : DEFAULT_MEMTABLE_SIZE;
+    if (!option_text(made->call, "table_size"))
+        shape->table_size = shape->memtable_size;
+    shape->flushes =
+        flushes_for(made->keys.stored_count, made->keys.mean_key_size + made->keys.value_size,
+                    shape->memtable_size);
+}
+
+/* A tree that never compacts has no cycle, and a file's lookups are for the complete data. */
+static size_t moments_wanted(const plan *made) {
+    if (flag_given(made->call, "moments"))
+        return flag_count(made->call, "moments", 1, MAX_MOMENTS);
+    if (made->runs[0] > 0 || made->trace.count > 0 || strcmp(made->shape.compaction, "none") == 0)
+        return 1;
+    return made->warm_up > 0 ? WARMED_MOMENTS : DEFAULT_MOMENTS;
+}
+
+static void read_load(plan *made) {
+    read_keys(made);
+    read_shape(made);
+    const size_t wanted = moments_wanted(made);
+    made->moments = cycle_moments(&made->shape, wanted < made->lookups ? wanted : made->lookups,
+                                  made->seed, made->moment_flushes);
+}
+
 void plan_init(plan *made, const invocation *call) {
     *made = (plan){.call = call,
+                   .progress_prefix = "",
+                   .moments = 1,
                    .seed = seed_of(call),
                    .yardstick = flag_given(call, "yardstick"),
                    .db = flag_text(call, "db")};
@@ -274,7 +301,7 @@ void plan_init(plan *made, const invocation *call) {
         MAX_ROWS_PER_TREE)
         die("these lists make more than %d rows for one tree", MAX_ROWS_PER_TREE);
     if (!made->db)
-        read_keys(made);
+        read_load(made);
 }
 
 void plan_deinit(plan *made) {
@@ -285,40 +312,20 @@ void plan_deinit(plan *made) {
 
 /* ---- What follows from a plan ---- */
 
-/* A memtable that the keys between two flushes will not fill. */
-static uint64_t memtable_for(const key_set *keys, uint64_t flushes, double margin) {
-    const uint64_t bytes = key_set_memtable_bytes(keys, keys->stored_count / flushes + 1);
-    return (uint64_t)((double)bytes * margin) + 4 * keys->longest_key_size + MEMTABLE_SLACK;
-}
-
 load_shape plan_load_shape(const plan *made, uint64_t runs) {
-    const char *compaction = option_text(made->call, "compaction");
-    load_shape shape = {.compaction = compaction ? compaction : "leveled"};
-    if (runs > 0) {
-        shape = (load_shape){.flushes = runs, .compaction = "none"};
-        shape.memtable_size = memtable_for(&made->keys, runs, 2);
-    } else if (made->yardstick || option_text(made->call, "memtable_size")) {
-        shape.memtable_size = size_option(made->call, "memtable_size", YARDSTICK_SIZE);
-    } else {
-        shape.flushes = DEFAULT_FLUSHES;
-        shape.memtable_size = memtable_for(&made->keys, DEFAULT_FLUSHES, 1.25);
-    }
-    uint64_t table_size = shape.memtable_size;
-    if (shape.flushes > 0)
-        table_size = (uint64_t)fmax((double)table_size / TABLES_PER_MEMTABLE, LEAST_TABLE_SIZE);
-    shape.table_size = size_option(made->call, "table_size", table_size);
+    load_shape shape = made->shape;
+    if (runs == 0)
+        return shape;
+    /* Twice the room that a run needs, so that the engine never flushes sooner. */
+    const key_set *keys = &made->keys;
+    shape.memtable_size = 2 * key_set_memtable_bytes(keys, keys->stored_count / runs + 1) +
+                          4 * keys->longest_key_size + MEMTABLE_SLACK;
+    shape.flushes = runs;
+    shape.compaction = "none";
+    if (!option_text(made->call, "table_size"))
+        shape.table_size =
+            (uint64_t)fmax((double)shape.memtable_size / TABLES_PER_MEMTABLE, LEAST_TABLE_SIZE);
     return shape;
-}
-
-/* Each moment lies at random in its own part of the last fifth. Even spacing could keep step with
- * the filling and merging of level 0, and always catch it empty or always full. */
-uint64_t plan_keys_at(const plan *made, uint64_t moment) {
-    const uint64_t keys = made->keys.stored_count;
-    if (moment + 1 == made->moments)
-        return keys;
-    const uint64_t part = keys / 5 / made->moments;
-    random_source source = random_start(made->seed + moment, STREAM_MOMENTS);
-    return keys - (made->moments - moment) * part + random_below(&source, part);
 }
 
 void plan_describe(const plan *made, json_t *result) {
@@ -334,5 +341,7 @@ void plan_describe(const plan *made, json_t *result) {
     if (made->trace.count > 0)
         set_text(workload, "lookups_from", flag_text(made->call, "lookups-from"));
     set_count(workload, "moments", made->moments);
+    if (made->moments > 1)
+        set_count(workload, "cycle_from_keys", made->keys.stored_count / made->shape.size_ratio);
     set_text(workload, "io", made->direct_io ? "direct" : "buffered");
 }

@@ -3,9 +3,13 @@
 #define WINNOW_BENCH_READAMP_PLAN_H
 
 #include "engines/engine.h"
+#include "model/cycle.h"
 #include "readamp/lookups.h"
 
 extern const flag plan_flags[];
+
+/* The options that readamp sets for itself, and refuses. Ended by NULL. */
+extern const char *const OPTIONS_FOR_OPENING[];
 
 /* Where a row's filters come from. */
 typedef enum {
@@ -21,15 +25,9 @@ typedef struct {
     double bits;
 } filter_choice;
 
-/* How a load is cut into runs. */
-typedef struct {
-    uint64_t memtable_size, table_size;
-    uint64_t flushes; /* evenly spaced; 0 leaves flushing to the engine */
-    const char *compaction;
-} load_shape;
-
 typedef struct {
     const invocation *call;
+    const char *progress_prefix; /* starts each line of progress */
     uint64_t seed;
     bool yardstick;
 
@@ -40,12 +38,15 @@ typedef struct {
     bool with_winnow;
     uint64_t runs[MAX_LIST]; /* the one value 0: as compaction leaves them */
     size_t run_count;
-    bool maintained;  /* winnow too gets one load for each filter */
-    uint64_t moments; /* at which a load is measured; the last is its end */
+    bool maintained;                      /* winnow too gets one load for each filter */
+    load_shape shape;                     /* of every load but those of --runs */
+    uint64_t moment_flushes[MAX_MOMENTS]; /* after which it is measured; the last is its end */
+    size_t moments;
     bool direct_io;
 
     key_list trace; /* of --lookups-from; empty when lookups are drawn */
-    size_t lookups, warm_up;
+    size_t lookups; /* for a row, over all the moments */
+    size_t warm_up; /* at each moment */
     lookup_distribution distribution;
     double absent_percents[MAX_LIST], hot_at_percents[MAX_LIST];
     size_t absent_count, hot_at_count;
@@ -63,9 +64,6 @@ void plan_deinit(plan *made);
 
 /* `runs` is one of made->runs. */
 load_shape plan_load_shape(const plan *made, uint64_t runs);
-
-/* How many keys have been written at a moment, counted from 0. */
-uint64_t plan_keys_at(const plan *made, uint64_t moment);
 
 /* Adds the result's "workload". */
 void plan_describe(const plan *made, json_t *result);

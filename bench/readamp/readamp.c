@@ -6,16 +6,24 @@
 
 #include "readamp/experiment.h"
 #include "readamp/findings.h"
+#include "readamp/handle.h"
+#include "readamp/settings.h"
 #include "readamp/text.h"
 #include "support/notes.h"
-#include "support/result.h"
 #include "support/scratch.h"
-#include "workload/requests.h"
 
+#include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char TREE_DIR[] = "tree";
+
+static const flag own_flags[] = {
+    {"brief", NULL, NULL, "Print only the reads avoided, with the terms explained"},
+    {"keep", "DIR", NULL, "Leave winnow's first tree in DIR, which must not exist"},
+    {0}};
 
 /* `peer` is NULL for winnow. The load writes the first filter of the featured size. */
 static void measure_new_tree(const plan *made, const engine *peer, uint64_t runs,
@@ -27,7 +35,10 @@ static void measure_new_tree(const plan *made, const engine *peer, uint64_t runs
         written++;
     tree *under_test = peer ? peer_tree_create(peer, made, dir.text, shape, written)
                             : winnow_tree_create(made, dir.text, shape, written);
-    experiment_run(&(experiment){made, under_test, shape.flushes, filters, filter_count}, result);
+    const bool is_first = json_array_size(json_object_get(result, "trees")) == 0;
+    const char *keep = is_first ? flag_text(made->call, "keep") : NULL;
+    experiment_run(&(experiment){made, under_test, shape.flushes, filters, filter_count, keep},
+                   result);
     scratch_remove(TREE_DIR);
 }
 
@@ -53,7 +64,6 @@ static size_t list_peer_filters(const plan *made, const engine *peer, filter_cho
     return count;
 }
 
-/* Refuses what a peer cannot do now, and not after the other engines' minutes of work. */
 static void check_peer(const plan *made, const engine *peer, filter_choice *filters) {
     if (list_peer_filters(made, peer, filters) == 0)
         die("%s has no filter like those asked for; try --filter blocked --bits 10", peer->name);
@@ -63,10 +73,15 @@ static void check_peer(const plan *made, const engine *peer, filter_choice *filt
     scratch_remove(TREE_DIR);
 }
 
-static void measure_new_trees(const plan *made, json_t *result) {
+void readamp_check(const plan *made) {
     filter_choice *filters = must(calloc(made->filter_count, sizeof *filters));
     for (size_t peer = 0; peer < made->peer_count; peer++)
         check_peer(made, made->peers[peer], filters);
+    free(filters);
+}
+
+static void measure_new_trees(const plan *made, json_t *result) {
+    filter_choice *filters = must(calloc(made->filter_count, sizeof *filters));
     if (made->with_winnow)
         measure_winnow(made, result);
     for (size_t peer = 0; peer < made->peer_count; peer++) {
@@ -76,8 +91,7 @@ static void measure_new_trees(const plan *made, json_t *result) {
     }
     if (made->peer_count > 0)
         add_note(result, "A peer gets its own Bloom or Ribbon filter where it has one, at the same "
-                         "bits in every table. It compacts in the background, so its tree and "
-                         "counts may differ from run to run.");
+                         "bits in every table.");
     free(filters);
 }
 
@@ -87,55 +101,76 @@ static void measure_database(plan *made, json_t *result) {
     tree *under_test = winnow_tree_open(made, &filters[0], &made->keys);
     const size_t stored = strcmp(filters[0].kind, "none") != 0;
     memcpy(filters + stored, made->filters, made->filter_count * sizeof *filters);
-    experiment_run(&(experiment){made, under_test, 0, filters, stored + made->filter_count},
+    experiment_run(&(experiment){made, under_test, 0, filters, stored + made->filter_count, NULL},
                    result);
     free(filters);
+}
+
+void readamp_measure(plan *made, file_system under_tree, json_t *result) {
+    set_text(result, "file_system", under_tree.type);
+    plan_describe(made, result);
+    json_array_append_new(add_table(result, "settings"), settings_of(made, &readamp_command));
+    for (const char *const *table = NAMES("trees", "levels", "moments", "rows", "notes"); *table;
+         table++)
+        add_table(result, *table);
+    if (made->db)
+        measure_database(made, result);
+    else
+        measure_new_trees(made, result);
+    add_findings(result, made, under_tree);
+}
+
+int readamp_end(const invocation *call, json_t *result, void (*print_text)(const json_t *result)) {
+    const double false_negatives = sum_of_rows(result, "false_negatives");
+    const int status = result_end(call, result, "rows", print_text);
+    if (false_negatives > 0)
+        return complain("%.0f lookups missed a key that is stored", false_negatives);
+    return status;
+}
+
+static void check_keep(const plan *made, const char *dir) {
+    if (made->db || !made->with_winnow)
+        die("--keep needs a tree that winnow builds, so it cannot go with --db or peers alone");
+    if (access(dir, F_OK) == 0)
+        die("--keep %s: it is there already; remove it or choose another name", dir);
+    char *copy = must(strdup(dir));
+    if (!*dir || access(dirname(copy), W_OK | X_OK) != 0)
+        die("--keep %s: %s", dir, strerror(errno));
+    free(copy);
 }
 
 static int run_readamp(const invocation *call) {
     plan made;
     json_t *result = result_begin(call, "readamp");
     plan_init(&made, call);
+    if (flag_given(call, "keep")) {
+        check_keep(&made, flag_text(call, "keep"));
+        set_text(result, "kept", flag_text(call, "keep"));
+    }
     const file_system under_tree =
         file_system_of(made.db ? made.db : result_open_scratch(call, result));
-    set_text(result, "file_system", under_tree.type);
-    plan_describe(&made, result);
-    add_table(result, "trees");
-    add_table(result, "levels");
-    if (made.maintained)
-        add_table(result, "moments");
-    add_table(result, "rows");
-    add_table(result, "notes");
-
-    if (made.db)
-        measure_database(&made, result);
-    else
-        measure_new_trees(&made, result);
+    readamp_check(&made);
+    readamp_measure(&made, under_tree, result);
+    note_time_model(result);
     plan_deinit(&made);
-
-    add_findings(result, under_tree);
-    const double false_negatives = sum_of_rows(result, "false_negatives");
-    const int status = result_end(call, result, "rows", print_readamp);
-    if (false_negatives > 0)
-        return complain("%.0f lookups missed a key that is stored", false_negatives);
-    return status;
+    return readamp_end(call, result, flag_given(call, "brief") ? print_brief : print_readamp);
 }
 
 const command readamp_command = {
     .name = "readamp",
     .summary = "Count the file reads that filters avoid",
     .details =
-        "Builds one tree, freezes it, and replays the same lookups without filters and then under\n"
-        "each filter asked for. Reads avoided is the difference in file reads, which the kernel's\n"
-        "own count confirms. The same seed gives the same counts.\n"
+        "Loads a tree, and stops at 24 moments of its last cycle of compaction. At each it makes\n"
+        "the same lookups without filters and then under each filter asked for. Reads avoided is\n"
+        "the difference in file reads, which the kernel's own count confirms. The same seed gives\n"
+        "the same counts.\n"
         "\n"
-        "--yardstick stands for --keys 3000000 --moments 5 --absent 100 --filter blocked,ribbon\n"
-        "--allocation by_size --bits 10 -o memtable_size=1MiB.",
+        "--yardstick stands for --keys 3000000 --moments 24 --lookups 2400000 --absent 100\n"
+        "--filter blocked,ribbon --allocation by_size --bits 10 -o memtable_size=1MiB.",
     .example = "readamp\n"
                "readamp --keys-from /usr/share/dict/words --filter blocked,ribbon --bits 10\n"
                "readamp --db /srv/db --lookups-from lookups.txt --cache 0,64MiB\n"
                "readamp --runs 1,2,5,10,50 --absent 0,50,100 --bits 10\n"
                "readamp --yardstick --engines winnow,leveldb,rocksdb",
-    .flags = {plan_flags, key_flags, input_flags, trace_flags, result_flags, dir_flags, json_flags,
-              csv_flags, option_flags},
+    .flags = {own_flags, READAMP_FLAG_TABLES},
     .run = run_readamp};

@@ -2,9 +2,11 @@
 #include "readamp/row.h"
 
 #include "common/output.h"
+#include "model/model.h"
 #include "support/interval.h"
 
 #include <math.h>
+#include <string.h>
 
 static double ratio(uint64_t part, uint64_t total) {
     return total > 0 ? (double)part / (double)total : NAN;
@@ -97,6 +99,39 @@ static void add_reads(json_t *row, const row_source *from) {
         set_real(row, "predicted_reads_per_absent",
                  sums->facts.predicted_wasted_reads / (double)sums->replays);
     set_real(row, "reads_per_present", ratio(reads - absent_reads, lookups - absent_lookups));
+    set_real(row, "reads_per_absent_min", sums->reads_per_absent.least);
+    set_real(row, "reads_per_absent_max", sums->reads_per_absent.most);
+    set_real(row, "reads_per_present_min", sums->reads_per_present.least);
+    set_real(row, "reads_per_present_max", sums->reads_per_present.most);
+}
+
+static void add_writes_and_space(json_t *row, const row_source *from) {
+    const double moments = (double)from->sums->replays;
+    set_real(row, "write_amplification", from->write_amplification);
+    set_real(row, "writes_per_entry", from->sums->facts.writes_per_entry / moments);
+    set_real(row, "space_amplification", from->sums->facts.disk_bytes / moments / from->live_bytes);
+}
+
+/* The model knows winnow's compaction over a whole cycle, and a budget that is spent in full. */
+static void add_model(json_t *row, const row_source *from) {
+    const plan *made = from->made;
+    if (from->is_peer || !from->predictable || made->moments == 1 ||
+        strcmp(made->shape.compaction, "none") == 0 || learns_from_reads(from->filter) ||
+        option_text(made->call, "filter_memory") || option_text(made->call, "filter_prefix"))
+        return;
+    model_tree modelled = {.shape = made->shape,
+                           .keys = made->keys.stored_count,
+                           .stored_entry_bytes = model_entry_bytes(
+                               made->call, made->keys.mean_key_size, made->keys.value_size)};
+    if (from->filter->origin != FILTERS_OFF &&
+        winnow_filter_kind_named(from->filter->kind, &modelled.kind) == WINNOW_FILTER_OK) {
+        modelled.bits_per_key = from->filter->bits;
+        modelled.by_size = strcmp(from->filter->allocation, "by_size") == 0;
+    }
+    const model_costs costs = model_costs_of(&modelled);
+    set_real(row, "model_reads_per_absent", costs.reads_per_absent);
+    set_real(row, "model_reads_per_present", costs.reads_per_present);
+    set_real(row, "model_writes_per_entry", costs.writes_per_entry);
 }
 
 /* Adding 0 keeps a small loss from showing as -0. */
@@ -139,6 +174,8 @@ void row_fill(json_t *row, const row_source *from) {
     add_probes(row, from);
     add_rate(row, from);
     add_reads(row, from);
+    add_writes_and_space(row, from);
+    add_model(row, from);
     add_time(row, from->sums);
     if (from->filter->origin != FILTERS_OFF)
         add_savings(row, from->sums, from->baseline);

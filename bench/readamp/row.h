@@ -4,16 +4,12 @@
 
 #include "readamp/tally.h"
 
-/* What a model of the time saved assumes. It is labelled as a model wherever it is shown. */
-#define MODEL_PROBE_NS 100.0
-#define MODEL_DISK_READ_NS 8e6
-#define MODEL_NVME_READ_NS 8e4
-#define MODEL_MEMORY_READ_NS 100.0
-
 typedef struct {
     const filter_choice *filter;
     const tally *sums;
     const tally *baseline; /* the same lookups without filters */
+    const plan *made;
+    double write_amplification, live_bytes; /* means over the moments; NAN if not known */
     bool is_peer;
     bool predictable; /* no cache, and absent keys spread like the stored ones */
 } row_source;

@@ -7,6 +7,7 @@
 #include "support/kernel_io.h"
 #include "support/result.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -98,11 +99,40 @@ static void add_facts(tree_facts *sum, tree_facts now) {
     sum->filter_bytes += now.filter_bytes;
     sum->filter_budget_bytes += now.filter_budget_bytes;
     sum->predicted_wasted_reads += now.predicted_wasted_reads;
+    sum->disk_bytes += now.disk_bytes;
+    sum->writes_per_entry += now.writes_per_entry;
+}
+
+static void observe(extremes *seen, double value, bool first) {
+    *seen = first ? (extremes){value, value, value}
+                  : (extremes){value, fmin(seen->least, value), fmax(seen->most, value)};
+}
+
+static double gained(const counters *now, const counters *before, counter which) {
+    return (double)(now->of[which] - before->of[which]);
+}
+
+/* `all` and `absent` are the sums as they were before this moment's lookups. */
+static void note_moment(tally *sums, tree_facts facts, const counters *all,
+                        const counters *absent) {
+    const bool first = sums->replays++ == 0;
+    const double absent_reads = gained(&sums->absent, absent, COUNT_FILE_READS);
+    const double absent_lookups = gained(&sums->absent, absent, COUNT_LOOKUPS);
+    observe(&sums->runs, facts.runs, first);
+    observe(&sums->reads_per_absent, absent_reads / absent_lookups, first);
+    observe(&sums->reads_per_present,
+            (gained(&sums->all, all, COUNT_FILE_READS) - absent_reads) /
+                (gained(&sums->all, all, COUNT_LOOKUPS) - absent_lookups),
+            first);
+    sums->latest_facts = facts;
+    add_facts(&sums->facts, facts);
 }
 
 void tally_replay(tally *sums, tree *under_test, const lookup_list *lookups, const key_set *keys,
                   bool keep_tables) {
     const replay run = {sums, under_test, keys, must(malloc(keys ? keys->value_size + 1 : 1))};
+    const counters all = sums->all;
+    const counters absent = sums->absent;
 
     const kernel_io start = kernel_io_now();
     look_up_all(&run, lookups);
@@ -114,8 +144,7 @@ void tally_replay(tally *sums, tree *under_test, const lookup_list *lookups, con
     sums->device_bytes += spent.device_bytes_read;
     if (after && sums->all.of[COUNT_REJECTED] + sums->all.of[COUNT_FALSE_POSITIVES] > 0)
         sums->predicted_false_positives += predict_for_first_lookups(under_test, lookups, after);
-    sums->replays++;
-    add_facts(&sums->facts, under_test->facts(under_test));
+    note_moment(sums, under_test->facts(under_test), &all, &absent);
     json_decref(sums->tables);
     sums->tables = keep_tables ? json_incref(after) : NULL;
     json_decref(after);

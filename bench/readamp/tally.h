@@ -5,6 +5,11 @@
 #include "readamp/tree.h"
 #include "support/histogram.h"
 
+/* A figure at the latest moment, and its extremes over all of them. NAN where it is undefined. */
+typedef struct {
+    double latest, least, most;
+} extremes;
+
 /* The sums behind one row. Start it zeroed. */
 typedef struct {
     counters all, absent;
@@ -16,7 +21,9 @@ typedef struct {
     double predicted_false_positives; /* among the first lookups */
     uint64_t replays;
     tree_facts facts; /* summed over the replays */
-    json_t *tables;   /* after the last replay, if asked for */
+    tree_facts latest_facts;
+    extremes runs, reads_per_absent, reads_per_present;
+    json_t *tables; /* after the last replay, if asked for */
 } tally;
 
 /* Adds one replay of an arranged list. `keys` gives the right values, or is NULL if they are not

@@ -5,10 +5,12 @@
 #include "support/notes.h"
 #include "support/result.h"
 
+#include <errno.h>
 #include <string.h>
 
 enum {
-    MAX_COLUMNS = 24
+    MAX_COLUMNS = 40,
+    SCREEN_WIDTH = 100
 };
 
 /* Shown in front of each table, where they tell its rows apart. */
@@ -34,6 +36,7 @@ static const column FILTERS[] = {{"label", "filter", SHOW_PLAIN},
 
 static const column READS[] = {{"label", "filter", SHOW_PLAIN},
                                {"reads_per_absent", "per absent", SHOW_PLAIN},
+                               {"absent_range", "range", SHOW_PLAIN},
                                {"predicted_reads_per_absent", "predicted", SHOW_PLAIN},
                                {"reads_per_present", "per present", SHOW_PLAIN},
                                {"file_reads", "total", SHOW_PLAIN},
@@ -41,6 +44,22 @@ static const column READS[] = {{"label", "filter", SHOW_PLAIN},
                                {"reads_avoided", "avoided", SHOW_PLAIN},
                                {"reads_avoided_percent", "% of all", SHOW_PLAIN},
                                {"absent_reads_avoided_percent", "% of absent", SHOW_PLAIN},
+                               {0}};
+
+static const column COSTS[] = {{"label", "filter", SHOW_PLAIN},
+                               {"reads_per_lookup", "reads per lookup", SHOW_PLAIN},
+                               {"runs_range", "runs", SHOW_PLAIN},
+                               {"write_amplification", "write amp", SHOW_PLAIN},
+                               {"writes_per_entry", "writes per entry", SHOW_PLAIN},
+                               {"space_amplification", "space amp", SHOW_PLAIN},
+                               {0}};
+
+static const column BRIEF[] = {{"label", "filter", SHOW_PLAIN},
+                               {"filter_bytes", "memory", SHOW_SIZE},
+                               {"reads_avoided", "reads avoided", SHOW_PLAIN},
+                               {"reads_per_absent", "per absent key", SHOW_PLAIN},
+                               {"absent_range", "range", SHOW_PLAIN},
+                               {"reads_per_present", "per present key", SHOW_PLAIN},
                                {0}};
 
 static const column TIMES[] = {{"label", "filter", SHOW_PLAIN},
@@ -58,16 +77,6 @@ static const column TIMES[] = {{"label", "filter", SHOW_PLAIN},
 static const column LEVELS[] = {{"level", NULL, SHOW_PLAIN},        {"runs", NULL, SHOW_PLAIN},
                                 {"tables", NULL, SHOW_PLAIN},       {"keys", NULL, SHOW_PLAIN},
                                 {"table_bytes", "size", SHOW_SIZE}, {0}};
-
-static const column MOMENTS[] = {{"moment", NULL, SHOW_PLAIN},
-                                 {"keys", NULL, SHOW_PLAIN},
-                                 {"runs", NULL, SHOW_PLAIN},
-                                 {"tables", NULL, SHOW_PLAIN},
-                                 {"filter_bytes", "filter bytes", SHOW_PLAIN},
-                                 {"filter_budget_bytes", "budget", SHOW_PLAIN},
-                                 {"reads_per_absent", "reads per absent", SHOW_PLAIN},
-                                 {"reads_per_absent_unfiltered", "without filters", SHOW_PLAIN},
-                                 {0}};
 
 static bool occurs(const json_t *rows, const char *name) {
     for (size_t i = 0; i < json_array_size(rows); i++)
@@ -102,7 +111,8 @@ static void print_workload(const json_t *result) {
     fputs(*path ? "from " : text_in(workload, "distribution"), stdout);
     print_name(path);
     if (number_in(workload, "moments") > 1)
-        printf(", at each of %.0f moments", number_in(workload, "moments"));
+        printf(", over %.0f moments from %.0f keys on", number_in(workload, "moments"),
+               number_in(workload, "cycle_from_keys"));
     if (number_in(workload, "warm_up") > 0)
         printf(", after a warm-up of %.0f", number_in(workload, "warm_up"));
     if (!varies(json_object_get(result, "rows"), "absent_percent"))
@@ -126,29 +136,46 @@ static void print_part(const json_t *table, const json_t *tree, const column *co
 }
 
 static void print_tree(const json_t *result, const json_t *tree) {
-    printf("\nTree %.0f: %s %s, compaction %s, %.0f sorted runs, %.0f tables, %s\n",
+    printf("\nTree %.0f: %s %s, compaction %s, %.0f sorted runs, %.0f tables, %s at the end\n",
            number_in(tree, "tree"), text_in(tree, "engine"), text_in(tree, "engine_version"),
            text_in(tree, "compaction"), number_in(tree, "runs"), number_in(tree, "tables"),
            show_number(number_in(tree, "table_bytes"), SHOW_SIZE).text);
     if (json_object_get(tree, "settings"))
         printf("Settings: %s\n", text_in(tree, "settings"));
     print_part(json_object_get(result, "levels"), tree, LEVELS);
-    print_part(json_object_get(result, "moments"), tree, MOMENTS);
     if (json_object_get(tree, "filter_build_share"))
         printf("Building %s filters took %.1f%% of the time of flushes and compactions.\n",
                text_in(tree, "filter"), 100 * number_in(tree, "filter_build_share"));
-    if (json_object_get(result, "moments") && json_object_get(tree, "refilter_share"))
+    if (number_in(tree, "refilter_share") > 0)
         printf("Rebuilding filters read %s, which is %.1f%% of the %s that compaction read.\n",
                show_number(number_in(tree, "refilter_bytes_read"), SHOW_SIZE).text,
                100 * number_in(tree, "refilter_share"),
                show_number(number_in(tree, "compaction_bytes_read"), SHOW_SIZE).text);
 }
 
+static void add_range(json_t *row, const char *name, const char *least, const char *most) {
+    if (number_in(row, least) < number_in(row, most))
+        json_object_set_new(
+            row, name, json_sprintf("%.3g to %.3g", number_in(row, least), number_in(row, most)));
+}
+
+static void remove_nulls(json_t *row) {
+    const char *name = NULL;
+    json_t *value = NULL;
+    void *next = NULL;
+    json_object_foreach_safe(row, next, name, value) {
+        if (json_is_null(value))
+            json_object_del(row, name);
+    }
+}
+
 /* Adds the cells that join several values. */
 static void add_joined_cells(json_t *row) {
     const bool stored = strcmp(text_in(row, "filters_are"), "stored") == 0;
+    add_range(row, "absent_range", "reads_per_absent_min", "reads_per_absent_max");
+    add_range(row, "runs_range", "runs_min", "runs_max");
     json_object_set_new(row, "label",
-                        json_object_get(row, "bits")
+                        strcmp(text_in(row, "filter"), "none") != 0
                             ? json_sprintf("%s %s %g%s", text_in(row, "filter"),
                                            text_in(row, "allocation"), number_in(row, "bits"),
                                            stored ? " (as stored)" : "")
@@ -160,17 +187,49 @@ static void add_joined_cells(json_t *row) {
                          show_number(number_in(row, "rate_high"), SHOW_PERCENT).text));
 }
 
-static void print_rows(const char *title, const json_t *rows, const column *figures) {
+static bool has_column(const column *columns, const char *name) {
+    while (columns->name && strcmp(columns->name, name) != 0)
+        columns++;
+    return columns->name != NULL;
+}
+
+void print_rows(const char *title, const json_t *plain_rows, const char *const *leading,
+                const column *figures) {
+    json_t *rows = must(json_deep_copy(plain_rows));
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        remove_nulls(json_array_get(rows, i));
+        add_joined_cells(json_array_get(rows, i));
+    }
     column columns[MAX_COLUMNS] = {0};
     size_t count = 0;
+    for (; leading && *leading; leading++)
+        columns[count++] = (column){*leading, NULL, SHOW_PLAIN};
     for (const column *setting = SETTINGS; setting->name; setting++)
-        if (varies(rows, setting->name))
+        if (varies(rows, setting->name) && !has_column(columns, setting->name))
             columns[count++] = *setting;
     for (; figures->name; figures++)
         if (occurs(rows, figures->name))
             columns[count++] = *figures;
     printf("\n%s\n", title);
     print_table(rows, columns);
+    json_decref(rows);
+}
+
+/* `winnow` lies beside this program, wherever that was started from. */
+static void print_next_command(const json_t *result) {
+    const char *kept = text_in(result, "kept");
+    if (!*kept)
+        return;
+    const char *slash = strrchr(program_invocation_name, '/');
+    json_t *program =
+        must(json_sprintf("%.*swinnow", slash ? (int)(slash + 1 - program_invocation_name) : 0,
+                          program_invocation_name));
+    fputs("\nThe database is kept. Next, see its tables and their filters:\n  ", stdout);
+    print_shell_word(json_string_value(program));
+    fputs(" tables ", stdout);
+    print_shell_word(kept);
+    putchar('\n');
+    json_decref(program);
 }
 
 void print_readamp(const json_t *result) {
@@ -179,14 +238,41 @@ void print_readamp(const json_t *result) {
     for (size_t i = 0; i < json_array_size(trees); i++)
         print_tree(result, json_array_get(trees, i));
 
-    json_t *rows = must(json_deep_copy(json_object_get(result, "rows")));
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        add_joined_cells(json_array_get(rows, i));
-    print_rows("What the filters answered (the rate counts each distinct key once)", rows, FILTERS);
-    print_rows("File reads", rows, READS);
-    print_rows("Nanoseconds per lookup", rows, TIMES);
-    json_decref(rows);
-
+    const json_t *rows = json_object_get(result, "rows");
+    print_rows("What the filters answered (the rate counts each distinct key once)", rows, NULL,
+               FILTERS);
+    print_rows("File reads", rows, NULL, READS);
+    print_rows("Reads beside writes and space", rows, NULL, COSTS);
+    print_rows("Nanoseconds per lookup", rows, NULL, TIMES);
     print_notes(result);
     printf("\n%s\n", text_in(result, "summary"));
+    print_next_command(result);
+}
+
+static void print_wrapped(const char *text) {
+    while (strlen(text) > SCREEN_WIDTH) {
+        int length = SCREEN_WIDTH;
+        while (length > 1 && text[length] != ' ')
+            length--;
+        printf("%.*s\n", length, text);
+        text += length + 1;
+    }
+    puts(text);
+}
+
+void print_brief(const json_t *result) {
+    const json_t *rows = json_object_get(result, "rows");
+    print_wrapped(text_in(result, "summary"));
+    print_rows("File reads, without filters and with each kind", rows, NULL, BRIEF);
+    printf(
+        "\nA key may be in any sorted run of tables; this tree has %.1f on average. Each table's "
+        "filter\n"
+        "answers \"not here\" or \"maybe\" from memory, and only a \"maybe\" costs a file read.\n",
+        number_in(json_array_get(rows, 0), "runs"));
+    puts("  absent key        one that is not stored, so every read for it is wasted\n"
+         "  range             the best and the worst moment, as compaction adds and merges runs\n"
+         "  blocked, ribbon   a Bloom filter, and one that errs less in the same memory\n"
+         "  uniform, by_size  the same bits per key for every run, or more for the small ones\n"
+         "  the last number   the bits of filter per key, on average");
+    print_next_command(result);
 }

@@ -25,6 +25,8 @@ typedef struct {
 /* NAN where the engine does not tell. */
 typedef struct {
     double keys, runs, tables, filter_bytes, filter_budget_bytes, predicted_wasted_reads;
+    double disk_bytes;       /* of the tables and their filters */
+    double writes_per_entry; /* table bytes written so far, over those that flushes wrote */
 } tree_facts;
 
 typedef struct tree tree;
@@ -35,7 +37,10 @@ struct tree {
     bool is_peer;
 
     void (*put)(tree *self, winnow_slice key, winnow_slice value);
-    void (*flush_and_settle)(tree *self);
+    /* Both wait for the compactions that follow. Settling also ends winnow's filter rebuilds. */
+    void (*flush)(tree *self);
+    void (*settle)(tree *self);
+    void (*keep)(tree *self, const char *dir); /* makes a copy there. NULL for peers. */
 
     void (*begin_sitting)(tree *self, const filter_choice *filter, uint64_t cache_size);
     void (*end_sitting)(tree *self);

@@ -55,9 +55,16 @@ static void put(tree *base, winnow_slice key, winnow_slice value) {
     require(winnow_put(((winnow_tree *)base)->writer, key, value, 0));
 }
 
-static void flush_and_settle(tree *base) {
+static void flush(tree *base) {
+    require(winnow_flush(((winnow_tree *)base)->writer));
+}
+
+static void keep(tree *base, const char *dir) {
+    require(winnow_checkpoint(((winnow_tree *)base)->writer, dir));
+}
+
+static void settle(tree *base) {
     winnow_tree *self = (winnow_tree *)base;
-    require(winnow_flush(self->writer));
     require(winnow_settle(self->writer));
     note_shape(self, self->writer);
 }
@@ -118,7 +125,7 @@ static void learn(tree *base, const lookup_list *lookups) {
         return;
     }
     end_sitting(base);
-    flush_and_settle(base);
+    settle(base);
     open_reader(self);
 }
 
@@ -143,13 +150,17 @@ static counters count(tree *base) {
 }
 
 static tree_facts facts(tree *base) {
-    json_t *totals = handle_totals(((winnow_tree *)base)->reader);
+    const winnow_tree *self = (winnow_tree *)base;
+    const double flushed = number_in(self->totals, "flush_bytes_written");
+    json_t *totals = handle_totals(self->reader);
     const tree_facts found = {number_in(totals, "keys"),
                               number_in(totals, "runs"),
                               number_in(totals, "tables"),
                               number_in(totals, "filter_bytes"),
                               number_in(totals, "filter_budget_bytes"),
-                              number_in(totals, "predicted_wasted_reads")};
+                              number_in(totals, "predicted_wasted_reads"),
+                              number_in(totals, "table_bytes") + number_in(totals, "filter_bytes"),
+                              1 + number_in(self->totals, "compaction_bytes_written") / flushed};
     json_decref(totals);
     return found;
 }
@@ -203,7 +214,9 @@ static winnow_tree *new_tree(const plan *made, const char *dir) {
     winnow_tree *self = must(calloc(1, sizeof *self));
     self->calls = (tree){.engine = "winnow",
                          .put = put,
-                         .flush_and_settle = flush_and_settle,
+                         .flush = flush,
+                         .settle = settle,
+                         .keep = keep,
                          .begin_sitting = begin_sitting,
                          .end_sitting = end_sitting,
                          .learn = learn,

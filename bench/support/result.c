@@ -1,9 +1,11 @@
 /* The envelope of a result, and its four ways out: text, JSON, CSV and HTML. */
 #include "support/result.h"
 
+#include "common/escape.h"
 #include "common/html/html.h"
 #include "common/progress.h"
 #include "support/machine.h"
+#include "support/options.h"
 #include "support/scratch.h"
 
 #include <errno.h>
@@ -38,6 +40,16 @@ static void write_shell_word(FILE *out, const char *word) {
     fputc('\'', out);
 }
 
+void print_shell_word(const char *word) {
+    char *quoted = NULL;
+    size_t size = 0;
+    FILE *out = must(open_memstream(&quoted, &size));
+    write_shell_word(out, word);
+    fclose(out);
+    write_printable(stdout, (winnow_slice){quoted, size});
+    free(quoted);
+}
+
 void result_note_command(int argc, char *const *argv) {
     size_t size = 0;
     FILE *out = must(open_memstream(&command_line, &size));
@@ -54,15 +66,9 @@ uint64_t seed_of(const invocation *call) {
 }
 
 static void add_given_options(const invocation *call, json_t *options) {
-    winnow_report *known = NULL;
-    if (winnow_options_describe(&known) != WINNOW_OK)
-        die("%s", winnow_error());
-    for (size_t row = 0; row < winnow_report_rows(known); row++) {
-        const char *name = winnow_report_find(known, row, "name")->bytes.data;
-        if (option_text(call, name))
-            set_text(options, name, option_text(call, name));
-    }
-    winnow_report_free(known);
+    for (size_t i = 0; option_name(i); i++)
+        if (option_text(call, option_name(i)))
+            set_text(options, option_name(i), option_text(call, option_name(i)));
 }
 
 json_t *result_begin(const invocation *call, const char *benchmark) {

@@ -19,6 +19,9 @@ extern const flag dir_flags[];    /* --dir */
 /* For main alone: notes the command line, which every result quotes. */
 void result_note_command(int argc, char *const *argv);
 
+/* Prints a word quoted for a shell, and safe on a terminal. */
+void print_shell_word(const char *word);
+
 uint64_t seed_of(const invocation *call);
 
 /* A new object: benchmark, version, seed, command, options (those given with -o) and machine.

@@ -21,6 +21,7 @@ enum {
 static const flag timeline_flags[] = {
     {"lookups", "N", "20000", "Absent keys to look up after each step"},
     {"keys", "N", NULL, "How many keys to generate (default 100000)"},
+    {"key-format", "FORMAT", "decimal", "Generated keys: decimal, random or big-endian"},
     {0}};
 
 static const uint64_t DEFAULT_KEYS = 100000;
@@ -101,8 +102,8 @@ static void load(timeline *line, const key_set *keys) {
 
 static int run_timeline(const invocation *call) {
     json_t *result = result_begin(call, "timeline");
-    const lookup_recipe recipe = {
-        .count = flag_count(call, "lookups", 1, 10000000), .absent_percent = 100, .hands = 1};
+    const lookup_recipe recipe = {.count = flag_count(call, "lookups", 1, 10000000),
+                                  .absent_percent = 100};
     key_set keys = key_set_from_flags(call, DEFAULT_KEYS, true);
     timeline line = {.absent = lookups_draw(&keys, &recipe)};
     winnow_options *options = options_for(call, &keys, &line);

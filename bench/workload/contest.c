@@ -6,6 +6,7 @@
 #include "support/kernel_io.h"
 #include "support/machine.h"
 #include "support/notes.h"
+#include "support/options.h"
 #include "support/result.h"
 #include "support/scratch.h"
 #include "workload/summary.h"
@@ -20,40 +21,22 @@ const flag contest_flags[] = {
 
 static const char *const known_engines[] = {"winnow", "leveldb", "rocksdb", "lmdb", NULL};
 
-/* The value given with -o, or else winnow's default. */
-static const char *option_value(const invocation *call, const winnow_report *defaults,
-                                const char *name) {
-    const char *given = option_text(call, name);
-    for (size_t row = 0; given == NULL && row < winnow_report_rows(defaults); row++) {
-        if (strcmp(winnow_report_find(defaults, row, "name")->bytes.data, name) == 0) {
-            given = winnow_report_find(defaults, row, "default")->bytes.data;
-        }
-    }
-    return given != NULL ? given : "";
-}
-
 static engine_settings settings_for_peers(const invocation *call) {
-    winnow_report *defaults = NULL;
-    if (winnow_options_describe(&defaults) != WINNOW_OK) {
-        die("%s", winnow_error());
-    }
-    const char *filter = option_value(call, defaults, "filter");
+    const char *filter = option_in_force(call, "filter");
     engine_settings settings = {
-        .compression = strcmp(option_value(call, defaults, "compression"), "none") != 0,
-        .tiered = strcmp(option_value(call, defaults, "compaction"), "tiered") == 0,
-        .direct_io = strcmp(option_value(call, defaults, "io"), "direct") == 0,
+        .memtable_size = option_number(call, "memtable_size"),
+        .table_size = option_text(call, "table_size") ? option_number(call, "table_size") : 0,
+        .cache_size = option_number(call, "cache_size"),
+        .compression = strcmp(option_in_force(call, "compression"), "none") != 0,
+        .tiered = strcmp(option_in_force(call, "compaction"), "tiered") == 0,
+        .direct_io = strcmp(option_in_force(call, "io"), "direct") == 0,
         .filter = strcmp(filter, "ribbon") == 0 ? ENGINE_FILTER_RIBBON : ENGINE_FILTER_BLOOM};
-    const char *table_size = option_text(call, "table_size");
-    if (!parse_size(option_value(call, defaults, "memtable_size"), &settings.memtable_size) ||
-        (table_size != NULL && !parse_size(table_size, &settings.table_size)) ||
-        !parse_size(option_value(call, defaults, "cache_size"), &settings.cache_size) ||
-        !parse_real(option_value(call, defaults, "filter_bits"), &settings.filter_bits)) {
-        die("write the sizes and filter_bits as plain numbers, such as 64MiB and 10");
+    if (!parse_real(option_in_force(call, "filter_bits"), &settings.filter_bits)) {
+        die("write filter_bits as a plain number, such as 10");
     }
     if (strcmp(filter, "none") == 0 || settings.filter_bits == 0) {
         settings.filter = ENGINE_FILTER_NONE;
     }
-    winnow_report_free(defaults);
     return settings;
 }
 

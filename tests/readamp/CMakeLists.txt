@@ -13,10 +13,10 @@ target_compile_definitions(readamp_runner PUBLIC
     $<$<TARGET_EXISTS:peer_rocksdb>:HAVE_ROCKSDB>)
 add_dependencies(readamp_runner winnow_bench)
 
-foreach(part figures comparisons database manners)
+foreach(part figures comparisons database manners sweep)
     winnow_test(readamp_${part} SOURCES ${part}.c LIBRARIES readamp_runner)
 endforeach()
 winnow_test(timeline SOURCES timeline.c LIBRARIES readamp_runner LABELS seeded)
 
 add_test(NAME quickstart COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/quickstart.sh
-    ${PROJECT_SOURCE_DIR} $<TARGET_FILE:winnow_bench>)
+    ${PROJECT_SOURCE_DIR} $<TARGET_FILE:winnow_bench> $<TARGET_FILE:winnow_command>)

@@ -1,12 +1,14 @@
 /* What readamp compares: runs, absent shares, kinds, allocations, loads and engines. */
 #include "runner.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 START_TEST(each_run_costs_an_absent_key_one_read) {
     static const double runs[] = {1, 2, 7};
     json_t *result = run_bench("readamp --keys 14000 --key-format random --runs 1,2,7 --bits 10 "
-                               "--lookups 2000 --absent 0,100");
+                               "--lookups 2000 --absent 0,100 --allocation uniform");
     ck_assert_uint_eq(rows_in(result, "rows"), 12);
     for (size_t tree = 0; tree < 3; tree++) {
         const json_t *all_present = row_at(result, "rows", 4 * tree);
@@ -25,7 +27,7 @@ END_TEST
 
 START_TEST(every_kind_is_tried_on_one_tree) {
     json_t *result = run_bench("readamp --keys 40000" LIGHT "--runs 2 --lookups 30000 "
-                               "--absent 90 --bits 8 "
+                               "--absent 90 --bits 8 --allocation uniform "
                                "--filter classic,blocked,split_block,cuckoo,quotient,fuse,ribbon");
     ck_assert_uint_eq(rows_in(result, "trees"), 1);
     ck_assert_uint_eq(rows_in(result, "rows"), 8);
@@ -91,14 +93,18 @@ END_TEST
 static void assert_row_is_mean_of_moments(const json_t *result, size_t tree) {
     double filtered = 0;
     double unfiltered = 0;
-    double keys = 0.8 * 30000 - 1;
+    double worst = 0;
+    double keys = 3000;
     for (size_t moment = 0; moment < 5; moment++) {
         const json_t *row = row_at(result, "moments", 5 * tree + moment);
         ck_assert_double_gt(figure(row, "keys"), keys);
         keys = figure(row, "keys");
         filtered += figure(row, "reads_per_absent") / 5;
         unfiltered += figure(row, "reads_per_absent_unfiltered") / 5;
+        worst = fmax(worst, figure(row, "reads_per_absent"));
     }
+    ck_assert_double_eq(figure(row_at(result, "rows", 2 * tree + 1), "reads_per_absent_max"),
+                        worst);
     const json_t *with = row_at(result, "rows", 2 * tree + 1);
     ck_assert_double_eq(keys, 30000);
     ck_assert_str_eq(text_in(with, "filters_are"), "maintained");
@@ -109,7 +115,8 @@ static void assert_row_is_mean_of_moments(const json_t *result, size_t tree) {
     ck_assert_double_gt(filtered, 0);
 }
 
-#define SMALL_YARDSTICK "readamp --yardstick --keys 30000 --lookups 4000 -o memtable_size=128KiB"
+#define SMALL_YARDSTICK                                                                            \
+    "readamp --yardstick --moments 5 --keys 30000 --lookups 20000 -o memtable_size=128KiB"
 
 START_TEST(yardstick_averages_five_moments_of_a_load_for_each_filter) {
     json_t *result = run_bench(SMALL_YARDSTICK);
@@ -148,7 +155,19 @@ START_TEST(yardstick_runs_on_a_peer) {
     assert_within(figure(with, "file_reads"),
                   figure(with, "false_positives") + figure(with, "true_positives"), 0.01);
     assert_within(figure(with, "reads_avoided"), figure(with, "rejected"), 0.05);
+    assert_within(figure(with, "rate"), 0.01, 0.25);
+    assert_within(figure(with, "space_amplification"), 0.7, 0.1);
     json_decref(result);
+}
+END_TEST
+
+START_TEST(a_peer_that_misses_its_rate_is_pointed_out) {
+    const outcome ended =
+        run_shell("'%s' " SMALL_YARDSTICK " --filter blocked --engines leveldb --key-format %s",
+                  BENCH_PROGRAM, _i ? "decimal" : "random");
+    ck_assert_int_eq(ended.status, 0);
+    ck_assert_int_eq(strstr(ended.text, "hash may be weak") != NULL, _i);
+    free(ended.text);
 }
 END_TEST
 
@@ -162,5 +181,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, by_reads_follows_a_moving_hot_range, 0, 2);
     tcase_add_test(tests, yardstick_averages_five_moments_of_a_load_for_each_filter);
     tcase_add_loop_test(tests, yardstick_runs_on_a_peer, 0, sizeof PEERS / sizeof *PEERS - 1);
+    if (PEERS[0] && strcmp(PEERS[0], "leveldb") == 0)
+        tcase_add_loop_test(tests, a_peer_that_misses_its_rate_is_pointed_out, 0, 2);
     return suite;
 }

@@ -28,14 +28,16 @@ static void assert_counts_add_up(const json_t *row) {
 }
 
 START_TEST(ten_bits_avoid_nearly_all_reads_for_absent_keys) {
-    static const char *const sources[] = {"--keys 150000 --key-format decimal",
-                                          "--keys 150000 --key-format big-endian --key-size 8",
-                                          "--runs 5 --keys-from " WORD_LIST};
+    static const char *const sources[] = {
+        "--keys 150000 --key-format decimal -o compaction=tiered",
+        "--keys 150000 --key-format big-endian --key-size 8 -o level0_trigger=8",
+        "--runs 5 --keys-from " WORD_LIST};
     json_t *result =
-        run_bench("readamp %s" LIGHT "--bits 10 --lookups 80000 --absent 90", sources[_i]);
+        run_bench("readamp %s" LIGHT "--bits 10 --lookups 80000 --absent 90 --allocation uniform",
+                  sources[_i]);
     const json_t *without = row_at(result, "rows", 0);
     const json_t *with = row_at(result, "rows", 1);
-    ck_assert_double_ge(figure(row_at(result, "trees", 0), "runs"), 4);
+    ck_assert_double_ge(figure(without, "runs"), 4);
     ck_assert_double_ge(figure(without, "reads_per_absent"), 3.9);
     ck_assert_str_eq(text_in(with, "allocation"), "uniform");
     assert_within(figure(with, "bits_per_key"), 10, 0.02);
@@ -95,7 +97,7 @@ END_TEST
 
 START_TEST(a_rejection_of_a_cached_block_is_no_avoided_read) {
     json_t *result = run_bench("readamp --keys 2000 --lookups 20000 --bits 10 --absent 100 "
-                               "--cache 64MiB");
+                               "--cache 64MiB --runs 3");
     const json_t *with = row_at(result, "rows", 1);
     ck_assert_double_gt(figure(with, "rejected"), 50000);
     ck_assert_double_lt(figure(with, "reads_avoided"), 10);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # tools/quickstart on a machine without apt: it names what is missing, and falls back to the sample.
-# The build is stood in for by the program already built. Usage: quickstart.sh SOURCE WINNOW_BENCH
+# The programs already built stand in for the build. Usage: quickstart.sh SOURCE WINNOW_BENCH WINNOW
 set -euo pipefail
 
 root=$(mktemp -d)
@@ -9,7 +9,8 @@ mkdir -p "$root/tools" "$root/build/bin" "$root/path"
 cp -r "$1/tools/quickstart" "$1/tools/scripts" "$root/tools"
 ln -s "$1/data" "$root/data"
 ln -s "$2" "$root/build/bin/winnow-bench"
-for program in bash dirname mkdir nproc tail; do
+ln -s "$3" "$root/build/bin/winnow"
+for program in bash dirname mkdir nproc rm tail; do
     ln -s "$(command -v "$program")" "$root/path"
 done
 ln -s "$(type -P true)" "$root/path/cmake"
@@ -33,5 +34,18 @@ expect() {
 }
 
 expect liblz4-dev 2 'missing.*liblz4-dev'
-expect wamerican-insane 0 'missing.*wamerican-insane' 'Keys: .*data/words.txt' \
+expect wamerican-insane 0 'missing.*wamerican-insane' 'readamp on .*data/words.txt' \
     'blocked uniform 10' 'blocked by_size 10' 'ribbon by_size 10' '^At [0-9.]* bits per key.* avoided '
+
+# A second run replaces the database. Its result fits one screen, and its last line is a command.
+cd "$root"
+screen=$(MISSING=wamerican-insane PATH=$root/path tools/quickstart --lookups 2000 2>/dev/null)
+if (($(wc -l <<<"$screen") > 26 || $(wc -L <<<"$screen") > 100)); then
+    printf 'with four lines of progress, this is more than 30 lines of 100 columns:\n%s\n' "$screen"
+    exit 1
+fi
+runs=$(eval "$(tail -n 1 <<<"$screen") --json" | grep '"run":' | sort -u | wc -l)
+if ((runs < 2)); then
+    echo "the database that was kept has $runs runs"
+    exit 1
+fi

@@ -111,6 +111,9 @@ START_TEST(every_step_marks_what_changed) {
               _i == 0 ? "leveled" : "tiered");
     browser_open("tree.html", DESKTOP);
     assert_page(RESULT("timeline") ".steps.some(step => step.removed.length > 0)", "true");
+    assert_page("$$('.event').length === " RESULT(
+                    "timeline") ".steps.filter(step => step.event === 'compaction').length",
+                "true");
     assert_page(
         RESULT(
             "timeline") ".steps.filter((step, i) => { "
@@ -227,6 +230,73 @@ START_TEST(figures_are_reached_by_mouse_touch_and_keys) {
 }
 END_TEST
 
+#define TINY "--lookups 500 --value-size 8 -o memtable_size=16KiB "
+
+START_TEST(a_sweep_overlays_its_series_beside_the_model) {
+    output_of("winnow-bench sweep " TINY "--keys 1500 --vary compaction=leveled,tiered "
+              "--vary size_ratio=2,4 --json >a && "
+              "winnow-bench sweep " TINY "--keys 500 --vary filter=blocked,ribbon --json >b && "
+              "winnow-bench plan --json >c && winnow-bench report a b c --report sweep.html");
+    for (device kind = DESKTOP; kind <= PHONE; kind++) {
+        browser_open("sweep.html", kind);
+        assert_sound();
+        assert_page("$$('section[id] figure').map(node => node.dataset.chart)",
+                    "sweep,lookup-update,sweep,plan");
+        assert_page("[...$('#result-1 .legend').children].map(node => node.textContent).join(';')",
+                    "blocked, uniform, leveled;blocked, by_size, leveled;"
+                    "blocked, uniform, tiered;blocked, by_size, tiered;model");
+        assert_page("$('#result-1 h3').textContent", "Wasted reads against size ratio");
+    }
+}
+END_TEST
+
+START_TEST(separate_results_are_overlaid_along_what_differs) {
+    output_of("for n in 500 1000 4000; do winnow-bench readamp " TINY
+              "--bits 10 --keys $n --json >$n; done; "
+              "winnow-bench report 500 1000 4000 5.json 5.json --report both.html");
+    browser_open("both.html", DESKTOP);
+    assert_sound();
+    assert_page("$$('.overlay h3').map(node => node.textContent)",
+                "Wasted reads against keys,Speed beside the peers");
+    assert_contains(browser_ask("$('.overlay figcaption').textContent"), "keys 500 to keys 4K");
+}
+END_TEST
+
+/* The file is caught on its way to the download, and read back as XML. */
+START_TEST(a_chart_saves_as_svg_that_needs_no_page) {
+    browser_open("all.html", DESKTOP);
+    browser_ask("void (URL.createObjectURL = file => { window.saved = file; return '#'; })");
+    browser_ask(
+        "void (HTMLAnchorElement.prototype.click = function () { window.name = this.download; })");
+    browser_touch("[data-chart=reads-per-bit] .save");
+    assert_page("saved.text().then(text => { const file = new DOMParser().parseFromString(text, "
+                "'image/svg+xml'); "
+                "return [name, file.documentElement.tagName, text.includes('var('), "
+                "text.includes('ribbon, by_size'), file.querySelectorAll('path').length === "
+                "$$('[data-chart=reads-per-bit] path').length]; })",
+                "reads-per-bit.svg,svg,false,true,true");
+}
+END_TEST
+
+static void type_key(const char *key) {
+    char script[200];
+    snprintf(script, sizeof script,
+             "$('input').value = '%s', $('input').dispatchEvent(new Event('input'))", key);
+    browser_ask(script);
+}
+
+START_TEST(a_typed_key_shows_its_probes) {
+    open_map((int[]){2, 5}, 2, DESKTOP);
+    type_key("06\\\\x300000");
+    assert_page("$$('.built').map(node => node.dataset.table)", "2,6");
+    assert_contains(browser_ask("$('.probes').textContent"), "probes 2 of 7 tables");
+    type_key("zebra");
+    assert_contains(browser_ask("$('.probes').textContent"), "no probe");
+    type_key("");
+    assert_page("[$$('.built, .unprobed').length, $('.probes').textContent]", "0,");
+}
+END_TEST
+
 START_TEST(a_broken_result_spares_the_others) {
     output_of("echo '{\"benchmark\": \"readamp\"}' | winnow-bench report - 3.json --report b.html");
     browser_open("b.html", DESKTOP);
@@ -247,6 +317,10 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, the_map_takes_no_table_one_and_two_thousand, DESKTOP, PHONE + 1);
     tcase_add_test(tests, the_map_is_to_the_scale_of_the_data);
     tcase_add_test(tests, figures_are_reached_by_mouse_touch_and_keys);
+    tcase_add_test(tests, a_sweep_overlays_its_series_beside_the_model);
+    tcase_add_test(tests, separate_results_are_overlaid_along_what_differs);
+    tcase_add_test(tests, a_chart_saves_as_svg_that_needs_no_page);
+    tcase_add_test(tests, a_typed_key_shows_its_probes);
     tcase_add_test(tests, a_broken_result_spares_the_others);
     suite_add_tcase(suite, tests);
     return suite;

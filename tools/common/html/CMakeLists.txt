@@ -1,8 +1,8 @@
 # The page's files, as the template that html.c fills.
 
 # In the order in which they run: each uses only those before it.
-set(scripts format.js dom.js scale.js plot.js lines.js bars.js keys.js map.js
-    readamp.js filters.js workloads.js timeline.js main.js)
+set(scripts format.js dom.js figure.js scale.js plot.js lines.js bars.js keys.js map.js
+    readamp.js sweep.js filters.js workloads.js timeline.js main.js)
 
 set(page ${CMAKE_CURRENT_SOURCE_DIR}/page)
 list(JOIN scripts "," script_names)

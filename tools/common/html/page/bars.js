@@ -1,13 +1,15 @@
 /* A chart of horizontal bars in named groups.
 
-   It takes {title, x, groups}: an axis as in lines.js, and a list of {name, bars}. A bar is
+   It takes {title, x, groups}: an axis as in lines.js, and a list of {name, bars}.
+   `nameLength` lets names be longer where there is room. A bar is
    {name, style, value, label}, optionally with a range (`low`, `high`) and `facts`. */
 
 const BAR = {height: 16, pitch: 21, heading: 26};
 
 function drawBars(chart, width) {
     const bars = chart.groups.flatMap(group => group.bars);
-    const left = labelWidth(bars.map(bar => shorten(bar.name, 16))) + 10;
+    const room = clamp(Math.floor(width / 24), 16, chart.nameLength ?? 16);
+    const left = labelWidth(bars.map(bar => shorten(bar.name, room))) + 10;
     const right = width - Math.max(20, labelWidth(bars.map(bar => bar.label)) + 8);
     const scale = linearScale(
         bars.map(bar => bar.high ?? bar.value),
@@ -29,7 +31,7 @@ function drawBars(chart, width) {
         );
         for (const bar of group.bars) {
             const box = {x: left, y, width: Math.max(1, x(bar.value) - left), height: BAR.height};
-            shapes.push(drawBar(bar, box, x));
+            shapes.push(drawBar({...bar, name: shorten(bar.name, room)}, box, x));
             targets.push([
                 {...box, describe: () => ({title: `${group.name}: ${bar.name}`, facts: bar.facts})},
             ]);
@@ -46,7 +48,7 @@ function drawBars(chart, width) {
 function drawBar(bar, box, x) {
     const middle = middleOf(box).y;
     return [
-        label(box.x - 8, middle + 4, shorten(bar.name, 16), "end"),
+        label(box.x - 8, middle + 4, bar.name, "end"),
         svg("rect", {...box, fill: bar.style.colour}),
         bar.high > bar.low &&
             svg("path", {

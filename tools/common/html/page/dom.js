@@ -59,15 +59,3 @@ function folded(summary, build) {
     details.addEventListener("toggle", () => details.append(build()), {once: true});
     return details;
 }
-
-/* Every chart is one of these: what it is, how to read it, the drawing, and what it shows. */
-function figure({name, title, guide, content, sentence}) {
-    return html(
-        "figure",
-        {"data-chart": name},
-        html("h3", {}, title),
-        note(guide),
-        content,
-        html("figcaption", {}, sentence),
-    );
-}

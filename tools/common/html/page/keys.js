@@ -13,6 +13,13 @@ const hexOf = text =>
    it in hex. Hex sorts as the bytes do, which JavaScript's own strings do not. */
 const keyBytes = (table, end) => table[`${end}_hex`] ?? hexOf(table[end] ?? "");
 
+/* A typed key in hex. It may use the escapes that keys are shown with: \xNN and \\. */
+const typedKeyBytes = text =>
+    text
+        .split(/(\\x[0-9a-f]{2}|\\\\)/i)
+        .map((part, i) => (i % 2 === 0 ? hexOf(part) : part.slice(2).toLowerCase() || "5c"))
+        .join("");
+
 function keyText(table, end) {
     if (`${end}_hex` in table) return table[end];
     return table[end] ? visible(table[end].replaceAll("\\", "\\\\")) : "(the empty key)";

@@ -1,8 +1,10 @@
 /* A chart of points joined by lines.
 
-   An axis is {title, format}; y may be `log`, and x `whole`. A series is {name, style, points}, with a
-   style from seriesStyle() and, if it is a model rather than a measurement, `dash`. A point is
-   {x, y}, optionally with an interval (`low`, `high`) and `facts` to show when it is picked. */
+   An axis is {title, format}; either may be `log`, and x `whole`. A series is
+   {name, style, points}, with a style from seriesStyle() and, if it is a model rather than a
+   measurement, `dash`. A point is {x, y}, optionally with a `label`, an interval (`low`, `high`) and
+   `facts` to show when it is picked. Intervals are whiskers, or one shaded `band`.
+   A line joins its points by their `order`, or else by x. */
 
 const DASH = {predicted: "6 4", bound: "2 4", level: "12 3 2 3"};
 const MARKERS = [
@@ -56,7 +58,7 @@ function legend(entries) {
                     stroke(series, "M0 6h26"),
                     hasMarkers(series) && marker(series, 13, 6),
                 ),
-                series.name,
+                html("span", {}, series.name),
             ),
         ),
     );
@@ -71,7 +73,7 @@ function frame(chart, points, width, height) {
     const yScale = chart.y.log ? logScale(heights, 8) : linearScale(heights, height / 60);
     const left = labelWidth(yScale.ticks.map(tick => tickText(chart.y, tick))) + 10;
     const [right, top, bottom] = [width - 20, 30, height - 44];
-    const xScale = linearScale(
+    const xScale = (chart.x.log ? sampledScale : linearScale)(
         points.map(point => point.x),
         Math.max(5, (right - left) / 80),
         {whole: chart.x.whole, tight: true},
@@ -99,13 +101,26 @@ function drawSeries(chart, series, {x, y}) {
     const line = series.points
         .filter(point => !offScale(point))
         .map(point => `${x(point.x)} ${y(point.y)}`);
+    const ranged = series.band
+        ? series.points.filter(point => isNumber(point.high) && !offScale({y: point.low}))
+        : [];
+    const edge = end => ranged.map(point => `${x(point.x)} ${y(point[end])}`);
+    const shaded = ranged.length > 1;
     return [
+        shaded &&
+            svg("path", {
+                d: `M${[...edge("high"), ...edge("low").reverse()].join("L")}z`,
+                fill: series.style.colour,
+                "fill-opacity": 0.1,
+            }),
         line.length > 1 && stroke(series, `M${line.join("L")}`),
         /* A model known at one place only is a short level stroke. */
         line.length === 1 && series.dash && stroke(series, `M${line[0]}m-11 0h22`),
         hasMarkers(series) &&
             series.points.map(point => [
-                isNumber(point.high) &&
+                point.label && label(x(point.x), y(point.y) - 9, point.label, "middle"),
+                !shaded &&
+                    isNumber(point.high) &&
                     stroke(series, `M${x(point.x)} ${y(point.low)}V${y(point.high)}`),
                 marker(series, x(point.x), y(point.y), offScale(point)),
             ]),
@@ -137,22 +152,31 @@ function drawLines(chart, width) {
     const cursor =
         chart.cursor &&
         svg("path", {class: "mark", d: `M${axes.x(chart.cursor())} ${axes.top}V${axes.bottom}`});
+    const events = (chart.events?.at ?? []).map(at =>
+        fill(
+            stroke(chart.events, `M${axes.x(at)} ${axes.top}V${axes.bottom}`),
+            {class: "event"},
+            [],
+        ),
+    );
+    const lines = chart.series.map(series => drawSeries(chart, series, axes));
     return {
         height,
-        shapes: [axes.shapes, chart.series.map(series => drawSeries(chart, series, axes)), cursor],
+        shapes: [axes.shapes, events, lines, cursor],
         targets: chart.series
             .filter(series => !series.dash)
             .map(series => series.points.map(point => target(series, point))),
     };
 }
 
-/* Takes {title, x, y, series}, and optionally `height` and cursor(), the x to draw a rule at.
-   A series without a name stays out of the legend. */
+/* Takes {title, x, y, series}, and optionally `height`; cursor(), the x to draw a rule at; and
+   `events`, a {name, style, dash, at} that is marked at each x in `at`. `modelName` is what the
+   legend calls the dashed lines. A series without a name stays out of the legend. */
 function linePlot(chart) {
     const drawable = points =>
         sorted(
             points.filter(point => isNumber(point.x) && isNumber(point.y)),
-            point => point.x,
+            point => point.order ?? point.x,
         );
     const series = chart.series
         .map(each => ({...each, points: drawable(each.points)}))
@@ -160,9 +184,10 @@ function linePlot(chart) {
     const plot = new Plot(chart.title, width => drawLines({...chart, series}, width));
     const named = series.filter(each => each.name);
     const models = series.some(each => !each.name && each.dash === DASH.predicted)
-        ? [{name: "predicted", style: NEUTRAL, dash: DASH.predicted}]
+        ? [{name: chart.modelName ?? "predicted", style: NEUTRAL, dash: DASH.predicted}]
         : [];
-    return {plot, nodes: [series.length > 1 && legend([...named, ...models]), plot.node]};
+    const entries = [...named, ...models, chart.events].filter(Boolean);
+    return {plot, nodes: [series.length > 1 && legend(entries), plot.node]};
 }
 
 const lineFigure = chart => figure({...chart, content: linePlot(chart).nodes});

@@ -2,12 +2,20 @@
 
 const SECTIONS = new Map([
     ["readamp", {title: "Read amplification", draw: readampFigures}],
+    ["sweep", {title: "Sweep", draw: sweepFigures}],
+    ["plan", {title: "Plan", draw: planFigure}],
     ["filters", {title: "Filters on their own", draw: filtersFigures}],
     ["run", {title: "Workloads", draw: workloadFigures}],
     ["replay", {title: "A replayed trace", draw: workloadFigures}],
     ["timeline", {title: "Timeline of a load", draw: timelineFigures}],
     [undefined, {title: "Tables", draw: result => mapFigure(result.tables)}],
 ]);
+
+/* Results of one family are also drawn together, ahead of their own sections. */
+const OVERLAYS = [
+    {title: "Reads, overlaid", members: ["readamp", "sweep"], draw: overlaidReads},
+    {title: "Workloads, overlaid", members: ["run", "replay"], draw: overlaidWorkloads},
+];
 
 const isObject = value => value !== null && typeof value === "object";
 
@@ -69,12 +77,9 @@ function origin({command, database, version, seed, machine, file_system}) {
 }
 
 /* A result that was edited, or comes from another version, must not take the others with it. */
-function chartsOf(result) {
+function chartsOf(draw, result) {
     try {
-        return (
-            SECTIONS.get(result.benchmark)?.draw(result) ??
-            note("There is no chart for this result.")
-        );
+        return draw?.(result) ?? note("There is no chart for this result.");
     } catch (error) {
         return html("p", {class: "failure"}, `This result could not be drawn: ${error.message}`);
     }
@@ -93,7 +98,7 @@ function section(result, id, title) {
         html("h2", {}, title),
         origin(result),
         result.summary && html("p", {}, visible(result.summary)),
-        chartsOf(result),
+        chartsOf(SECTIONS.get(result.benchmark)?.draw, result),
         remarks.length > 0 &&
             html(
                 "ul",
@@ -101,6 +106,23 @@ function section(result, id, title) {
                 remarks.map(text => html("li", {}, visible(text))),
             ),
         appendix(result),
+    );
+}
+
+function overlaySection({title, members, draw}, results) {
+    const family = results.filter(result => members.includes(result.benchmark));
+    const commands = family.map(result =>
+        html("li", {}, html("code", {}, visible(result.command ?? result.benchmark))),
+    );
+    return (
+        family.length > 1 &&
+        html(
+            "section",
+            {class: "overlay"},
+            html("h2", {}, title),
+            html("ol", {class: "note"}, commands),
+            chartsOf(draw, family),
+        )
     );
 }
 
@@ -119,6 +141,7 @@ function layOut(results) {
                 titles.map((title, i) => html("a", {href: `#result-${i + 1}`}, title)),
             ),
         note("Point at a chart or tap it for its figures, or tab to it and use the arrow keys."),
+        OVERLAYS.map(overlay => overlaySection(overlay, results)),
         results.map((result, i) => section(result, `result-${i + 1}`, titles[i])),
     ]);
     Plot.fitAll();

@@ -160,6 +160,53 @@ function mapSentence(tables) {
     return `${shape} The predicted false-positive rate is ${listed(ends.map(onLevel))}. ${observed}`;
 }
 
+/* A lookup probes the tables whose range holds the key. The page has no filter's bits, so it can
+   give only the chance of each answer. */
+function probesOf(probed, tables) {
+    if (probed.length === 0) return note("No table's range holds this key, so it costs no probe.");
+    const rateOf = table => (isFiltered(table) ? table.predicted_rate : 1);
+    return [
+        html(
+            "p",
+            {},
+            `A lookup for this key probes ${number(probed.length)} of ${count(tables.length, "table")}, ` +
+                "newest first, and stops at one that has it. If none does, it can expect to waste " +
+                `${number(sum(probed, rateOf))} reads. The command "winnow explain" shows what each filter answers.`,
+        ),
+        grid(
+            ["table", "level", "keys", "bits per key", "chance of a wasted read"],
+            probed.map(table => [
+                table.table,
+                table.level,
+                number(table.keys),
+                number(table.filter_bits_per_key),
+                percent(rateOf(table)),
+            ]),
+        ),
+    ];
+}
+
+/* A box to type a key into. Calls onChange with the tables probed, or undefined for no key. */
+function keyBox(tables, onChange) {
+    const input = html("input", {
+        type: "text",
+        "aria-label": "Key",
+        placeholder: "Type a key to see its probes (\\xNN for any byte)",
+        spellcheck: false,
+    });
+    const answer = html("div", {class: "probes", "aria-live": "polite"});
+    input.addEventListener("input", () => {
+        const key = typedKeyBytes(input.value);
+        const holds = table =>
+            keyBytes(table, "smallest") <= key && key <= keyBytes(table, "largest");
+        const probed = key ? tables.filter(holds) : undefined;
+        answer.replaceChildren();
+        fill(answer, {}, [probed && probesOf(probed, tables)]);
+        onChange(probed);
+    });
+    return {input, answer};
+}
+
 function mapFigure(tables, guide) {
     const heading = {name: "map", title: "Map of the tree"};
     if (tables.length === 0) {
@@ -173,21 +220,36 @@ function mapFigure(tables, guide) {
         run.every(
             (table, i) => i === 0 || keyBytes(run[i - 1], "largest") <= keyBytes(table, "smallest"),
         );
-    const scale =
-        inBytewiseOrder(tables) && lanes.every(ascending) ? keyScale(tables) : listedScale(lanes);
+    const bytewise = inBytewiseOrder(tables) && lanes.every(ascending);
+    const scale = bytewise ? keyScale(tables) : listedScale(lanes);
     const colourBy = html(
         "select",
         {"aria-label": "Colour"},
         html("option", {value: "predicted_rate"}, "Colour by predicted rate"),
         html("option", {value: "observed_rate"}, "Colour by observed rate (grey: no probes)"),
     );
-    const look = table => ({fill: rateColour(isFiltered(table) ? table[colourBy.value] : 1)});
+    let probed;
+    const look = table => ({
+        fill: rateColour(isFiltered(table) ? table[colourBy.value] : 1),
+        class: probed && (probed.includes(table) ? "built" : "unprobed"),
+    });
     const plot = new Plot(heading.title, width => drawMap(lanes, scale, width, look));
     colourBy.addEventListener("change", () => plot.redraw());
+    const key =
+        bytewise &&
+        keyBox(tables, found => {
+            probed = found;
+            plot.redraw();
+        });
     return figure({
         ...heading,
         guide: `Each box is a table. A lookup goes down the map and probes the boxes that it crosses. ${guide ?? ""}`,
-        content: [plot.node, rateLegend(), html("div", {class: "controls"}, colourBy)],
+        content: [
+            plot.node,
+            rateLegend(),
+            html("div", {class: "controls"}, colourBy, key.input),
+            key.answer,
+        ],
         sentence: mapSentence(tables),
     });
 }

@@ -30,16 +30,26 @@ const CONDITIONS = {
     hot_at_percent: {hold: least, say: at => `the hot range at ${number(at)}%`},
 };
 
-/* The rows in which only the filter and `free` vary, and the conditions that they share. */
-function holdStill(allRows, free, holdRuns = most) {
+const RANGE_GUIDE = "A line is the mean over the tree's cycle, and its shading is the range.";
+const hasRange = rows => rows.some(row => row.reads_per_absent_min < row.reads_per_absent_max);
+const rangeOf = (row, field) => ({low: row[`${field}_min`], high: row[`${field}_max`]});
+
+/* The rows in which only the conditions in `free` vary, and words for those that were held. */
+function holdConditions(allRows, free) {
     let rows = allRows;
     const said = [];
     for (const [field, {hold, say}] of Object.entries(CONDITIONS)) {
         const value = hold(rows.map(row => row[field]).filter(isNumber), Number);
-        if (field === free || value === undefined) continue;
+        if (free.includes(field) || value === undefined) continue;
         rows = rows.filter(row => (row[field] ?? value) === value);
         said.push(say(value));
     }
+    return {rows, said};
+}
+
+/* The rows in which only the filter and `free` vary, and the conditions that they share. */
+function holdStill(allRows, free, holdRuns = most) {
+    let {rows, said} = holdConditions(allRows, [free]);
     if (free !== "runs") {
         rows = groups(rows, row => `${fullName(row)}/${row[free]}`).map(([, same]) =>
             holdRuns(same, row => row.runs),
@@ -125,9 +135,11 @@ function bitsFigure(allRows) {
         {
             name,
             style: seriesStyle(i),
+            band: true,
             points: members.map(row => ({
                 x: trueBits(row),
                 y: row.reads_per_absent,
+                ...rangeOf(row, "reads_per_absent"),
                 facts: lookupFacts(row),
             })),
         },
@@ -135,7 +147,9 @@ function bitsFigure(allRows) {
     return lineFigure({
         name: "reads-per-bit",
         title: "Wasted reads against filter memory",
-        guide: `Lower is better. ${conditions}`,
+        guide:
+            "The file reads that a lookup for an absent key wastes, as the filters get more memory. " +
+            `${hasRange(rows) ? RANGE_GUIDE : ""} ${conditions}`,
         x: {title: "filter bits per key"},
         y: READS_PER_ABSENT,
         series: [...series, ...bitsBounds(rows)],
@@ -183,7 +197,7 @@ function paybackSentence(rows) {
         : ` The filter saves no time at ${listed(losses)} absent.`;
 }
 
-function trendFigure(allRows, {x, y, holdRuns, more = () => "", ...heading}) {
+function trendFigure(allRows, {x, y, shows, holdRuns, more = () => "", ...heading}) {
     const held = holdStill(
         allRows.filter(row => isNumber(row[x.field]) && isNumber(row[y.field])),
         x.field,
@@ -226,7 +240,7 @@ function trendFigure(allRows, {x, y, holdRuns, more = () => "", ...heading}) {
         x,
         y,
         series,
-        guide: `Lower is better. ${held.conditions}`,
+        guide: `${shows} ${held.conditions}`,
         sentence: trendSentence(lines, x, y) + more(held.rows),
     });
 }
@@ -242,6 +256,7 @@ const TRENDS = [
     {
         name: "runs",
         title: "Wasted reads against the number of runs",
+        shows: "An absent key probes every run, so more runs waste more reads.",
         y: READS_PER_ABSENT,
         x: {
             field: "runs",
@@ -253,12 +268,14 @@ const TRENDS = [
     {
         name: "absent-share",
         title: "Reads against the share of absent keys",
+        shows: "A present key costs at least one read, while a filter can spare an absent key all.",
         x: ABSENT_SHARE,
         y: READS_PER_LOOKUP,
     },
     {
         name: "absent-share-time",
         title: "Time against the share of absent keys",
+        shows: "A filter pays only where the reads that it saves take longer than its probes.",
         x: ABSENT_SHARE,
         y: TIME_PER_LOOKUP,
         holdRuns: least /* where a filter is the likeliest not to pay */,
@@ -267,6 +284,7 @@ const TRENDS = [
     {
         name: "cache",
         title: "Reads against the size of the block cache",
+        shows: "The reads that filters still save when a cache holds some of the blocks.",
         y: READS_PER_LOOKUP,
         x: {
             field: "cache_mib",
@@ -276,12 +294,10 @@ const TRENDS = [
     },
 ];
 
+const chartRow = row => ({bits: row.bits_per_key, ...row, cache_mib: row.cache_bytes / 2 ** 20});
+
 function readampFigures(result) {
-    const rows = result.rows.map(row => ({
-        bits: row.bits_per_key,
-        ...row,
-        cache_mib: row.cache_bytes / 2 ** 20,
-    }));
+    const rows = result.rows.map(chartRow);
     const mapped = rows[result.tables_row];
     const trends = TRENDS.map(trend => trendFigure(rows, trend)).filter(Boolean);
     const comparesFilters = distinct(rows.filter(row => !isBaseline(row)).map(fullName)).length > 1;

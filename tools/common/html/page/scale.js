@@ -36,3 +36,14 @@ function logScale(values, tickCount) {
     const share = value => Math.log(Math.max(value, foot) / foot) / Math.log(ticks.at(-1) / foot);
     return {ticks, share};
 }
+
+/* Logarithmic from the least value to the largest, with a tick at each value that has room. */
+function sampledScale(values, tickCount) {
+    const all = sorted(distinct(values), Number);
+    const share = value => Math.log(value / all[0]) / Math.log(all.at(-1) / all[0]);
+    const ticks = [all[0]];
+    for (const value of all) {
+        if (share(value) - share(ticks.at(-1)) > 0.6 / tickCount) ticks.push(value);
+    }
+    return {ticks, share};
+}

@@ -98,6 +98,12 @@ function wastedReadsFigure(steps, currentStep) {
         ...heading,
         height: 240,
         cursor: currentStep,
+        events: {
+            name: "compaction",
+            style: seriesStyle(2),
+            dash: DASH.bound,
+            at: steps.filter(step => step.event === "compaction").map(step => step.step),
+        },
         x: {title: "step", whole: true},
         y: {title: "file reads per absent key"},
         series: [
@@ -122,7 +128,9 @@ function wastedReadsFigure(steps, currentStep) {
         plot,
         node: figure({
             ...heading,
-            guide: "The upright line is the step shown below.",
+            guide:
+                "The reads that an absent key wastes after each step: a flush adds a run, and a " +
+                "compaction merges runs. The solid upright line is the step shown below.",
             content: nodes,
             sentence,
         }),
@@ -204,6 +212,7 @@ function timelineFigures({steps}) {
         figure({
             name: "stepper",
             title: "Step by step",
+            guide: "The tables before and after one step, coloured by their false-positive rate.",
             sentence,
             content: [controls.node, panes, rateLegend()],
         }),

@@ -69,7 +69,7 @@ function throughputFigure(rows) {
     const hasPeers = workloads.some(([, members]) => members.length > 1);
     const bar = (row, unit) => ({
         name: row.engine,
-        style: engineStyle(row.engine),
+        style: row.style ?? engineStyle(row.engine),
         label: `${compact(row.ops_per_second)}/s`,
         value: row.ops_per_second / unit,
         facts: workloadFacts(row),
@@ -83,7 +83,7 @@ function throughputFigure(rows) {
     return barFigure({
         name: "peers",
         title: hasPeers ? "Speed beside the peers" : "Speed by workload",
-        guide: "Longer is better. A bar is the median, labelled in operations a second; a whisker spans the repeats.",
+        guide: "How fast each engine ran each workload. A bar is the median, labelled in operations a second; a whisker spans the repeats.",
         x: hasPeers
             ? {title: "speed, as a share of the fastest engine's", format: percent}
             : {title: "operations a second", format: compact},
@@ -98,4 +98,15 @@ function throughputFigure(rows) {
 function workloadFigures(result) {
     const rows = result.results.filter(row => row.ops_per_second > 0);
     return rows.length > 0 && throughputFigure(rows);
+}
+
+function overlaidWorkloads(results) {
+    const rows = results.flatMap((result, i) =>
+        result.results.map(row => ({
+            ...row,
+            engine: `${row.engine} (${i + 1})`,
+            style: seriesStyle(i),
+        })),
+    );
+    return workloadFigures({results: rows});
 }
