@@ -1,9 +1,9 @@
 # libwinnow_filter. The engine embeds the same objects, so that libwinnow stands alone.
 add_library(winnow_filter_objects OBJECT
     build.c filter.c format.c handle.c hash.c kinds.c sizing.c solver.c
-    avx2.c bloom.c partition.c
-    blocked.c classic.c counting.c cuckoo.c fuse.c none.c quotient.c ribbon.c scalable.c
-    split_block.c)
+    avx2.c bloom.c counters.c gaps.c partition.c
+    blocked.c bloomier.c classic.c compressed.c counting.c cuckoo.c d_left.c fuse.c golomb.c none.c
+    quotient.c ribbon.c scalable.c spectral.c split_block.c)
 winnow_strict(winnow_filter_objects)
 
 add_library(winnow_filter STATIC $<TARGET_OBJECTS:winnow_filter_objects>)

@@ -22,6 +22,13 @@ static inline uint64_t rehash(uint64_t hash, uint64_t seed) {
     return mix(hash + (seed + 1) * GOLDEN);
 }
 
+/* The two halves of a 128-bit product, XORed. A cheaper mix, for numbers that are already random.
+ */
+static inline uint64_t folded_product(uint64_t hash, uint64_t multiplier) {
+    uint128 product = (uint128)hash * multiplier;
+    return (uint64_t)(product >> 64) ^ (uint64_t)product;
+}
+
 /* A number below `limit`, from the hash's high bits and without a division. */
 static inline uint64_t scale(uint64_t hash, uint64_t limit) {
     return (uint64_t)(((uint128)hash * limit) >> 64);

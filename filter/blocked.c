@@ -77,42 +77,22 @@ static winnow_filter_status build(winnow_filter *filter, const uint64_t *hashes,
     return add_all(filter, hashes, count, add, prefetch);
 }
 
-/* The exact model of one probe of one block: clear[j] is the chance that j of the distinct bits
- * which the probe tests are still clear. So clear[0] is the block's rate. */
-typedef struct {
-    unsigned k;
-    double clear[WINNOW_FILTER_MAX_K + 2];
-} probe_model;
-
-/* In an empty block all of them are clear, and there are fewer than k if places coincide. */
-static probe_model model_of_empty_block(unsigned k) {
-    probe_model model = {.k = k, .clear = {1}};
-    for (unsigned place = 1; place <= k; place++) {
-        for (unsigned j = place; j > 0; j--) {
-            model.clear[j] =
-                (model.clear[j] * j + model.clear[j - 1] * (BLOCK_BITS - j + 1)) / BLOCK_BITS;
-        }
-        model.clear[0] = 0;
-    }
-    return model;
-}
-
-/* Each of the key's places hits one of j clear bits with chance j / 512. */
 static double model_add_key(void *block) {
     probe_model *model = block;
-    double *clear = model->clear;
-    /* A block that is as good as full stays so, and the work would be on denormal numbers. */
-    for (unsigned place = 0; place < model->k && clear[0] < 1 - 1e-12; place++) {
-        for (unsigned j = 0; j <= model->k; j++) {
-            clear[j] = (clear[j] * (BLOCK_BITS - j) + clear[j + 1] * (j + 1)) / BLOCK_BITS;
-        }
+    for (unsigned place = 0; place < model->k; place++) {
+        winnow_bloom_model_set(model, BLOCK_BITS);
     }
-    return clear[0];
+    return model->clear[0];
 }
 
 static double rate(const filter_shape *shape, uint64_t keys) {
-    probe_model model = model_of_empty_block(shape->k);
-    return winnow_bloom_blocked_rate(shape->cells, keys, model_add_key, &model);
+    probe_model model = winnow_bloom_model_empty(shape->k, BLOCK_BITS);
+    double blocks = (double)shape->cells;
+    /* A probe with a key's low bits passes its first round of places, and may pass the others. */
+    double fill = -expm1(-fmax((double)keys / blocks, 1) * shape->k / BLOCK_BITS);
+    double later_rounds = pow(fill, fmax((double)shape->k - SALT_COUNT, 0));
+    return winnow_bloom_blocked_rate(blocks, (double)keys, model_add_key, &model) +
+           same_low_bits_chance(shape, keys) * later_rounds;
 }
 
 const filter_kind winnow_kind_blocked = {

@@ -14,6 +14,12 @@ static inline uint64_t blocked_offset(const winnow_filter *filter, uint64_t hash
     return scale(hash, filter->shape.cells) * BLOCKED_BYTES;
 }
 
+/* The chance that some key has a probe's block and its low 32 bits, and so its first eight places.
+ * It shows only where the rate would otherwise be under about 1e-8. */
+static inline double same_low_bits_chance(const filter_shape *shape, uint64_t keys) {
+    return ldexp((double)keys / (double)shape->cells, -32);
+}
+
 /* The salts give eight places. This gives new low bits for the next eight. */
 static inline uint64_t blocked_next_round(uint64_t hash) {
     hash *= GOLDEN;

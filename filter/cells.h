@@ -47,7 +47,12 @@ static inline double match_chance(double bits) {
     return exp2(-bits);
 }
 
-/* The same for a cell picked at random from the first `cells`. */
+/* The chance that some of `draws` random numbers below `range` equals a given one. */
+static inline double any_match_chance(double draws, double range) {
+    return draws > 0 ? -expm1(draws * log1p(-1 / range)) : 0;
+}
+
+/* The match chance of a cell picked at random from the first `cells`. */
 static inline double cells_match_chance(cell_widths widths, uint64_t cells) {
     return match_chance(widths.width) * (1 + cells_narrow_share(widths, cells)) / 2;
 }

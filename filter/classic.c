@@ -2,17 +2,14 @@
  *
  * A key sets k bits anywhere in one array, and a probe says maybe if all k are set. The best k
  * sets half of the bits, so an absent key is turned away after two reads on average; a present
- * key costs k cache misses. The k places come from one hash, by double hashing (Kirsch and
- * Mitzenmacher 2006).
+ * key costs k cache misses. bloom.h derives the k places from one hash.
  *
  * A cell is a bit. */
 #include "bloom.h"
 
 static bool plan(filter_shape *shape, uint64_t keys) {
     shape->cells = shape->bytes * 8;
-    if (shape->k == 0) {
-        shape->k = winnow_bloom_best_k(shape->cells, keys);
-    }
+    winnow_bloom_plan(shape, keys);
     return true;
 }
 
@@ -20,8 +17,8 @@ static bool accept(filter_shape *shape) {
     return shape->bytes > 0 && shape->cells == shape->bytes * 8 && bloom_k_is_valid(shape);
 }
 
-static bool contains(const winnow_filter *filter, uint64_t hash) {
-    bloom_walk walk = bloom_walk_start(filter, hash);
+static inline bool all_set(const winnow_filter *filter, uint64_t hash, bloom_placing placing) {
+    bloom_walk walk = bloom_walk_start(&filter->shape, hash, placing);
     for (unsigned left = filter->shape.k; left > 0; left--) {
         if (!bit_test(filter->data, bloom_walk_next(&walk))) {
             return false;
@@ -30,15 +27,19 @@ static bool contains(const winnow_filter *filter, uint64_t hash) {
     return true;
 }
 
+static bool contains(const winnow_filter *filter, uint64_t hash) {
+    return bloom_passes(filter, hash, all_set);
+}
+
 static void prefetch(const winnow_filter *filter, uint64_t hash) {
-    bloom_walk walk = bloom_walk_start(filter, hash);
+    bloom_walk walk = bloom_walk_start(&filter->shape, hash, filter->shape.placing);
     for (unsigned left = filter->shape.k; left > 0; left--) {
         __builtin_prefetch(filter->data + bloom_walk_next(&walk) / 8);
     }
 }
 
 static winnow_filter_status add(winnow_filter *filter, uint64_t hash) {
-    bloom_walk walk = bloom_walk_start(filter, hash);
+    bloom_walk walk = bloom_walk_start(&filter->shape, hash, filter->shape.placing);
     bool shared = filter->shared;
     for (unsigned left = filter->shape.k; left > 0; left--) {
         bit_set(filter->data, bloom_walk_next(&walk), shared);

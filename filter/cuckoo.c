@@ -159,7 +159,10 @@ static double rate_at(double load, double fingerprints) {
 }
 
 static double rate(const filter_shape *shape, uint64_t keys) {
-    double load = (double)keys / (double)shape->cells;
+    /* With one chance in the number of buckets, a probe's two are the same, and it sees half as
+     * many slots. */
+    double slots = (double)shape->cells;
+    double load = (double)keys / slots * (1 - BUCKET_SLOTS / slots / 2);
     double fingerprints = (double)low_bits(UINT64_MAX, shape->widths.width);
     double both_wide = pow(1 - cells_narrow_share(shape->widths, shape->cells), 2);
     return (1 - both_wide) * rate_at(load, fingerprints) +

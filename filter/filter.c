@@ -50,6 +50,22 @@ size_t winnow_filter_contains_many(const winnow_filter *filter, const uint64_t *
     return maybes;
 }
 
+winnow_filter_status winnow_filter_get(const winnow_filter *filter, uint64_t hash,
+                                       uint64_t *value) {
+    if (value == NULL) {
+        return WINNOW_FILTER_INVALID;
+    }
+    *value = 0;
+    if (filter->kind->get == NULL) {
+        return WINNOW_FILTER_UNSUPPORTED;
+    }
+    return filter->kind->get(filter, hash, value) ? WINNOW_FILTER_OK : WINNOW_FILTER_NOT_FOUND;
+}
+
+unsigned winnow_filter_value_bits(const winnow_filter *filter) {
+    return filter->shape.value_bits;
+}
+
 winnow_filter_status winnow_filter_add(winnow_filter *filter, uint64_t hash) {
     filter_change *add = filter->kind->add;
     return add != NULL ? add(filter, hash) : WINNOW_FILTER_UNSUPPORTED;
@@ -76,10 +92,14 @@ winnow_filter_status winnow_filter_union(winnow_filter *filter, const winnow_fil
         return WINNOW_FILTER_UNSUPPORTED;
     }
     if (other->kind != filter->kind || other->shape.bytes != filter->shape.bytes ||
-        other->shape.k != filter->shape.k) {
+        other->shape.k != filter->shape.k || other->shape.value_bits != filter->shape.value_bits) {
         return WINNOW_FILTER_INVALID;
     }
     filter->kind->merge(filter, other);
+    if (other->shape.placing != filter->shape.placing) {
+        filter->shape.placing = PLACES_EITHER;
+        winnow_handle_note_rate(filter);
+    }
     return WINNOW_FILTER_OK;
 }
 
@@ -97,6 +117,10 @@ uint64_t winnow_filter_bytes(const winnow_filter *filter) {
         bytes += filter->shape.bytes;
     }
     return bytes;
+}
+
+uint64_t winnow_filter_unpacked_bytes(const winnow_filter *filter) {
+    return filter->kind->unpacked_bytes != NULL ? filter->kind->unpacked_bytes(&filter->shape) : 0;
 }
 
 uint64_t winnow_filter_keys(const winnow_filter *filter) {

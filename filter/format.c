@@ -1,19 +1,21 @@
 /* The saved form of a filter. Every field is a little-endian word of 8 bytes.
  *
  *     magic, version, kind
- *     for each stage: k, seed, keys, cells, parts, bytes, and then that many bytes of data
+ *     for each stage: k, seed, keys, cells, parts, bytes;
+ *                     from version 2, value bits and placing;
+ *                     and then that many bytes of data
  *     the XXH3 of all that went before
  *
- * Only a scalable filter has more than one stage. */
+ * Only a scalable filter has more than one stage. A filter is saved in the oldest version that can
+ * describe it, so an older release reads all the filters that it would answer rightly. */
 #include "bloom.h"
 
 #include <math.h>
 
 enum {
-    FORMAT_VERSION = 1,
+    NEWEST_VERSION = 2,
     WORD = sizeof(uint64_t),
-    HEADER_BYTES = 3 * WORD,
-    STAGE_HEADER_BYTES = 6 * WORD
+    HEADER_BYTES = 3 * WORD
 };
 
 static const uint8_t magic[WORD] = {'w', 'i', 'n', 'n', 'o', 'w', 'F', '\n'};
@@ -21,10 +23,21 @@ static const uint8_t magic[WORD] = {'w', 'i', 'n', 'n', 'o', 'w', 'F', '\n'};
 /* Far more than can be added in a lifetime, and far from overflowing. */
 static const uint64_t max_key_count = (uint64_t)1 << 60;
 
+static unsigned version_for(const winnow_filter *filter) {
+    for (; filter != NULL; filter = next_stage(filter)) {
+        if (filter->kind->id > WINNOW_FILTER_SCALABLE ||
+            filter->shape.placing != PLACES_DOUBLE_HASHED) {
+            return 2;
+        }
+    }
+    return 1;
+}
+
 size_t winnow_filter_saved_size(const winnow_filter *filter) {
+    size_t stage_header_bytes = (version_for(filter) == 1 ? 6U : 8U) * WORD;
     size_t size = HEADER_BYTES + WORD;
     for (; filter != NULL; filter = next_stage(filter)) {
-        size += STAGE_HEADER_BYTES + filter->shape.bytes;
+        size += stage_header_bytes + filter->shape.bytes;
     }
     return size;
 }
@@ -39,9 +52,10 @@ winnow_filter_status winnow_filter_save(const winnow_filter *filter, void *bytes
     if (bytes == NULL || capacity < size) {
         return WINNOW_FILTER_INVALID;
     }
+    unsigned version = version_for(filter);
     uint8_t *at = bytes;
     put_word(&at, load_word(magic));
-    put_word(&at, FORMAT_VERSION);
+    put_word(&at, version);
     put_word(&at, filter->kind->id);
     for (; filter != NULL; filter = next_stage(filter)) {
         put_word(&at, filter->shape.k);
@@ -50,6 +64,10 @@ winnow_filter_status winnow_filter_save(const winnow_filter *filter, void *bytes
         put_word(&at, filter->shape.cells);
         put_word(&at, filter->shape.parts);
         put_word(&at, filter->shape.bytes);
+        if (version >= 2) {
+            put_word(&at, filter->shape.value_bits);
+            put_word(&at, filter->shape.placing);
+        }
         memcpy(at, filter->data, filter->shape.bytes);
         at += filter->shape.bytes;
     }
@@ -61,6 +79,7 @@ winnow_filter_status winnow_filter_save(const winnow_filter *filter, void *bytes
 typedef struct {
     const uint8_t *at;
     size_t left;
+    uint64_t version;
     bool damaged;
 } decoder;
 
@@ -79,11 +98,16 @@ static winnow_filter_status take_stage(decoder *input, const filter_kind *kind,
                                        winnow_filter **stage) {
     filter_shape shape = {0};
     shape.k = (unsigned)take_word(input, WINNOW_FILTER_MAX_K);
-    shape.seed = (unsigned)take_word(input, UINT32_MAX);
+    shape.seed = (uint16_t)take_word(input, UINT16_MAX);
     uint64_t keys = take_word(input, max_key_count);
-    shape.cells = take_word(input, WINNOW_FILTER_MAX_BYTES * 8);
-    shape.parts = take_word(input, WINNOW_FILTER_MAX_BYTES * 8);
+    shape.cells = take_word(input, INT64_MAX);
+    shape.parts = take_word(input, INT64_MAX);
     shape.bytes = take_word(input, WINNOW_FILTER_MAX_BYTES);
+    if (input->version >= 2) {
+        shape.value_bits =
+            (uint8_t)take_word(input, kind->get != NULL ? WINNOW_FILTER_MAX_VALUE_BITS : 0);
+        shape.placing = (uint8_t)take_word(input, PLACES_EITHER);
+    }
     if (input->damaged || shape.bytes > input->left || shape.bytes % kind->block_bytes != 0 ||
         !kind->accept(&shape)) {
         return WINNOW_FILTER_CORRUPT;
@@ -96,7 +120,9 @@ static winnow_filter_status take_stage(decoder *input, const filter_kind *kind,
     input->at += shape.bytes;
     input->left -= shape.bytes;
     set_key_count(*stage, keys);
-    return kind->check == NULL || kind->check(*stage) ? WINNOW_FILTER_OK : WINNOW_FILTER_CORRUPT;
+    bool sound = (kind->check == NULL || kind->check(*stage)) &&
+                 (kind->unpack == NULL || kind->unpack(*stage));
+    return sound ? WINNOW_FILTER_OK : WINNOW_FILTER_CORRUPT;
 }
 
 static winnow_filter_status take_stages(decoder *input, const filter_kind *kind,
@@ -131,12 +157,12 @@ winnow_filter_status winnow_filter_load(const void *bytes, size_t size, winnow_f
         return WINNOW_FILTER_CORRUPT;
     }
     decoder input = {.at = (const uint8_t *)bytes + WORD, .left = size - WORD - WORD};
-    uint64_t version = take_word(&input, UINT16_MAX);
-    if (version > FORMAT_VERSION) {
+    input.version = take_word(&input, UINT16_MAX);
+    if (input.version > NEWEST_VERSION) {
         return WINNOW_FILTER_NEWER;
     }
     uint64_t id = take_word(&input, UINT16_MAX);
-    if (input.damaged || version == 0 || !checksum_holds(bytes, size)) {
+    if (input.damaged || input.version == 0 || !checksum_holds(bytes, size)) {
         return WINNOW_FILTER_CORRUPT;
     }
     const filter_kind *kind = winnow_kind_find((winnow_filter_kind)id);

@@ -154,7 +154,7 @@ static winnow_filter_status build(winnow_filter *filter, const uint64_t *hashes,
     partition sorted;
     uint64_t segments = first_cells(shape) / shape->parts;
     winnow_filter_status status = WINNOW_FILTER_OK;
-    if (!winnow_partition_init(&sorted, hashes, count, shape->seed, segments) ||
+    if (!winnow_partition_init(&sorted, hashes, NULL, count, shape->seed, segments) ||
         work.users == NULL || work.hashes == NULL || work.order == NULL) {
         status = WINNOW_FILTER_NO_MEMORY;
     } else if (tally(&work, shape, sorted.hashes, count) && peel(&work, shape) == count) {

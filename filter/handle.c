@@ -6,8 +6,10 @@
 #include <stdlib.h>
 
 winnow_filter *winnow_handle_new(const filter_kind *kind, const filter_shape *shape) {
-    /* The spare word lets the last cell be read like any other. */
-    uint64_t lines = divide_up(sizeof(winnow_filter) + shape->bytes + sizeof(uint64_t), CACHE_LINE);
+    /* The spare word before the unpacked bytes lets the last cell be read like any other. */
+    uint64_t unpacked = kind->unpacked_bytes != NULL ? kind->unpacked_bytes(shape) : 0;
+    uint64_t lines =
+        divide_up(sizeof(winnow_filter) + unpacked_offset(shape) + unpacked, CACHE_LINE);
     winnow_filter *filter = aligned_alloc(CACHE_LINE, lines * CACHE_LINE);
     if (filter == NULL) {
         return NULL;

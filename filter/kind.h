@@ -13,11 +13,20 @@ enum {
     PREFETCH_DISTANCE = 16
 };
 
+/* How a kind whose k places lie anywhere picks them. bloom.h has the rules. */
+typedef enum {
+    PLACES_DOUBLE_HASHED = 0, /* format 1; also the value for kinds that have no such places */
+    PLACES_INDEPENDENT = 1,
+    PLACES_EITHER = 2 /* a union of one filter of each sort: a probe tries both */
+} bloom_placing;
+
 /* A filter's dimensions. Each kind's file says what its cells and parts are. */
 typedef struct {
     uint64_t cells;
     unsigned k;
-    unsigned seed;      /* of the build that worked */
+    uint16_t seed;      /* of the build that worked */
+    uint8_t value_bits; /* of a value or a counter, for a kind that has `get` */
+    uint8_t placing;    /* a bloom_placing */
     cell_widths widths; /* follows from the rest, and is not saved */
     uint64_t parts;
     uint64_t bytes;
@@ -35,17 +44,26 @@ typedef struct {
     bool takes_k;          /* the caller may choose k */
     unsigned block_bytes;  /* sizes are multiples of this */
     unsigned min_keys;     /* it is never sized for fewer */
-    unsigned counter_bits; /* in a Bloom kind's cell, where that is more than one */
+    unsigned counter_bits; /* the most in a Bloom kind's cell, where that is more than one */
 
-    /* Given `bytes`, and `k` or 0, chooses cells, parts and k. False if the keys cannot fit. */
+    /* Given `bytes`, `value_bits`, and `k` or 0, chooses the rest. It may lower `bytes` to what it
+     * can use. False if the keys cannot fit. */
     bool (*plan)(filter_shape *shape, uint64_t keys);
     /* Derives `widths`. False unless every probe of this shape stays within its bytes. */
     bool (*accept)(filter_shape *shape);
     /* Whether loaded data is safe to probe and to change. */
     bool (*check)(const winnow_filter *filter);
+    /* For a kind whose data is a code: the size of what probes read, and the function that fills it
+     * from loaded data. False if the code is malformed. */
+    uint64_t (*unpacked_bytes)(const filter_shape *shape);
+    bool (*unpack)(winnow_filter *filter);
 
     /* Fills a zeroed filter and counts its keys. WINNOW_FILTER_FULL asks for another seed. */
     winnow_filter_status (*build)(winnow_filter *filter, const uint64_t *hashes, size_t count);
+    /* The same with a value for each hash, and the call that gives a value back. */
+    winnow_filter_status (*build_map)(winnow_filter *filter, const uint64_t *hashes,
+                                      const uint64_t *values, size_t count);
+    bool (*get)(const winnow_filter *filter, uint64_t hash, uint64_t *value);
     filter_probe *contains;
     filter_probe *contains_avx2; /* gives the same answers */
     filter_prefetch *prefetch;
@@ -76,12 +94,18 @@ struct winnow_filter {
     uint64_t rated_keys; /* `rate` holds while `keys` equals this */
     double rate;
 
+    /* shape.bytes of data, a spare word of zeros, and then any unpacked bytes. */
     _Alignas(CACHE_LINE) uint8_t data[];
 };
 
+static inline uint64_t unpacked_offset(const filter_shape *shape) {
+    return shape->bytes + sizeof(uint64_t);
+}
+
 extern const filter_kind winnow_kind_none, winnow_kind_classic, winnow_kind_blocked,
     winnow_kind_split_block, winnow_kind_cuckoo, winnow_kind_quotient, winnow_kind_fuse,
-    winnow_kind_ribbon, winnow_kind_counting, winnow_kind_scalable;
+    winnow_kind_ribbon, winnow_kind_counting, winnow_kind_scalable, winnow_kind_golomb,
+    winnow_kind_compressed, winnow_kind_d_left, winnow_kind_spectral, winnow_kind_bloomier;
 
 /* NULL if there is no such kind. */
 const filter_kind *winnow_kind_find(winnow_filter_kind id);

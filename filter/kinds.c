@@ -12,6 +12,11 @@ static const filter_kind *const kinds[] = {
     [WINNOW_FILTER_RIBBON] = &winnow_kind_ribbon,
     [WINNOW_FILTER_COUNTING] = &winnow_kind_counting,
     [WINNOW_FILTER_SCALABLE] = &winnow_kind_scalable,
+    [WINNOW_FILTER_GOLOMB] = &winnow_kind_golomb,
+    [WINNOW_FILTER_COMPRESSED] = &winnow_kind_compressed,
+    [WINNOW_FILTER_D_LEFT] = &winnow_kind_d_left,
+    [WINNOW_FILTER_SPECTRAL] = &winnow_kind_spectral,
+    [WINNOW_FILTER_BLOOMIER] = &winnow_kind_bloomier,
 };
 
 enum {

@@ -1,4 +1,5 @@
-/* Hashes sorted into parts, so that a build works on one stretch of memory at a time. */
+/* Sorting hashes for a build: wholly, or into parts so that it works on one stretch of memory at a
+ * time. */
 #ifndef WINNOW_FILTER_PARTITION_H
 #define WINNOW_FILTER_PARTITION_H
 
@@ -11,12 +12,18 @@
 
 typedef struct {
     uint64_t *hashes; /* each is rehash(hash, seed), and lies in part scale(that, parts) */
+    uint64_t *values; /* in the same order; NULL if none were given */
     size_t *starts;   /* part i is [starts[i], starts[i + 1]) */
 } partition;
 
-/* False when out of memory. Deinit it either way. */
-bool winnow_partition_init(partition *sorted, const uint64_t *hashes, size_t count, unsigned seed,
-                           uint64_t parts);
+/* `values` may be NULL. False when out of memory. Deinit it either way. */
+bool winnow_partition_init(partition *sorted, const uint64_t *hashes, const uint64_t *values,
+                           size_t count, unsigned seed, uint64_t parts);
 void winnow_partition_deinit(partition *sorted);
+
+void winnow_sort(uint64_t *hashes, size_t count);
+
+/* Also drops repeats, and returns how many hashes are left. */
+size_t winnow_sort_distinct(uint64_t *hashes, size_t count);
 
 #endif

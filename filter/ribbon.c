@@ -18,7 +18,8 @@
  *     solution   For each block of 128 slots, one 16-byte column for each bit of fingerprint.
  *                Later blocks may have one more. A probe stops at the first column that differs.
  *     shards     5 bytes each, its first start and its seed, and one more to end the last. */
-#include "kind.h"
+#include "ribbon.h"
+
 #include "partition.h"
 
 #include <math.h>
@@ -105,11 +106,6 @@ typedef struct {
     uint64_t start;
 } equation;
 
-static inline uint64_t folded_product(uint64_t hash, uint64_t multiplier) {
-    uint128 product = (uint128)hash * multiplier;
-    return (uint64_t)(product >> 64) ^ (uint64_t)product;
-}
-
 static inline equation equation_in(shard part, uint64_t mixed) {
     uint64_t hash = rehash(mixed, part.seed);
     uint128 high = folded_product(hash, 0xd6e8feb86659fd93U);
@@ -138,22 +134,57 @@ static inline uint128 load_column(const uint8_t *block, size_t column) {
     return (uint128)load_word(at + 8) << 64 | load_word(at);
 }
 
-static bool contains(const winnow_filter *filter, uint64_t hash) {
+/* The 128 slots of a key's equation straddle two blocks, unless they start one: then there may be
+ * no second. */
+typedef struct {
+    const uint8_t *first, *second;
+    uint128 in_first, in_second; /* the coefficients that fall in each */
+    uint64_t fingerprint;
+    unsigned columns;
+} band;
+
+static inline __attribute__((always_inline)) band band_of(const winnow_filter *filter,
+                                                          uint64_t hash) {
     equation key = equation_of(filter, hash);
     uint64_t block = key.start / BAND;
     unsigned shift = (unsigned)(key.start % BAND);
-    /* The band straddles two blocks, unless it starts one: then there may be no second. */
-    const uint8_t *first = filter->data + block_offset(&filter->shape, block);
-    const uint8_t *second = filter->data + block_offset(&filter->shape, divide_up(key.start, BAND));
-    uint128 in_first = key.coefficients << shift;
-    uint128 in_second = key.coefficients >> 1 >> (BAND - 1 - shift);
-    unsigned columns = cell_width(filter->shape.widths, block);
-    for (unsigned column = 0; column < columns; column++) {
-        uint128 selected =
-            (load_column(first, column) & in_first) ^ (load_column(second, column) & in_second);
-        if (parity(selected) != ((key.fingerprint >> column) & 1)) {
+    return (band){.first = filter->data + block_offset(&filter->shape, block),
+                  .second = filter->data + block_offset(&filter->shape, divide_up(key.start, BAND)),
+                  .in_first = key.coefficients << shift,
+                  .in_second = key.coefficients >> 1 >> (BAND - 1 - shift),
+                  .fingerprint = key.fingerprint,
+                  .columns = cell_width(filter->shape.widths, block)};
+}
+
+/* Whether the selected slots of one column XOR to other than the fingerprint's bit. */
+static inline bool differs(const band *key, unsigned column) {
+    uint128 selected = (load_column(key->first, column) & key->in_first) ^
+                       (load_column(key->second, column) & key->in_second);
+    return parity(selected) != ((key->fingerprint >> column) & 1);
+}
+
+static inline bool matches_from(const band *key, unsigned column) {
+    for (; column < key->columns; column++) {
+        if (differs(key, column)) {
             return false;
         }
+    }
+    return true;
+}
+
+static bool contains(const winnow_filter *filter, uint64_t hash) {
+    band key = band_of(filter, hash);
+    return matches_from(&key, 0);
+}
+
+bool winnow_ribbon_get(const winnow_filter *filter, uint64_t hash, uint64_t *value) {
+    band key = band_of(filter, hash);
+    if (!matches_from(&key, filter->shape.value_bits)) {
+        return false;
+    }
+    *value = 0;
+    for (unsigned column = 0; column < filter->shape.value_bits; column++) {
+        *value |= (uint64_t)differs(&key, column) << column;
     }
     return true;
 }
@@ -200,10 +231,12 @@ static bool eliminate(elimination *work, equation key) {
 }
 
 /* Stored equations never change, so a failed try is undone by emptying the slots it took. */
-static bool try_shard(elimination *work, shard part, const uint64_t *mixed, size_t count) {
+static bool try_shard(elimination *work, shard part, const partition *sorted, uint64_t index) {
     work->taken_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!eliminate(work, equation_in(part, mixed[i]))) {
+    for (size_t i = sorted->starts[index], end = sorted->starts[index + 1]; i < end; i++) {
+        equation key = equation_in(part, sorted->hashes[i]);
+        key.fingerprint ^= sorted->values != NULL ? sorted->values[i] : 0;
+        if (!eliminate(work, key)) {
             while (work->taken_count > 0) {
                 work->coefficients[work->taken[--work->taken_count]] = 0;
             }
@@ -218,10 +251,9 @@ static bool fit_shards(winnow_filter *filter, elimination *work, const partition
     uint64_t keys = sorted->starts[shards];
     shard part = {0};
     for (uint64_t i = 0; i < shards; i++) {
-        size_t from = sorted->starts[i];
         size_t to = sorted->starts[i + 1];
         part = (shard){part.end, keys > 0 ? last_start(&filter->shape) * to / keys : 0, 0};
-        while (!try_shard(work, part, sorted->hashes + from, to - from)) {
+        while (!try_shard(work, part, sorted, i)) {
             if (++part.seed == SHARD_SEEDS) {
                 return false;
             }
@@ -253,14 +285,15 @@ static void solve(winnow_filter *filter, const elimination *work) {
     }
 }
 
-static winnow_filter_status build(winnow_filter *filter, const uint64_t *hashes, size_t count) {
+winnow_filter_status winnow_ribbon_build(winnow_filter *filter, const uint64_t *hashes,
+                                         const uint64_t *values, size_t count) {
     const filter_shape *shape = &filter->shape;
     elimination work = {.coefficients = calloc(shape->cells, sizeof *work.coefficients),
                         .fingerprints = calloc(shape->cells, sizeof *work.fingerprints),
                         .taken = malloc(shape->cells * sizeof *work.taken)};
     partition sorted;
     winnow_filter_status status = WINNOW_FILTER_FULL;
-    if (!winnow_partition_init(&sorted, hashes, count, shape->seed, shape->parts) ||
+    if (!winnow_partition_init(&sorted, hashes, values, count, shape->seed, shape->parts) ||
         work.coefficients == NULL || work.fingerprints == NULL || work.taken == NULL) {
         status = WINNOW_FILTER_NO_MEMORY;
     } else if (fit_shards(filter, &work, &sorted)) {
@@ -273,6 +306,10 @@ static winnow_filter_status build(winnow_filter *filter, const uint64_t *hashes,
     free(work.fingerprints);
     free(work.taken);
     return status;
+}
+
+static winnow_filter_status build(winnow_filter *filter, const uint64_t *hashes, size_t count) {
+    return winnow_ribbon_build(filter, hashes, NULL, count);
 }
 
 /* No key starts in the last block, unless it is the only one. */

@@ -96,7 +96,8 @@ static double rate(const filter_shape *shape, uint64_t keys) {
     double step = (double)keys / STEPS;
     double seen = 0;
     for (unsigned i = 0; i < STEPS; i++) {
-        seen += step / fmax(1 - classic->rate(shape, (uint64_t)(seen + step / 2)), 0.1);
+        double fill = winnow_bloom_mean_fill(shape, (uint64_t)(seen + step / 2));
+        seen += step / fmax(1 - pow(fill, shape->k), 0.1);
     }
     return classic->rate(shape, (uint64_t)round(seen));
 }

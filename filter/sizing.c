@@ -1,6 +1,12 @@
 /* Checks specs, rounds sizes, and predicts. */
 #include "sizing.h"
 
+enum {
+    /* To reach a rate, a few keys may have this much between them, which pays any kind's fixed
+     * costs. */
+    SMALL_FILTER_BYTES = 4096
+};
+
 static uint64_t larger(uint64_t a, uint64_t b) {
     return a > b ? a : b;
 }
@@ -13,40 +19,48 @@ static int sizes_given(const winnow_filter_spec *spec) {
     return (spec->bits_per_key > 0) + (spec->bytes > 0) + (spec->rate > 0);
 }
 
-/* A caller built against a later header passes a longer struct, which is fine while it sets none
- * of the fields that this release does not know. */
-static bool has_known_fields(const winnow_filter_spec *spec) {
-    const uint8_t *bytes = (const uint8_t *)spec;
-    for (size_t i = sizeof *spec; i < spec->size; i++) {
-        if (bytes[i] != 0) {
+/* Callers built against other headers pass a shorter or longer struct. Fields that they lack are 0.
+ * False if they set a field that this release does not know. */
+static bool copy_spec(const winnow_filter_spec *given, winnow_filter_spec *spec) {
+    if (given == NULL || given->size < offsetof(winnow_filter_spec, value_bits)) {
+        return false;
+    }
+    *spec = (winnow_filter_spec){0};
+    memcpy(spec, given, given->size < sizeof *spec ? given->size : sizeof *spec);
+    for (size_t i = sizeof *spec; i < given->size; i++) {
+        if (((const uint8_t *)given)[i] != 0) {
             return false;
         }
     }
-    return spec->size >= sizeof *spec;
+    return true;
 }
 
 /* The comparisons are written so that NaN fails them. */
 static bool is_valid(const winnow_filter_spec *spec) {
-    const filter_kind *kind = has_known_fields(spec) ? winnow_kind_find(spec->kind) : NULL;
+    const filter_kind *kind = winnow_kind_find(spec->kind);
     return kind != NULL && spec->k <= (kind->takes_k ? WINNOW_FILTER_MAX_K : 0) &&
+           spec->value_bits <= (kind->get != NULL ? WINNOW_FILTER_MAX_VALUE_BITS : 0) &&
            spec->keys <= WINNOW_FILTER_MAX_KEYS && spec->bytes <= WINNOW_FILTER_MAX_BYTES &&
            spec->bits_per_key >= 0 && spec->bits_per_key <= max_bits(kind) && spec->rate >= 0 &&
            spec->rate < 1 && sizes_given(spec) <= 1;
 }
 
 static uint64_t blocks_for(const filter_plan *plan, double bits_per_key) {
-    return (uint64_t)(bits_per_key * (double)plan->keys / 8) / plan->kind->block_bytes;
+    double bytes = fmin(bits_per_key * (double)plan->keys / 8, WINNOW_FILTER_MAX_BYTES);
+    return (uint64_t)bytes / plan->kind->block_bytes;
 }
 
 /* Gives the plan a shape of so many blocks. False if its keys do not fit. */
-static bool fit(filter_plan *plan, uint64_t blocks, unsigned k) {
-    plan->shape = (filter_shape){.bytes = larger(blocks, 1) * plan->kind->block_bytes, .k = k};
+static bool fit(filter_plan *plan, uint64_t blocks, const winnow_filter_spec *spec) {
+    plan->shape = (filter_shape){.bytes = larger(blocks, 1) * plan->kind->block_bytes,
+                                 .k = spec->k,
+                                 .value_bits = (uint8_t)spec->value_bits};
     return plan->kind->plan(&plan->shape, plan->keys) && plan->kind->accept(&plan->shape);
 }
 
 filter_plan winnow_plan_fallback(const filter_plan *plan) {
     filter_plan fallback = {.kind = &winnow_kind_classic, .keys = plan->keys};
-    fit(&fallback, plan->shape.bytes / fallback.kind->block_bytes, 0);
+    fit(&fallback, plan->shape.bytes / fallback.kind->block_bytes, &(winnow_filter_spec){0});
     return fallback;
 }
 
@@ -56,14 +70,14 @@ static double rate_of(const filter_plan *plan, uint64_t keys) {
 }
 
 static bool reaches(filter_plan *plan, uint64_t blocks, const winnow_filter_spec *spec) {
-    return fit(plan, blocks, spec->k) && rate_of(plan, plan->keys) <= spec->rate;
+    return fit(plan, blocks, spec) && rate_of(plan, plan->keys) <= spec->rate;
 }
 
 /* Bisects for the fewest blocks that reach the spec's rate. False if none do. */
 static bool fit_rate(filter_plan *plan, const winnow_filter_spec *spec) {
     uint64_t too_few = 0;
-    /* A few keys may have more than the most bits each, to pay for a kind's fixed costs. */
-    uint64_t enough = larger(blocks_for(plan, max_bits(plan->kind)), 64);
+    uint64_t enough = larger(blocks_for(plan, max_bits(plan->kind)),
+                             SMALL_FILTER_BYTES / plan->kind->block_bytes);
     if (!reaches(plan, enough, spec)) {
         return false;
     }
@@ -75,23 +89,21 @@ static bool fit_rate(filter_plan *plan, const winnow_filter_spec *spec) {
             too_few = middle;
         }
     }
-    return fit(plan, enough, spec->k);
+    return fit(plan, enough, spec);
 }
 
 static winnow_filter_status plan_by_rate(filter_plan *plan, const winnow_filter_spec *spec) {
     if (fit_rate(plan, spec)) {
         return WINNOW_FILTER_OK;
     }
-    bool holds_the_keys = fit(plan, blocks_for(plan, max_bits(plan->kind)), spec->k);
+    bool holds_the_keys = fit(plan, blocks_for(plan, max_bits(plan->kind)), spec);
     plan->kind = &winnow_kind_classic;
-    return !holds_the_keys && fit_rate(plan, spec) ? WINNOW_FILTER_OK : WINNOW_FILTER_INVALID;
+    return !holds_the_keys && spec->value_bits == 0 && fit_rate(plan, spec) ? WINNOW_FILTER_OK
+                                                                            : WINNOW_FILTER_INVALID;
 }
 
-winnow_filter_status winnow_plan_filter(const winnow_filter_spec *spec, uint64_t count,
-                                        filter_plan *plan) {
-    if (spec == NULL || !is_valid(spec) || count > WINNOW_FILTER_MAX_KEYS) {
-        return WINNOW_FILTER_INVALID;
-    }
+static winnow_filter_status plan_valid(const winnow_filter_spec *spec, uint64_t count,
+                                       filter_plan *plan) {
     const filter_kind *kind =
         sizes_given(spec) > 0 ? winnow_kind_find(spec->kind) : &winnow_kind_none;
     *plan = (filter_plan){.kind = kind,
@@ -109,10 +121,23 @@ winnow_filter_status winnow_plan_filter(const winnow_filter_spec *spec, uint64_t
     if (!kind->is_bloom) {
         plan->keys = larger(plan->keys, count);
     }
-    if (!fit(plan, blocks, spec->k)) {
+    if (!fit(plan, blocks, spec)) {
+        /* A classic filter cannot stand in for one that holds values. */
+        if (spec->value_bits > 0) {
+            return WINNOW_FILTER_INVALID;
+        }
         *plan = winnow_plan_fallback(plan);
     }
     return WINNOW_FILTER_OK;
+}
+
+winnow_filter_status winnow_plan_filter(const winnow_filter_spec *spec, uint64_t count,
+                                        filter_plan *plan) {
+    winnow_filter_spec whole;
+    if (!copy_spec(spec, &whole) || !is_valid(&whole) || count > WINNOW_FILTER_MAX_KEYS) {
+        return WINNOW_FILTER_INVALID;
+    }
+    return plan_valid(&whole, count, plan);
 }
 
 winnow_filter_status winnow_filter_predict(const winnow_filter_spec *spec,

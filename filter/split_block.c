@@ -69,7 +69,8 @@ static double model_add_key(void *block) {
 
 static double rate(const filter_shape *shape, uint64_t keys) {
     double set = 0;
-    return winnow_bloom_blocked_rate(shape->cells, keys, model_add_key, &set);
+    return winnow_bloom_blocked_rate((double)shape->cells, (double)keys, model_add_key, &set) +
+           same_low_bits_chance(shape, keys);
 }
 
 const filter_kind winnow_kind_split_block = {

@@ -5,12 +5,12 @@
 static const winnow_filter_kind adding[] = {WINNOW_FILTER_CLASSIC,     WINNOW_FILTER_BLOCKED,
                                             WINNOW_FILTER_SPLIT_BLOCK, WINNOW_FILTER_COUNTING,
                                             WINNOW_FILTER_CUCKOO,      WINNOW_FILTER_QUOTIENT,
-                                            WINNOW_FILTER_SCALABLE};
+                                            WINNOW_FILTER_D_LEFT,      WINNOW_FILTER_SCALABLE};
 static const winnow_filter_kind removing[] = {WINNOW_FILTER_CUCKOO, WINNOW_FILTER_QUOTIENT,
-                                              WINNOW_FILTER_COUNTING};
+                                              WINNOW_FILTER_D_LEFT, WINNOW_FILTER_COUNTING};
 enum {
     MERGING = 4, /* the first so many of `adding` */
-    FILLING = 2  /* the first so many of `removing` */
+    FILLING = 3  /* the first so many of `removing` */
 };
 
 static winnow_filter *empty_for(winnow_filter_kind kind, uint64_t keys, double bits) {
@@ -87,7 +87,8 @@ START_TEST(removes_lose_no_other_key) {
     static const double bits[] = {6.3, 9, 20.5};
     uint64_t state = test_seed();
     for (int i = 0; i < COUNT_OF(bits); i++) {
-        winnow_filter *filter = empty_for(removing[_i], 300, bits[i]);
+        winnow_filter *filter = empty_for(
+            removing[_i], 300, removing[_i] == WINNOW_FILTER_D_LEFT ? bits[i] + 3 : bits[i]);
         add_and_remove_at_random(filter, 400, &state);
         if (_i < FILLING) {
             ck_assert_double_eq(measured_rate(filter, 10000), 0);
@@ -116,20 +117,59 @@ END_TEST
 
 START_TEST(a_refused_add_changes_nothing) {
     uint64_t *hashes = random_hashes(6000, 0);
-    winnow_filter *filter = empty_for(removing[_i], 4000, 11.5);
+    bool is_d_left = removing[_i] == WINNOW_FILTER_D_LEFT;
+    double bits = is_d_left ? 21.4 : 11.5;
+    winnow_filter *filter = empty_for(removing[_i], 4000, bits);
     size_t count = 0;
     while (count < 6000 && winnow_filter_add(filter, hashes[count]) == WINNOW_FILTER_OK) {
         count++;
     }
-    ck_assert(count >= 4000 && count < 4600);
+    ck_assert(count >= 4000 && count < (is_d_left ? 5400 : 4600));
     ck_assert_int_eq(winnow_filter_add(filter, hashes[count]), WINNOW_FILTER_FULL);
-    winnow_filter *unrefused = empty_for(removing[_i], 4000, 11.5);
+    winnow_filter *unrefused = empty_for(removing[_i], 4000, bits);
     add_each(unrefused, hashes, count);
     ck_assert(same_bytes(filter, unrefused));
     expect_all(filter, hashes, count);
     winnow_filter_free(filter);
     winnow_filter_free(unrefused);
     free(hashes);
+}
+END_TEST
+
+/* At its highest load, with every key replaced ten times over. */
+START_TEST(d_left_has_room_while_keys_come_and_go) {
+    enum {
+        KEYS = 10000
+    };
+    uint64_t *hashes = random_hashes(11 * KEYS, 0);
+    winnow_filter *filter = empty_for(WINNOW_FILTER_D_LEFT, KEYS, 20.49);
+    add_each(filter, hashes, KEYS);
+    ck_assert_double_eq(winnow_filter_fill(filter), 25.0 / 32);
+    size_t faults = 0;
+    for (size_t i = 0; i < 10 * KEYS; i++) {
+        faults += winnow_filter_remove(filter, hashes[i]) != WINNOW_FILTER_OK;
+        faults += winnow_filter_add(filter, hashes[i + KEYS]) != WINNOW_FILTER_OK;
+    }
+    ck_assert_uint_eq(faults, 0);
+    expect_all(filter, hashes + 10 * KEYS, KEYS);
+    winnow_filter_free(filter);
+    free(hashes);
+}
+END_TEST
+
+/* Four buckets of eight cells hold four copies each. */
+START_TEST(d_left_counts_copies_until_its_buckets_are_full) {
+    winnow_filter *filter = empty_for(WINNOW_FILTER_D_LEFT, 1000, 21.4);
+    uint64_t hash = test_seed();
+    for (int i = 0; i < 128; i++) {
+        add_each(filter, &hash, 1);
+    }
+    ck_assert_int_eq(winnow_filter_add(filter, hash), WINNOW_FILTER_FULL);
+    for (int i = 0; i < 128; i++) {
+        ck_assert_int_eq(winnow_filter_remove(filter, hash), WINNOW_FILTER_OK);
+    }
+    ck_assert(!winnow_filter_contains(filter, hash));
+    winnow_filter_free(filter);
 }
 END_TEST
 
@@ -187,7 +227,11 @@ START_TEST(the_fill_tells_the_distinct_keys) {
         add_each(filter, hashes, 20000);
     }
     ck_assert_double_eq_tol(winnow_filter_estimate_keys(filter), 20000, 600);
-    ck_assert_double_eq_tol(winnow_filter_fill(filter), filter->kind->is_bloom ? 0.5 : 0.91, 0.06);
+    ck_assert_double_eq_tol(winnow_filter_fill(filter),
+                            filter->kind->is_bloom               ? 0.5
+                            : adding[_i] == WINNOW_FILTER_D_LEFT ? 0.72
+                                                                 : 0.91,
+                            0.06);
     winnow_filter_free(filter);
     free(hashes);
 }
@@ -223,6 +267,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, removes_lose_no_other_key, 0, COUNT_OF(removing));
     tcase_add_loop_test(tests, removed_keys_are_gone, 0, COUNT_OF(removing));
     tcase_add_loop_test(tests, a_refused_add_changes_nothing, 0, FILLING);
+    tcase_add_test(tests, d_left_has_room_while_keys_come_and_go);
+    tcase_add_test(tests, d_left_counts_copies_until_its_buckets_are_full);
     tcase_add_loop_test(tests, a_full_counter_sticks, 0, 2);
     tcase_add_loop_test(tests, a_union_is_the_filter_of_both_sets, 0, MERGING);
     tcase_add_loop_test(tests, the_fill_tells_the_distinct_keys, 0, COUNT_OF(adding));

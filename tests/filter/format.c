@@ -10,7 +10,7 @@ enum {
     VERSION_AT = 8,
     KIND_AT = 16,
     PARTS_AT = 56,
-    DATA_AT = 72
+    DATA_AT = 88 /* in version 2, and 16 bytes into the data of version 1 */
 };
 
 /* The same under any test seed. A scalable filter gets enough for three stages. */
@@ -26,9 +26,11 @@ static winnow_filter *sample(winnow_filter_kind kind) {
         sample_hashes[i] = test_random(&state);
     }
     double bits = kind == WINNOW_FILTER_SCALABLE ? 4 : 20.5;
+    uint64_t value_bits = kind >= WINNOW_FILTER_SPECTRAL ? 4 : 0;
     winnow_filter *filter =
-        built(WINNOW_FILTER_SPEC(.kind = kind, .keys = KEYS, .bits_per_key = bits), sample_hashes,
-              sample_size(kind));
+        built(WINNOW_FILTER_SPEC(.kind = kind, .keys = KEYS, .bits_per_key = bits,
+                                 .value_bits = value_bits),
+              sample_hashes, sample_size(kind));
     ck_assert_int_eq(winnow_filter_kind_of(filter), kind);
     return filter;
 }
@@ -51,13 +53,15 @@ static winnow_filter_status load_and_use(saved_filter file) {
     if (status == WINNOW_FILTER_OK) {
         winnow_filter_contains_many(filter, sample_hashes, KEYS, NULL);
         for (size_t i = 0; i < 20; i++) {
+            winnow_filter_get(filter, sample_hashes[i], &(uint64_t){0});
             winnow_filter_add(filter, ~sample_hashes[i]);
             winnow_filter_remove(filter, sample_hashes[i]);
         }
         double rate = winnow_filter_rate(filter);
         double fill = winnow_filter_fill(filter);
         if (!(rate >= 0 && rate <= 1 && fill >= 0 && fill <= 1) ||
-            winnow_filter_bytes(filter) > 4 * file.size) {
+            winnow_filter_bytes(filter) > 4 * file.size ||
+            winnow_filter_unpacked_bytes(filter) > 16 * file.size) {
             ck_abort_msg("rate %g, fill %g, %" PRIu64 " bytes", rate, fill,
                          winnow_filter_bytes(filter));
         }
@@ -92,9 +96,10 @@ END_TEST
 /* If one of these changes, files that exist may give false negatives: raise the format version. */
 START_TEST(every_machine_and_release_saves_the_same_bytes) {
     static const uint64_t checksums[END_OF_KINDS] = {
-        0x6fb2f7020b695bddU, 0xd2ec84f999e9705dU, 0xc3d2332353e75a76U, 0x2776c58f7be95ef5U,
+        0x6fb2f7020b695bddU, 0xf9157f6dbd63f253U, 0xc3d2332353e75a76U, 0x2776c58f7be95ef5U,
         0x610b75971b3b272aU, 0x00fcb361944b9770U, 0x09988afc663a329dU, 0x89f812795f710f67U,
-        0x7dbf3e25a924a0abU, 0x5d3a714daf2d83edU};
+        0x1f00fe82699bea9eU, 0x5a70b58eed792ae1U, 0xa7c0437bca244a76U, 0x7a3af591423f5704U,
+        0x5f85dc6ddf330902U, 0xb104e4acc43b9379U, 0xf73e457c3fce05dbU};
     saved_filter file = saved_sample(_i);
     uint64_t checksum = load_word(file.bytes + file.size - WORD);
     ck_assert_msg(checksum == checksums[_i], "%s: 0x%016" PRIx64, winnow_filter_kind_name(_i),
@@ -109,7 +114,7 @@ START_TEST(any_damage_is_noticed) {
     size_t missed = 0;
     for (size_t at = 0; at < file.size; at++) {
         file.bytes[at] ^= 1U << (at % 8);
-        bool is_version = at == VERSION_AT + 1;
+        bool is_version = at / 2 == VERSION_AT / 2 && load_word(file.bytes + VERSION_AT) > 2;
         missed += load_and_use(file) != (is_version ? WINNOW_FILTER_NEWER : WINNOW_FILTER_CORRUPT);
         file.bytes[at] ^= 1U << (at % 8);
         missed += load_and_use((saved_filter){file.bytes, at}) != WINNOW_FILTER_CORRUPT;
@@ -121,7 +126,7 @@ END_TEST
 
 START_TEST(a_newer_version_or_kind_is_told_from_damage) {
     saved_filter file = saved_sample(WINNOW_FILTER_BLOCKED);
-    store_word(file.bytes + VERSION_AT, 2);
+    store_word(file.bytes + VERSION_AT, 3);
     ck_assert_int_eq(load_and_use(file), WINNOW_FILTER_NEWER);
     store_word(file.bytes + VERSION_AT, 1);
     store_word(file.bytes + KIND_AT, END_OF_KINDS);

@@ -51,6 +51,16 @@ static winnow_filter_status build(const job *work, winnow_filter **filter) {
     return winnow_filter_build(&work->spec, work->hashes, KEYS, filter);
 }
 
+static winnow_filter_status build_map(const job *work, winnow_filter **filter) {
+    static uint64_t ones[KEYS];
+    for (size_t i = 0; i < KEYS; i++) {
+        ones[i] = 1;
+    }
+    winnow_filter_spec spec = work->spec;
+    spec.value_bits = 4;
+    return winnow_filter_build_map(&spec, work->hashes, ones, KEYS, filter);
+}
+
 static winnow_filter_status load(const job *work, winnow_filter **filter) {
     return winnow_filter_load(work->file.bytes, work->file.size, filter);
 }
@@ -89,6 +99,9 @@ START_TEST(builds_and_loads_survive_any_failure) {
     work.file = saved(filter);
     winnow_filter_free(filter);
     winnow_filter_free(fail_each(load, &work));
+    if (_i >= WINNOW_FILTER_SPECTRAL) {
+        winnow_filter_free(fail_each(build_map, &work));
+    }
     free(work.hashes);
     free(work.file.bytes);
 }
@@ -120,7 +133,8 @@ START_TEST(the_reported_bytes_are_all_but_the_handle) {
     winnow_filter_build(WINNOW_FILTER_SPEC(.kind = _i, .bits_per_key = 9.7), hashes, KEYS, &filter);
     long allocations = live - live_before;
     ck_assert_int_eq(allocations, 1);
-    ck_assert_uint_le(aligned_bytes - winnow_filter_bytes(filter), 200);
+    ck_assert_uint_le(
+        aligned_bytes - winnow_filter_bytes(filter) - winnow_filter_unpacked_bytes(filter), 200);
     winnow_filter_free(filter);
     free(hashes);
 }

@@ -109,7 +109,9 @@ START_TEST(rates_follow_the_model_on_all_sorts_of_keys) {
     static const double bits[] = {4, 5.5, 8, 10, 12.5, 16};
     read_words();
     for (int source = 0; source < COUNT_OF(sources); source++) {
-        for (int i = 0; i < COUNT_OF(bits); i++) {
+        /* The lowest rates take millions of probes, so the kinds after scalable stop at 10 bits. */
+        for (int i = 0; i < COUNT_OF(bits) && (_i <= WINNOW_FILTER_SCALABLE || bits[i] <= 10);
+             i++) {
             expect_model_rate(sources[source], _i, bits[i]);
         }
     }

@@ -34,6 +34,8 @@ static const struct {
     {16, 0.132, 0.0005, WINNOW_FILTER_SPLIT_BLOCK, 8},
     {24, 0.016, 0.0005, WINNOW_FILTER_SPLIT_BLOCK, 8},
     {40, 0.819, 0.0005, WINNOW_FILTER_COUNTING, 7},
+    {21.334, 0.146, 0.0005, WINNOW_FILTER_D_LEFT, 4},
+    {54.4, 0.146, 0.0005, WINNOW_FILTER_COUNTING, 9},
     {12.77, 0.184, 0.001, WINNOW_FILTER_CUCKOO, 2},
     {9.001, 0.39, 0.005, WINNOW_FILTER_FUSE, 3},
 };
@@ -124,6 +126,7 @@ START_TEST(bad_specs_are_refused) {
         WINNOW_FILTER_SPEC(.kind = blocked, .bytes = 64, .keys = WINNOW_FILTER_MAX_KEYS + 1),
         WINNOW_FILTER_SPEC(.kind = blocked, .bytes = 64, .k = WINNOW_FILTER_MAX_K + 1),
         WINNOW_FILTER_SPEC(.kind = WINNOW_FILTER_RIBBON, .bytes = 64, .k = 3),
+        WINNOW_FILTER_SPEC(.kind = WINNOW_FILTER_RIBBON, .bytes = 64, .value_bits = 3),
     };
     for (int i = 0; i < COUNT_OF(bad); i++) {
         winnow_filter_prediction prediction;

@@ -42,9 +42,9 @@ static void *add_and_probe(void *argument) {
     return NULL;
 }
 
-static const winnow_filter_kind bloom_kinds[] = {WINNOW_FILTER_CLASSIC, WINNOW_FILTER_BLOCKED,
+static const winnow_filter_kind bloom_kinds[] = {WINNOW_FILTER_CLASSIC,     WINNOW_FILTER_BLOCKED,
                                                  WINNOW_FILTER_SPLIT_BLOCK, WINNOW_FILTER_COUNTING,
-                                                 WINNOW_FILTER_SCALABLE};
+                                                 WINNOW_FILTER_SCALABLE,    WINNOW_FILTER_SPECTRAL};
 
 START_TEST(shared_adds_lose_nothing) {
     bool grows = bloom_kinds[_i] == WINNOW_FILTER_SCALABLE;
@@ -61,7 +61,18 @@ START_TEST(shared_adds_lose_nothing) {
     run_workers(workers, add_and_probe);
     expect_all(filter, hashes, THREADS * EACH);
     winnow_filter *alone = built(spec, hashes, THREADS * EACH);
-    ck_assert(grows || same_bytes(filter, alone));
+    /* A spectral filter's count of keys is an estimate, which depends on their order. */
+    bool counts = bloom_kinds[_i] == WINNOW_FILTER_SPECTRAL;
+    ck_assert(grows || counts || same_bytes(filter, alone));
+    size_t differences = 0;
+    for (size_t i = 0; counts && i < THREADS * EACH; i++) {
+        uint64_t together = 0;
+        uint64_t singly = 0;
+        winnow_filter_get(filter, hashes[i], &together);
+        winnow_filter_get(alone, hashes[i], &singly);
+        differences += together != singly;
+    }
+    ck_assert_uint_eq(differences, 0);
     winnow_filter_free(filter);
     winnow_filter_free(alone);
     free(hashes);

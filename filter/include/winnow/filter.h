@@ -53,7 +53,12 @@ typedef enum {
     WINNOW_FILTER_FUSE = 6,        /* built once */
     WINNOW_FILTER_RIBBON = 7,      /* built once; the fewest bits for a rate */
     WINNOW_FILTER_COUNTING = 8,    /* Bloom: 4-bit counters, so it can remove */
-    WINNOW_FILTER_SCALABLE = 9     /* Bloom: grows, and holds its rate */
+    WINNOW_FILTER_SCALABLE = 9,    /* Bloom: grows, and holds its rate */
+    WINNOW_FILTER_GOLOMB = 10,     /* built once; a Golomb-coded set, for sending */
+    WINNOW_FILTER_COMPRESSED = 11, /* built once; a sparse Bloom filter, coded for sending */
+    WINNOW_FILTER_D_LEFT = 12,     /* can remove, in less than half the bits of counting */
+    WINNOW_FILTER_SPECTRAL = 13,   /* Bloom: tells how often a hash was added; can remove */
+    WINNOW_FILTER_BLOOMIER = 14    /* built once; gives a small value for each hash */
 } winnow_filter_kind;
 
 /* Such as "split_block". NULL past the last kind, so a loop from 0 lists them all. */
@@ -68,9 +73,10 @@ WINNOW_FILTER_API uint64_t winnow_filter_hash(const void *key, size_t size);
 
 /* ---- Sizing ---- */
 
-/* Limits. A counting filter, whose counters take four bits, may have four times the bits. */
+/* Limits. A counting or spectral filter may have that many counters a key, in place of bits. */
 #define WINNOW_FILTER_MAX_BITS 64.0
 #define WINNOW_FILTER_MAX_K 64U
+#define WINNOW_FILTER_MAX_VALUE_BITS 32U
 #define WINNOW_FILTER_MAX_KEYS ((uint64_t)1 << 36)
 #define WINNOW_FILTER_MAX_BYTES ((uint64_t)1 << 41)
 
@@ -81,15 +87,18 @@ WINNOW_FILTER_API uint64_t winnow_filter_hash(const void *key, size_t size);
 typedef struct {
     size_t size; /* set by the macros; fields are only ever appended */
     winnow_filter_kind kind;
-    unsigned k;          /* for classic, blocked and counting; 0 takes the best */
+    unsigned k;          /* for classic, blocked, counting, compressed, spectral; 0: the best */
     uint64_t keys;       /* how many keys to size for; scalable: to begin with, at least 1,024 */
     double bits_per_key; /* fractions count */
     uint64_t bytes;
     double rate; /* the least memory that gives this false-positive rate, between 0 and 1 */
+    /* Bloomier: the bits of a value. Spectral: of a counter, rounded up to 4, 8, 16 or 32, and 16
+     * if this is 0. They are part of bits_per_key. */
+    uint64_t value_bits;
 } winnow_filter_spec;
 
 #define WINNOW_FILTER_SPEC_INIT                                                                    \
-    { sizeof(winnow_filter_spec), WINNOW_FILTER_NONE, 0, 0, 0, 0, 0 }
+    { sizeof(winnow_filter_spec), WINNOW_FILTER_NONE, 0, 0, 0, 0, 0, 0 }
 #define WINNOW_FILTER_SPEC(...)                                                                    \
     (&(const winnow_filter_spec){.size = sizeof(winnow_filter_spec), __VA_ARGS__})
 
@@ -102,7 +111,7 @@ typedef struct {
 } winnow_filter_prediction;
 
 /* Describes the filter that winnow_filter_build would make of spec->keys hashes. The bytes are
- * exact. Allocates nothing, and takes microseconds. */
+ * exact. Allocates nothing, and takes microseconds, or a few milliseconds to reach a low rate. */
 WINNOW_FILTER_API winnow_filter_status winnow_filter_predict(const winnow_filter_spec *spec,
                                                              winnow_filter_prediction *prediction);
 
@@ -113,13 +122,14 @@ typedef struct winnow_filter winnow_filter;
 /* Makes a filter of these hashes, sized for spec->keys or, if that is 0, for `count`. Hashes may
  * repeat, but one that does may be removed only once. The same input gives the same bytes. Given
  * a valid spec it fails only for lack of memory: where the kind cannot hold these hashes in this
- * size (too few keys or bits), the result is a classic filter. */
+ * size (too few keys or bits), the result is a classic filter. A bloomier spec whose values do not
+ * fit in its size is WINNOW_FILTER_INVALID. */
 WINNOW_FILTER_API winnow_filter_status winnow_filter_build(const winnow_filter_spec *spec,
                                                            const uint64_t *hashes, size_t count,
                                                            winnow_filter **filter);
 
-/* Makes an empty filter to add to, of exactly this kind: WINNOW_FILTER_UNSUPPORTED for fuse and
- * ribbon, and WINNOW_FILTER_INVALID if the size is too small for the kind. */
+/* Makes an empty filter to add to, of exactly this kind: WINNOW_FILTER_UNSUPPORTED for a kind
+ * that is built once, and WINNOW_FILTER_INVALID if the size is too small for the kind. */
 WINNOW_FILTER_API winnow_filter_status winnow_filter_new(const winnow_filter_spec *spec,
                                                          winnow_filter **filter);
 
@@ -138,23 +148,44 @@ WINNOW_FILTER_API size_t winnow_filter_contains_many(const winnow_filter *filter
                                                      const uint64_t *hashes, size_t count,
                                                      bool *answers);
 
+/* ---- A number for each hash ---- */
+
+/* Like winnow_filter_build, for bloomier and spectral. Bloomier stores values[i] for hashes[i]:
+ * WINNOW_FILTER_INVALID if a value needs more than value_bits, or a hash has two values. Spectral
+ * counts hashes[i] as added values[i] times. */
+WINNOW_FILTER_API winnow_filter_status winnow_filter_build_map(const winnow_filter_spec *spec,
+                                                               const uint64_t *hashes,
+                                                               const uint64_t *values, size_t count,
+                                                               winnow_filter **filter);
+
+/* For bloomier and spectral. Where winnow_filter_contains says no, the result is
+ * WINNOW_FILTER_NOT_FOUND and *value is 0. Bloomier gives the stored value, or any value for a
+ * false positive. Spectral gives how often the hash was added: never too low, and too high at the
+ * filter's rate. If all of the hash's counters are full, it gives UINT64_MAX. */
+WINNOW_FILTER_API winnow_filter_status winnow_filter_get(const winnow_filter *filter, uint64_t hash,
+                                                         uint64_t *value);
+
+/* The bits of a bloomier filter's values or a spectral filter's counters. 0 for other kinds. */
+WINNOW_FILTER_API unsigned winnow_filter_value_bits(const winnow_filter *filter);
+
 /* ---- Sets that change ---- */
 
-/* For all kinds but fuse and ribbon. Past its size a Bloom filter's rate rises, a scalable one
- * grows, and cuckoo and quotient soon return WINNOW_FILTER_FULL, as they do for many copies of one
- * hash. A failure loses no earlier hash. */
+/* For all kinds but those built once. Past its size a Bloom filter's rate rises, a scalable one
+ * grows, and cuckoo, quotient and d_left soon return WINNOW_FILTER_FULL, as they do for many copies
+ * of one hash. A failure loses no earlier hash. */
 WINNOW_FILTER_API winnow_filter_status winnow_filter_add(winnow_filter *filter, uint64_t hash);
 
-/* For cuckoo, quotient and counting: undoes one add. Removing a hash that was never added may
- * remove another that looks the same. */
+/* For cuckoo, quotient, counting, d_left and spectral: undoes one add. Removing a hash that was
+ * never added may remove another that looks the same. */
 WINNOW_FILTER_API winnow_filter_status winnow_filter_remove(winnow_filter *filter, uint64_t hash);
 
-/* For the Bloom kinds: from now on any number of threads may add and probe at once, without
- * locks, at some cost in speed. Other calls must still wait until the adds have returned. */
+/* For the kinds marked "Bloom:": from now on any number of threads may add and probe at once,
+ * without locks, at some cost in speed. Other calls must still wait until the adds have returned.
+ */
 WINNOW_FILTER_API winnow_filter_status winnow_filter_share(winnow_filter *filter);
 
-/* For the Bloom kinds but scalable: adds all that is in `other`, which must have the same kind,
- * bytes and k. */
+/* For the same kinds but scalable: adds all that is in `other`, which must have the same kind,
+ * bytes, k and value bits. */
 WINNOW_FILTER_API winnow_filter_status winnow_filter_union(winnow_filter *filter,
                                                            const winnow_filter *other);
 
@@ -166,14 +197,21 @@ WINNOW_FILTER_API winnow_filter_kind winnow_filter_kind_of(const winnow_filter *
 /* How many places a hash picks: a Bloom filter's bits, a cuckoo filter's 2 buckets, and so on. */
 WINNOW_FILTER_API unsigned winnow_filter_k(const winnow_filter *filter);
 
-/* All of its memory, but for a handle and alignment of at most 200 bytes. */
+/* The size of its data. With winnow_filter_unpacked_bytes, this is all of its memory, but for a
+ * handle and alignment of at most 200 bytes. */
 WINNOW_FILTER_API uint64_t winnow_filter_bytes(const winnow_filter *filter);
 
-/* Hashes put in, less those removed. Repeats may count. A union of bits estimates it. */
+/* Memory that is derived from the data for quick probes, and is never saved: a golomb filter's
+ * index, or a compressed filter's array of bits. 0 for other kinds. */
+WINNOW_FILTER_API uint64_t winnow_filter_unpacked_bytes(const winnow_filter *filter);
+
+/* Hashes put in, less those removed. Repeats may count. A union of bits estimates it. Spectral
+ * counts distinct hashes: exactly in a build, and by estimate in later changes. */
 WINNOW_FILTER_API uint64_t winnow_filter_keys(const winnow_filter *filter);
 
-/* The false-positive rate that the kind's model gives for this filter with that many keys. It
- * costs nothing until the filter is changed, and then microseconds. */
+/* The false-positive rate that the kind's model gives for this filter with that many keys: the
+ * mean over all sets of keys. It costs nothing until the filter is changed, and then microseconds.
+ */
 WINNOW_FILTER_API double winnow_filter_rate(const winnow_filter *filter);
 
 /* The share of bits, counters or slots in use. Reads the whole of a Bloom filter. */
@@ -201,6 +239,18 @@ WINNOW_FILTER_API const void *winnow_filter_bitset(const winnow_filter *filter);
 
 /* Copies such a bitset, a multiple of 32 bytes, into a split_block filter. */
 WINNOW_FILTER_API winnow_filter_status winnow_filter_load_bitset(const void *bitset, size_t size,
+                                                                 winnow_filter **filter);
+
+/* The Golomb-coded set of Bitcoin's BIP 158, with P = 19 and M = 784931. It has no checksum. The
+ * BIP's hashes are SipHash-2-4 of the distinct items, keyed with the start of the block's hash.
+ * `bytes` must have room for WINNOW_FILTER_BIP158_CAPACITY(count), and *size is how many it got. */
+#define WINNOW_FILTER_BIP158_CAPACITY(count) (3 * (size_t)(count) + 16)
+WINNOW_FILTER_API winnow_filter_status winnow_filter_encode_bip158(const uint64_t *hashes,
+                                                                   size_t count, void *bytes,
+                                                                   size_t capacity, size_t *size);
+
+/* Copies such a set into a golomb filter. Any bytes are safe to pass. */
+WINNOW_FILTER_API winnow_filter_status winnow_filter_load_bip158(const void *bytes, size_t size,
                                                                  winnow_filter **filter);
 
 /* ---- Sharing one budget ---- */
