@@ -12,12 +12,12 @@
 
 /* Stops early if the bytes so far are no filter's, so that a huge file of something else is not
  * read into memory. The caller frees the result. */
-static char *read_stream(FILE *stream, bool parquet, size_t *size) {
+static char *read_stream(FILE *stream, filter_form form, size_t *size) {
     static const char magic[] = "winnowF\n";
     size_t capacity = 65536;
     char *bytes = must(malloc(capacity));
     *size = fread(bytes, 1, capacity, stream);
-    while (*size == capacity && (parquet || memcmp(bytes, magic, strlen(magic)) == 0)) {
+    while (*size == capacity && (form != FORM_SAVED || memcmp(bytes, magic, strlen(magic)) == 0)) {
         capacity *= 2;
         bytes = must(realloc(bytes, capacity));
         *size += fread(bytes + *size, 1, capacity - *size, stream);
@@ -25,26 +25,30 @@ static char *read_stream(FILE *stream, bool parquet, size_t *size) {
     return bytes;
 }
 
-static winnow_filter *decode(const char *path, const char *bytes, size_t size, bool parquet) {
+static winnow_filter *decode(const char *path, const char *bytes, size_t size, filter_form form) {
     winnow_filter *filter = NULL;
     winnow_filter_status status = winnow_filter_load(bytes, size, &filter);
-    if (parquet && status == WINNOW_FILTER_OK) {
+    if (form != FORM_SAVED && status == WINNOW_FILTER_OK) {
         winnow_filter_free(filter);
-        complain("%s: a saved filter, not a bare bitset; leave out --parquet", path);
+        complain("%s: a saved filter, not a bare one; leave out %s", path,
+                 form == FORM_PARQUET ? "--parquet" : "--bip158");
         return NULL;
     }
-    if (parquet) {
-        status = winnow_filter_load_bitset(bytes, size, &filter);
+    if (form != FORM_SAVED) {
+        status = (form == FORM_PARQUET ? winnow_filter_load_bitset
+                                       : winnow_filter_load_bip158)(bytes, size, &filter);
     }
-    if (parquet && status == WINNOW_FILTER_CORRUPT) {
+    if (form == FORM_PARQUET && status == WINNOW_FILTER_CORRUPT) {
         complain("%s: not a Parquet bitset, which is one or more blocks of 32 bytes", path);
+    } else if (form == FORM_BIP158 && status == WINNOW_FILTER_CORRUPT) {
+        complain("%s: not a BIP 158 set in binary, or a damaged one", path);
     } else if (status != WINNOW_FILTER_OK) {
         complain("%s: %s", path, winnow_filter_status_text(status));
     }
     return filter;
 }
 
-winnow_filter *filter_file_read(const char *path, bool parquet) {
+winnow_filter *filter_file_read(const char *path, filter_form form) {
     bool is_stdin = strcmp(path, "-") == 0;
     FILE *stream = is_stdin ? stdin : fopen(path, "rbe");
     if (stream == NULL) {
@@ -52,12 +56,12 @@ winnow_filter *filter_file_read(const char *path, bool parquet) {
         return NULL;
     }
     size_t size = 0;
-    char *bytes = read_stream(stream, parquet, &size);
+    char *bytes = read_stream(stream, form, &size);
     winnow_filter *filter = NULL;
     if (ferror(stream)) {
         complain("cannot read %s: %s", path, strerror(errno));
     } else {
-        filter = decode(path, bytes, size, parquet);
+        filter = decode(path, bytes, size, form);
     }
     free(bytes);
     if (!is_stdin) {
@@ -114,8 +118,8 @@ static bool write_bytes(const char *path, const void *bytes, size_t size) {
     return false;
 }
 
-bool filter_file_write(const winnow_filter *filter, const char *path, bool parquet) {
-    if (parquet) {
+bool filter_file_write(const winnow_filter *filter, const char *path, filter_form form) {
+    if (form == FORM_PARQUET) {
         return write_bytes(path, winnow_filter_bitset(filter), winnow_filter_bytes(filter));
     }
     size_t size = winnow_filter_saved_size(filter);
@@ -126,9 +130,33 @@ bool filter_file_write(const winnow_filter *filter, const char *path, bool parqu
     return written;
 }
 
-bool is_same_file(const char *path, const char *other) {
+bool bip158_file_write(const uint64_t *hashes, size_t count, const char *path,
+                       winnow_filter **filter) {
+    size_t size = WINNOW_FILTER_BIP158_CAPACITY(count);
+    void *bytes = must(malloc(size));
+    winnow_filter_status status = winnow_filter_encode_bip158(hashes, count, bytes, size, &size);
+    if (status == WINNOW_FILTER_OK) {
+        status = winnow_filter_load_bip158(bytes, size, filter);
+    }
+    if (status != WINNOW_FILTER_OK) {
+        complain("%s", winnow_filter_status_text(status));
+    }
+    bool written = status == WINNOW_FILTER_OK && write_bytes(path, bytes, size);
+    free(bytes);
+    return written;
+}
+
+static bool is_same(const char *path, const char *other, mode_t type) {
     struct stat one;
     struct stat two;
-    return stat(path, &one) == 0 && stat(other, &two) == 0 && S_ISREG(one.st_mode) &&
+    return stat(path, &one) == 0 && stat(other, &two) == 0 && (one.st_mode & S_IFMT) == type &&
            one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+}
+
+bool is_same_file(const char *path, const char *other) {
+    return is_same(path, other, S_IFREG);
+}
+
+bool is_same_directory(const char *path, const char *other) {
+    return is_same(path, other, S_IFDIR);
 }
