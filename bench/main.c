@@ -1,4 +1,5 @@
 /* winnow-bench: the list of benchmarks. */
+#include "bloomier/bloomier.h"
 #include "common/command.h"
 #include "filters/filters.h"
 #include "model/planner.h"
@@ -10,8 +11,8 @@
 #include "workload/commands.h"
 
 static const command *const benchmarks[] = {
-    &readamp_command, &sweep_command, &planner_command,   &timeline_command, &run_command,
-    &replay_command,  &filters_command, &report_command,   NULL,
+    &readamp_command, &sweep_command,   &planner_command,  &timeline_command, &run_command,
+    &replay_command,  &filters_command, &bloomier_command, &report_command,   NULL,
 };
 
 int main(int argc, char **argv) {

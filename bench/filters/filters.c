@@ -5,6 +5,7 @@
 #include "filters/measure.h"
 #include "filters/plan.h"
 #include "filters/text.h"
+#include "support/notes.h"
 #include "support/result.h"
 
 #include <math.h>
@@ -28,6 +29,23 @@ static json_t *begin_filter_row(json_t *rows, const trial *test, const winnow_fi
     json_t *row = begin_row(rows, test, winnow_filter_kind_name(spec->kind));
     set_real(row, "bits", spec->bits_per_key);
     return row;
+}
+
+static winnow_filter_spec spec_for(const filters_plan *plan, winnow_filter_kind kind, uint64_t keys,
+                                   double bits) {
+    const bool has_values = kind == WINNOW_FILTER_SPECTRAL || kind == WINNOW_FILTER_BLOOMIER;
+    return *WINNOW_FILTER_SPEC(.kind = kind, .keys = keys, .bits_per_key = bits,
+                               .value_bits = has_values ? plan->value_bits : 0);
+}
+
+/* Other kinds fall back to classic, but a bloomier filter that is too small cannot be built. */
+static bool holds_its_values(json_t *result, const winnow_filter_spec *spec) {
+    if (spec->kind != WINNOW_FILTER_BLOOMIER ||
+        winnow_filter_predict(spec, &(winnow_filter_prediction){0}) == WINNOW_FILTER_OK)
+        return true;
+    add_note(result, "bloomier has no row at %g bits per key, which cannot hold values of %u bits.",
+             spec->bits_per_key, (unsigned)spec->value_bits);
+    return false;
 }
 
 static void add_built(json_t *rows, const trial *test, const winnow_filter_spec *spec) {
@@ -68,16 +86,19 @@ static void run_sweep(json_t *rows, const trial *test, sweep what, const winnow_
     }
 }
 
-static void run_small(json_t *rows, const filters_plan *plan, key_sequence keys) {
+static void run_small(json_t *result, const filters_plan *plan, key_sequence keys) {
+    json_t *rows = json_object_get(result, "rows");
     const size_t count = (size_t)plan->keys * (plan->sweep == SWEEP_LOAD ? MOST_LOAD : 1);
     uint64_t *stored = must(malloc(count * sizeof *stored));
     hash_keys(&keys, 0, count, stored);
     const trial test = {keys, stored, count, plan->lookups, .timed = plan->sweep == SWEEP_BITS};
     for (size_t kind = 0; kind < plan->small.count; kind++) {
-        for (size_t bits = 0; bits < plan->bits_count; bits++)
-            run_sweep(rows, &test, plan->sweep,
-                      WINNOW_FILTER_SPEC(.kind = plan->small.kinds[kind], .keys = plan->keys,
-                                         .bits_per_key = plan->bits[bits]));
+        for (size_t bits = 0; bits < plan->bits_count; bits++) {
+            const winnow_filter_spec spec =
+                spec_for(plan, plan->small.kinds[kind], plan->keys, plan->bits[bits]);
+            if (holds_its_values(result, &spec))
+                run_sweep(rows, &test, plan->sweep, &spec);
+        }
     }
     if (plan->sweep == SWEEP_BITS)
         measure_exact(&test, begin_row(rows, &test, EXACT_SET));
@@ -93,7 +114,7 @@ static void run_large(json_t *rows, const filters_plan *plan) {
     winnow_filter_spec specs[MAX_LIST];
     json_t *own_rows[MAX_LIST];
     for (size_t i = 0; i < plan->large.count; i++) {
-        specs[i] = *WINNOW_FILTER_SPEC(.kind = plan->large.kinds[i], .bits_per_key = LARGE_BITS);
+        specs[i] = spec_for(plan, plan->large.kinds[i], 0, LARGE_BITS);
         own_rows[i] = begin_filter_row(rows, &test, &specs[i]);
     }
     measure_built(&test, specs, own_rows, plan->large.count);
@@ -125,6 +146,7 @@ static int run_filters(const invocation *call) {
     add_cache_size(result);
     json_t *hashing = add_table(result, "hashing");
     json_t *rows = add_table(result, "rows");
+    add_table(result, "notes");
     for (size_t hash = 0; hash < plan.hash_count; hash++) {
         for (size_t size = 0; size < plan.key_size_count; size++) {
             const key_sequence keys = {(hash_function)plan.hashes[hash],
@@ -133,7 +155,7 @@ static int run_filters(const invocation *call) {
             set_text(cost, "hash", hash_names[keys.hash]);
             set_count(cost, "key_size", keys.key_size);
             set_real(cost, "hash_ns", time_hashing(&keys));
-            run_small(rows, &plan, keys);
+            run_small(result, &plan, keys);
         }
     }
     if (plan.large.count > 0)

@@ -148,9 +148,43 @@ static void add_rate(const trial *test, const subject *set, double bits_per_key,
     set_real(row, "rate_low", bounds.low);
     set_real(row, "rate_high", bounds.high);
     if (false_positives > 0) {
-        set_real(row, "floor_bits_per_key", log2(1 / rate));
-        set_real(row, "over_floor", bits_per_key / log2(1 / rate) - 1);
+        const bool is_map =
+            set->filter && winnow_filter_kind_of(set->filter) == WINNOW_FILTER_BLOOMIER;
+        const double least = log2(1 / rate) + (is_map ? winnow_filter_value_bits(set->filter) : 0);
+        set_real(row, "floor_bits_per_key", least);
+        set_real(row, "over_floor", bits_per_key / least - 1);
     }
+}
+
+/* ---- Values ---- */
+
+/* A value for a bloomier filter, or a count from 1 to 4 for a spectral one. */
+static uint64_t value_for(const winnow_filter_spec *spec, uint64_t hash) {
+    return spec->kind == WINNOW_FILTER_SPECTRAL ? 1 + random_mix(hash) % 4
+                                                : random_mix(hash) >> (64 - spec->value_bits);
+}
+
+/* NULL for a kind without values. */
+static uint64_t *values_for(const trial *test, const winnow_filter_spec *spec) {
+    uint64_t *values = spec->value_bits > 0 ? must(malloc(test->count * sizeof *values)) : NULL;
+    for (size_t i = 0; values && i < test->count; i++)
+        values[i] = value_for(spec, test->stored[i]);
+    return values;
+}
+
+static void check_values(const trial *test, const subject *set, const uint64_t *values) {
+    const bool counts = winnow_filter_kind_of(set->filter) == WINNOW_FILTER_SPECTRAL;
+    const size_t checked = set->keys < MOST_CHECKED ? set->keys : MOST_CHECKED;
+    size_t too_high = 0;
+    for (size_t i = 0; i < checked; i++) {
+        uint64_t value = 0;
+        winnow_filter_get(set->filter, test->stored[i], &value);
+        if (counts ? value < values[i] : value != values[i])
+            die("a stored key's %s", counts ? "count is too low" : "value is wrong");
+        too_high += value > values[i];
+    }
+    if (counts)
+        set_real(set->row, "too_high", (double)too_high / (double)checked);
 }
 
 /* ---- A row ---- */
@@ -168,6 +202,10 @@ static void describe(const trial *test, const subject *set, uint64_t build_ns) {
         set_count(row, "k", winnow_filter_k(set->filter));
         set_real(row, "fill", winnow_filter_fill(set->filter));
         set_real(row, "predicted_rate", winnow_filter_rate(set->filter));
+        if (winnow_filter_value_bits(set->filter) > 0)
+            set_count(row, "value_bits", winnow_filter_value_bits(set->filter));
+        if (winnow_filter_unpacked_bytes(set->filter) > 0)
+            set_count(row, "unpacked_bytes", winnow_filter_unpacked_bytes(set->filter));
     }
     add_rate(test, set, bits_per_key, row);
     if (test->timed)
@@ -189,10 +227,17 @@ void measure_built(const trial *test, const winnow_filter_spec *specs, json_t *c
         if (count > 1)
             progress_show("building large filters", i, count);
         sets[i] = (subject){.keys = test->count, .row = rows[i]};
+        uint64_t *values = values_for(test, &specs[i]);
         const uint64_t start = thread_ns();
-        require_made(winnow_filter_build(&specs[i], test->stored, test->count, &sets[i].filter),
-                     &specs[i]);
+        require_made(
+            values ? winnow_filter_build_map(&specs[i], test->stored, values, test->count,
+                                             &sets[i].filter)
+                   : winnow_filter_build(&specs[i], test->stored, test->count, &sets[i].filter),
+            &specs[i]);
         describe(test, &sets[i], thread_ns() - start);
+        if (values)
+            check_values(test, &sets[i], values);
+        free(values);
     }
     if (test->timed)
         add_probe_times(test, sets, count);

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 const flag filters_flags[] = {
-    {"filter", "LIST", NULL, "Kinds (default: the table kinds, or those that suit the sweep)"},
+    {"filter", "LIST", NULL, "Kinds (default: all, or those that suit the sweep)"},
     {"bits", "LIST", NULL, "Bits per key (default: 4,8,10,16, or 10 when something else varies)"},
     {"keys", "N", NULL, "Keys in each filter (default: 100000, or 1000 with the weak hash)"},
     {"lookups", "N", "1000000", "Absent keys to probe; up to 10 times more for a low rate"},
@@ -15,6 +15,7 @@ const flag filters_flags[] = {
      "Vary `bits`, `k`, or `load`: the keys put into a filter of one size"},
     {"hash", "LIST", "xxh3", "`xxh3`, or `weak`: FNV-1a with DJB2"},
     {"key-size", "LIST", "16", "Bytes in a key, from 12"},
+    {"value-bits", "V", "8", "Bits in a bloomier value and in a spectral counter"},
     {"large-filter", "LIST", NULL, "Kinds to time also at --large-size (default: classic,blocked)"},
     {"large-size", "SIZE", "128MiB", "Size of those filters; 0 leaves them out"},
     {0}};
@@ -30,9 +31,11 @@ const char *const hash_names[] = {"xxh3", "weak", NULL};
 static const struct {
     unsigned possible, usual;
 } sweep_kinds[] = {
-    [SWEEP_BITS] = {~KIND(NONE), BLOOM_KINDS | SLOT_KINDS | KIND(FUSE) | KIND(RIBBON)},
-    [SWEEP_K] = {KIND(CLASSIC) | KIND(BLOCKED) | KIND(COUNTING), KIND(CLASSIC) | KIND(BLOCKED)},
-    [SWEEP_LOAD] = {BLOOM_KINDS | SLOT_KINDS | KIND(COUNTING) | KIND(SCALABLE),
+    [SWEEP_BITS] = {~KIND(NONE), ~KIND(NONE)},
+    [SWEEP_K] = {KIND(CLASSIC) | KIND(BLOCKED) | KIND(COUNTING) | KIND(COMPRESSED) | KIND(SPECTRAL),
+                 KIND(CLASSIC) | KIND(BLOCKED)},
+    [SWEEP_LOAD] = {BLOOM_KINDS | SLOT_KINDS | KIND(COUNTING) | KIND(SCALABLE) | KIND(D_LEFT) |
+                        KIND(SPECTRAL),
                     KIND(CLASSIC) | KIND(BLOCKED) | SLOT_KINDS | KIND(SCALABLE)},
 };
 
@@ -93,7 +96,7 @@ static uint64_t read_keys(const filters_plan *plan, const invocation *call) {
 /* Refuses at once what the kernel would otherwise kill halfway. */
 static void require_memory(uint64_t keys, const kind_list *kinds, const char *remedy) {
     /* The hashes and the filters; kinds other than Bloom also need room to solve or sort. */
-    const double needed = (double)keys * ((set_of(kinds) & ~BLOOM_KINDS ? 38 : 8) +
+    const double needed = (double)keys * ((set_of(kinds) & ~BLOOM_KINDS ? 56 : 8) +
                                           (double)kinds->count * LARGE_BITS / 8);
     const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     if (needed > memory * 0.75)
@@ -123,7 +126,7 @@ void filters_plan_read(filters_plan *plan, const invocation *call) {
     *plan = (filters_plan){
         .sweep = (sweep)flag_choice(call, "sweep", sweep_names),
         .seed = seed_of(call),
-
+        .value_bits = flag_count(call, "value-bits", 1, WINNOW_FILTER_MAX_VALUE_BITS),
         .lookups = flag_count(call, "lookups", 1, 4000000000),
     };
     plan->hash_count = flag_choices(call, "hash", hash_names, plan->hashes);

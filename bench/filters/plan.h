@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     sweep sweep;
-    uint64_t seed, keys, lookups;
+    uint64_t seed, keys, lookups, value_bits;
     kind_list small, large;
     uint64_t large_bytes, large_keys;
     double bits[MAX_LIST];

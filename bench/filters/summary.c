@@ -1,6 +1,7 @@
 /* What the rows of `winnow-bench filters` show, in sentences. */
 #include "filters/text.h"
 
+#include "support/notes.h"
 #include "support/result.h"
 
 #include <math.h>
@@ -15,10 +16,6 @@ enum {
 
 static bool has_text(const json_t *row, const char *name, const char *text) {
     return strcmp(text_in(row, name), text) == 0;
-}
-
-static void add_note(json_t *result, json_t *sentence) {
-    json_array_append_new(json_object_get(result, "notes"), must(sentence));
 }
 
 static double over_model(const json_t *row) {
@@ -41,14 +38,16 @@ static void note_agreement(json_t *result, const char *hash) {
             highest = row;
     }
     if (lowest && lowest == highest)
-        add_note(result, json_sprintf("With the %s hash, the measured rate is %.2f times the "
-                                      "predicted one.",
-                                      hash, over_model(lowest)));
+        add_note(result,
+                 "With the %s hash, the measured rate is %.2f times the "
+                 "predicted one.",
+                 hash, over_model(lowest));
     else if (lowest)
-        add_note(result, json_sprintf("With the %s hash, measured rates are %.2f to %.2f times the "
-                                      "predicted ones; the highest is %s at %g bits per key.",
-                                      hash, over_model(lowest), over_model(highest),
-                                      text_in(highest, "filter"), number_in(highest, "bits")));
+        add_note(result,
+                 "With the %s hash, measured rates are %.2f to %.2f times the "
+                 "predicted ones; the highest is %s at %g bits per key.",
+                 hash, over_model(lowest), over_model(highest), text_in(highest, "filter"),
+                 number_in(highest, "bits"));
 }
 
 /* ---- Sweeps: each is a stretch of rows that differ only in the swept value ---- */
@@ -59,22 +58,23 @@ static bool same_filter(const json_t *a, const json_t *b) {
            number_in(a, "key_size") == number_in(b, "key_size");
 }
 
-static json_t *valley_sentence(const json_t *best) {
+static void note_valley(json_t *result, const json_t *best) {
     if (number_in(best, "false_positives") == 0)
-        return json_sprintf("%s at %.3g bits per key needs more --lookups to show its best k.",
-                            text_in(best, "filter"), number_in(best, "bits_per_key"));
-    return json_sprintf("%s at %.3g bits per key did best with k = %g: a rate of %s, and %s full.",
-                        text_in(best, "filter"), number_in(best, "bits_per_key"),
-                        number_in(best, "k"), PERCENT_IN(best, "rate"), PERCENT_IN(best, "fill"));
+        add_note(result, "%s at %.3g bits per key needs more --lookups to show its best k.",
+                 text_in(best, "filter"), number_in(best, "bits_per_key"));
+    else
+        add_note(result, "%s at %.3g bits per key did best with k = %g: a rate of %s, and %s full.",
+                 text_in(best, "filter"), number_in(best, "bits_per_key"), number_in(best, "k"),
+                 PERCENT_IN(best, "rate"), PERCENT_IN(best, "fill"));
 }
 
-static json_t *overload_sentence(const json_t *last) {
-    return json_sprintf("%s, sized at %g bits per key, %s %.2f times its keys, with a rate of %s "
-                        "at %.1f bits per key.",
-                        text_in(last, "filter"), number_in(last, "bits"),
-                        json_is_true(json_object_get(last, "full")) ? "was full at" : "took",
-                        number_in(last, "load"), PERCENT_IN(last, "rate"),
-                        number_in(last, "bits_per_key"));
+static void note_overload(json_t *result, const json_t *last) {
+    add_note(result,
+             "%s, sized at %g bits per key, %s %.2f times its keys, with a rate of %s "
+             "at %.1f bits per key.",
+             text_in(last, "filter"), number_in(last, "bits"),
+             json_is_true(json_object_get(last, "full")) ? "was full at" : "took",
+             number_in(last, "load"), PERCENT_IN(last, "rate"), number_in(last, "bits_per_key"));
 }
 
 static void note_sweeps(json_t *result) {
@@ -86,8 +86,10 @@ static void note_sweeps(json_t *result) {
             best = row;
         if (same_filter(row, json_array_get(rows, i + 1)))
             continue;
-        add_note(result,
-                 has_text(result, "sweep", "k") ? valley_sentence(best) : overload_sentence(row));
+        if (has_text(result, "sweep", "k"))
+            note_valley(result, best);
+        else
+            note_overload(result, row);
         best = NULL;
     }
 }
@@ -103,11 +105,11 @@ static void note_key_sizes(json_t *result) {
             number_in(row, "bits") == number_in(first, "bits") &&
             number_in(row, "key_size") != number_in(first, "key_size")) {
             add_note(result,
-                     json_sprintf("%s at %g bits per key takes %.0f bytes for %g-byte keys, and "
-                                  "%.0f for %g-byte keys.",
-                                  text_in(row, "filter"), number_in(row, "bits"),
-                                  number_in(first, "bytes"), number_in(first, "key_size"),
-                                  number_in(row, "bytes"), number_in(row, "key_size")));
+                     "%s at %g bits per key takes %.0f bytes for %g-byte keys, and "
+                     "%.0f for %g-byte keys.",
+                     text_in(row, "filter"), number_in(row, "bits"), number_in(first, "bytes"),
+                     number_in(first, "key_size"), number_in(row, "bytes"),
+                     number_in(row, "key_size"));
             return;
         }
     }
@@ -134,9 +136,9 @@ static void note_speedup(json_t *result) {
     set_real(speedup, "hit", single);
     set_real(speedup, "batch_hit", batch);
     add_note(result,
-             json_sprintf("At %s, blocked probes for present keys are %.2f times as fast "
-                          "as classic ones singly, and %.2f times in batches.",
-                          show_number(number_in(blocked, "bytes"), SHOW_SIZE).text, single, batch));
+             "At %s, blocked probes for present keys are %.2f times as fast "
+             "as classic ones singly, and %.2f times in batches.",
+             show_number(number_in(blocked, "bytes"), SHOW_SIZE).text, single, batch);
 }
 
 static void note_cache(json_t *result) {
@@ -144,16 +146,16 @@ static void note_cache(json_t *result) {
     const double cache = number_in(result, "cpu_cache_bytes");
     const double times = number_in(large, "bytes") / cache;
     if (!isnan(times))
-        add_note(result, json_sprintf("The large filters are %.3g times the processor's cache of "
-                                      "%s%s.",
-                                      times, show_number(cache, SHOW_SIZE).text,
-                                      times < FAR_LARGER ? ", which is not far larger: raise "
-                                                           "--large-size"
-                                                         : ""));
+        add_note(result,
+                 "The large filters are %.3g times the processor's cache of "
+                 "%s%s.",
+                 times, show_number(cache, SHOW_SIZE).text,
+                 times < FAR_LARGER ? ", which is not far larger: raise "
+                                      "--large-size"
+                                    : "");
 }
 
 void filters_summarise(json_t *result) {
-    add_table(result, "notes");
     note_agreement(result, "xxh3");
     note_agreement(result, "weak");
     if (has_text(result, "sweep", "bits"))

@@ -1,6 +1,7 @@
 /* The tables that `winnow-bench filters` prints. */
 #include "filters/text.h"
 
+#include "support/notes.h"
 #include "support/result.h"
 
 #include <stdio.h>
@@ -9,6 +10,7 @@
 static const column rate_columns[] = {{"filter", NULL, SHOW_PLAIN},
                                       {"bits_per_key", "bits/key", SHOW_PLAIN},
                                       {"bytes", "size", SHOW_SIZE},
+                                      {"unpacked_bytes", "unpacked", SHOW_SIZE},
                                       {"k", NULL, SHOW_PLAIN},
                                       {"fill", NULL, SHOW_PERCENT},
                                       {"predicted_rate", "predicted", SHOW_PERCENT},
@@ -71,28 +73,27 @@ static void print_small(const json_t *result, const json_t *hashing) {
         puts("\nNanoseconds a key, hashing aside");
         print_table(rows, speed_columns);
     }
-    putchar('\n');
     json_decref(rows);
 }
 
 static void print_large(const json_t *result) {
     json_t *rows = rows_hashed_as(result, NULL);
     if (json_array_size(rows) > 0) {
-        printf("Nanoseconds a key in large filters, with %.0f keys (the array has %.0f)\n",
+        printf("\nNanoseconds a key in large filters, with %.0f keys (the array has %.0f)\n",
                number_in(json_array_get(rows, 0), "keys"),
                number_in(json_array_get(rows, json_array_size(rows) - 1), "keys"));
         print_table(rows, speed_columns);
-        putchar('\n');
     }
     json_decref(rows);
 }
 
 void filters_print(const json_t *result) {
     const json_t *hashing = json_object_get(result, "hashing");
-    for (size_t i = 0; i < json_array_size(hashing); i++)
+    for (size_t i = 0; i < json_array_size(hashing); i++) {
+        if (i > 0)
+            putchar('\n');
         print_small(result, json_array_get(hashing, i));
+    }
     print_large(result);
-    const json_t *notes = json_object_get(result, "notes");
-    for (size_t i = 0; i < json_array_size(notes); i++)
-        puts(json_string_value(json_array_get(notes, i)));
+    print_notes(result);
 }

@@ -1,5 +1,5 @@
-/* `winnow-bench filters`: its counts, its sweeps and its refusals. Times are only checked for
- * being there. */
+/* `winnow-bench filters` and `bloomier`: their counts, sweeps and refusals. Times are only checked
+ * for being there. */
 #include "commands.h"
 #include "filters/keys.h"
 #include "filters/sorted.h"
@@ -44,10 +44,10 @@ static void assert_timed(const json_t *row) {
         ck_assert_double_gt(number_in(row, times[i]), 0);
 }
 
-START_TEST(every_table_kind_agrees_with_its_model) {
+START_TEST(every_kind_agrees_with_its_model) {
     const json_t *rows = run_filters("--bits 10 --lookups 200000 --large-size 0");
-    ck_assert_uint_eq(json_array_size(rows), 8);
-    for (size_t i = 0; i < 7; i++) {
+    ck_assert_uint_eq(json_array_size(rows), 15);
+    for (size_t i = 0; i < 14; i++) {
         const json_t *row = json_array_get(rows, i);
         const double rate = number_in(row, "rate");
         ck_assert_str_eq(text_in(row, "built"), text_in(row, "filter"));
@@ -55,11 +55,16 @@ START_TEST(every_table_kind_agrees_with_its_model) {
         ck_assert_double_eq(rate, number_in(row, "false_positives") / number_in(row, "lookups"));
         ck_assert(number_in(row, "rate_low") < rate && rate < number_in(row, "rate_high"));
         ck_assert_double_eq(number_in(row, "bits_per_key"), number_in(row, "bytes") * 8 / 20000);
-        ck_assert_double_eq_tol(number_in(row, "floor_bits_per_key"), -log2(rate), 1e-6);
+        ck_assert_double_eq_tol(
+            number_in(row, "floor_bits_per_key"),
+            (strcmp(text_in(row, "filter"), "bloomier") == 0 ? 8 : 0) - log2(rate), 1e-6);
         assert_timed(row);
     }
     assert_rate_near(row_with("classic", "bits", 10), 0.00819);
     assert_rate_near(row_with("blocked", "bits", 10), 0.00967);
+    const json_t *spectral = row_with("spectral", "value_bits", 8);
+    ck_assert_double_eq_tol(number_in(spectral, "too_high"), number_in(spectral, "predicted_rate"),
+                            0.03);
     const json_t *exact = row_with("sorted_array", "bits_per_key", 64);
     ck_assert_double_eq(number_in(exact, "false_positives"), 0);
     assert_timed(exact);
@@ -139,6 +144,9 @@ START_TEST(text_names_a_fallback) {
     assert_contains(output_of("winnow-bench filters --filter cuckoo --bits 2 --keys 1000 "
                               "--lookups 1000"),
                     "cuckoo (as classic)");
+    assert_contains(
+        output_of("winnow-bench filters --filter bloomier --bits 8 --keys 1000 --lookups 1000"),
+        "bloomier has no row");
 }
 END_TEST
 
@@ -152,6 +160,30 @@ START_TEST(bad_flags_are_refused) {
     assert_contains(refusal_of("winnow-bench filters --bits 0"), "--bits");
     assert_contains(refusal_of("winnow-bench filters --key-size 4"), "--key-size");
     assert_contains(refusal_of("winnow-bench filters --large-size 9"), "4KiB");
+}
+END_TEST
+
+/* Four equal runs, so the map needs 2 bits for a run's number, and by_size has nothing to gain. */
+START_TEST(a_map_wastes_what_uniform_filters_do_and_costs_more_to_keep) {
+    json_decref(result);
+    result = json_loads(
+        output_of("winnow-bench bloomier --json --keys 20000 --flushes 4 --bits 2,6 --value-size 0 "
+                  "-o compaction=none -o table_size=64MiB --seed %" PRIu64,
+                  test_seed() % INT64_MAX),
+        0, NULL);
+    ck_assert_uint_eq(json_array_size(json_object_get(result, "rows")), 7);
+    ck_assert_double_eq(number_in(json_object_get(result, "tree"), "run_bits"), 2);
+    const json_t *map = row_with("bloomier", "bits", 6);
+    const json_t *filters = row_with("ribbon", "bits", 6);
+    ck_assert_double_eq_tol(number_in(map, "bytes") / number_in(filters, "bytes"), 1, 0.01);
+    ck_assert_double_eq_tol(number_in(map, "wasted_per_absent"), 4 * exp2(-6 / 1.03), 0.012);
+    ck_assert_double_eq_tol(number_in(filters, "wasted_per_absent"), 4 * exp2(-6 / 1.03), 0.012);
+    ck_assert_double_eq_tol(number_in(filters, "wasted_per_present"), 1.5 * exp2(-6 / 1.03), 0.007);
+    const json_t *upkeep = json_object_get(result, "upkeep");
+    ck_assert_double_eq(number_in(upkeep, "filter_builds_per_key"), 1);
+    ck_assert_double_eq(number_in(upkeep, "map_builds_per_key"), (1 + 2 + 3 + 4) / 4.0);
+    assert_contains(refusal_of("winnow-bench bloomier -o filter=ribbon"), "chooses the filters");
+    assert_contains(refusal_of("winnow-bench bloomier --keys 20"), "fewer keys");
 }
 END_TEST
 
@@ -191,7 +223,7 @@ END_TEST
 Suite *test_suite(void) {
     Suite *suite = suite_create("bench filters");
     TCase *tests = tcase_create("all");
-    tcase_add_test(tests, every_table_kind_agrees_with_its_model);
+    tcase_add_test(tests, every_kind_agrees_with_its_model);
     tcase_add_test(tests, a_low_rate_gets_more_lookups);
     tcase_add_test(tests, the_valley_lies_where_half_the_bits_are_set);
     tcase_add_test(tests, an_overfilled_filter_decays_or_refuses);
@@ -201,6 +233,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, the_weak_hash_breaks_the_model);
     tcase_add_test(tests, text_names_a_fallback);
     tcase_add_test(tests, bad_flags_are_refused);
+    tcase_add_test(tests, a_map_wastes_what_uniform_filters_do_and_costs_more_to_keep);
     tcase_add_test(tests, the_weak_hash_is_fnv_1a_above_djb2);
     tcase_add_test(tests, the_sorted_set_is_exact);
     tcase_add_test(tests, intervals_are_wilsons);

@@ -9,6 +9,12 @@ const KINDS = [
     "cuckoo",
     "quotient",
     "scalable",
+    "counting",
+    "golomb",
+    "compressed",
+    "d_left",
+    "spectral",
+    "bloomier",
 ];
 const FALSE_POSITIVE_RATE = {title: "false-positive rate", log: true, format: percent};
 const RATE_GUIDE =
@@ -26,7 +32,11 @@ function namerFor(rows, fields) {
         key_size: size => `${size}-byte keys`,
     };
     const varying = fields.filter(field => distinct(rows.map(row => row[field])).length > 1);
-    return row => [row.filter, ...varying.map(field => sayings[field](row[field]))].join(", ");
+    const kind = row =>
+        row.value_bits
+            ? `${row.filter} (${number(row.value_bits)}-bit ${row.filter === "spectral" ? "counters" : "values"})`
+            : row.filter;
+    return row => [kind(row), ...varying.map(field => sayings[field](row[field]))].join(", ");
 }
 
 function filterFacts(row) {
@@ -36,6 +46,8 @@ function filterFacts(row) {
         ["predicted", percent(row.predicted_rate)],
         ["false positives", `${number(row.false_positives)} in ${number(row.lookups)}`],
         ["fill", percent(row.fill)],
+        ["bits in a value", isNumber(row.value_bits) ? number(row.value_bits) : undefined],
+        ["unpacked", isNumber(row.unpacked_bytes) ? bytes(row.unpacked_bytes) : undefined],
         [
             "floor for this rate",
             isNumber(row.floor_bits_per_key)
@@ -88,13 +100,15 @@ function rateFigure(allRows) {
         dash: DASH.bound,
         points: [0, most(rows, trueBits).bits_per_key].map(x => ({x, y: 2 ** -x})),
     };
+    const lines = sorted(groups(rows, nameOf), ([, members]) => -most(members, trueBits).rate);
     return lineFigure({
         name: "rate-per-bit",
-        title: "False positives against memory",
-        guide: RATE_GUIDE,
+        title: "False positives against size",
+        guide: `${RATE_GUIDE} The legend is in the order of the lines' ends, from the top.`,
+        height: lines.length > 8 ? 620 : undefined,
         x: {title: "true bits per key"},
         y: FALSE_POSITIVE_RATE,
-        series: [...rateSeries(groups(rows, nameOf), "bits_per_key"), floor],
+        series: [...rateSeries(lines, "bits_per_key"), floor],
         sentence:
             `At ${number(bits)} bits per key the measured rate ` +
             `${best === worst ? `is ${told(best)}` : `ranges from ${told(best)} to ${told(worst)}`}. ` +
