@@ -94,9 +94,11 @@ static bool number_of(reading *file, const input_record *record, uint64_t *numbe
         return true;
     }
     char problem[160];
-    snprintf(
-        problem, sizeof problem, "is not a whole number from 0 to %" PRIu64 "%s", file->largest,
-        file->counting ? "; choose the counts with --value, or count the rows with --value 0" : "");
+    snprintf(problem, sizeof problem, "is not a whole number from 0 to %" PRIu64 "%s",
+             file->largest,
+             file->counting
+                 ? "; choose the counts with --value, or count the rows with --key and --value 0"
+                 : "");
     return hashed_input_refuse(&file->keys, record->line, record->value, problem);
 }
 
@@ -143,7 +145,7 @@ bool read_values(const invocation *call, const char *path, winnow_filter_spec *s
     bool whole = hashed_input_close(&file.keys);
     if (whole && file.counting && file.has_numbers && !flag_given(call, "value")) {
         complain("note: the number beside each key was taken as its count; to count the rows, give "
-                 "--value 0");
+                 "--key and --value 0");
     }
     return whole;
 }

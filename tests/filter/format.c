@@ -10,7 +10,7 @@ enum {
     VERSION_AT = 8,
     KIND_AT = 16,
     PARTS_AT = 56,
-    DATA_AT = 88 /* in version 2, and 16 bytes into the data of version 1 */
+    DATA_AT = 88 /* in version 2; version 1 has a shorter header */
 };
 
 /* The same under any test seed. A scalable filter gets enough for three stages. */
@@ -166,7 +166,8 @@ START_TEST(hostile_files_are_refused_or_harmless) {
     for (int round = 0; round < 1500; round++) {
         memcpy(copy.bytes, file.bytes, file.size);
         for (int change = 0; change <= round % 3; change++) {
-            size_t end = test_random(&state) % 2 == 0 ? DATA_AT : file.size - WORD;
+            size_t end =
+                test_random(&state) % 2 == 0 && file.size > DATA_AT ? DATA_AT : file.size - WORD;
             uint8_t *at =
                 copy.bytes + KIND_AT + test_random(&state) % (end - KIND_AT) / WORD * WORD;
             store_word(at, hostile_value(load_word(at), &state));
