@@ -21,7 +21,8 @@ enum {
 
 static gap_forecast forecast(const filter_shape *shape, uint64_t keys) {
     double set = winnow_bloom_mean_fill(shape, keys) * (double)shape->cells;
-    return (gap_forecast){set + 1, ((double)shape->cells - set) / (set + 1)};
+    double clear = fmax((double)shape->cells - set, 1e-9);
+    return (gap_forecast){set + 1, log1p((set + 1) / clear), 1};
 }
 
 static bool plan_with_k(filter_shape *shape, uint64_t keys, unsigned k) {

@@ -29,15 +29,16 @@ bool winnow_gap_write(uint8_t *data, gap_stream *stream, uint64_t gap) {
 /* Gives the shape the best divisor for its cells, and returns the bits that its code needs. */
 static double choose_divisor(filter_shape *shape, uint64_t keys, gap_model *model) {
     gap_forecast gaps = model(shape, keys);
-    /* A geometric gap is at least x with chance e^(-decay * x). The best divisor for it is that of
-     * Gallager and van Voorhis (1975). */
-    double decay = log1p(1 / fmax(gaps.mean, 1e-9));
-    shape->parts = (uint64_t)ceil(log1p(exp(-decay)) / decay);
+    /* The best divisor for geometric gaps (Gallager and van Voorhis 1975). */
+    shape->parts = (uint64_t)ceil(log1p(exp(-gaps.decay)) / gaps.decay);
 
     gap_stream code = gap_stream_start(shape);
-    double below_divisor = -expm1(-decay * (double)code.divisor);
-    double short_share = -expm1(-decay * (double)code.short_remainders) / below_divisor;
-    double bits_per_gap = 1 / below_divisor + code.remainder_bits - short_share;
+    double divisor = (double)code.divisor;
+    double ones = gaps.scale / expm1(gaps.decay * divisor);
+    double long_share = code.short_remainders > 0
+                            ? ones * expm1(gaps.decay * (divisor - (double)code.short_remainders))
+                            : 1;
+    double bits_per_gap = ones + code.remainder_bits + long_share;
     /* The length's standard deviation is under the root of the count. A build that needs more than
      * this is tried with another seed. */
     return gaps.count * bits_per_gap + sqrt(gaps.count);

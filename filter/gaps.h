@@ -58,9 +58,10 @@ static inline uint64_t gap_read(const uint8_t *data, gap_stream *stream) {
 /* Writes into zeroed data that has a spare word after it. False if the gap does not fit. */
 bool winnow_gap_write(uint8_t *data, gap_stream *stream, uint64_t gap);
 
-/* What a kind's code is expected to hold for a shape. */
+/* What a kind's code is expected to hold for a shape: so many gaps, each of which is at least x,
+ * for x from 1, with chance scale * e^(-decay * x). A scale of 1 makes them geometric. */
 typedef struct {
-    double count, mean;
+    double count, decay, scale;
 } gap_forecast;
 
 typedef gap_forecast gap_model(const filter_shape *shape, uint64_t keys);

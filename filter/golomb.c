@@ -19,8 +19,11 @@ enum {
     MOST_LOG_M = 55
 };
 
+/* The gaps between hashes are exponential. Rounding both ends down makes a gap of 0 rarer than in a
+ * geometric law, which shows where M is small. The cap keeps a hopeless shape from overflowing. */
 static gap_forecast forecast(const filter_shape *shape, uint64_t keys) {
-    return (gap_forecast){(double)keys, (double)shape->cells / (double)keys};
+    double decay = fmin((double)keys / (double)shape->cells, 100);
+    return (gap_forecast){(double)keys, decay, expm1(decay) / decay};
 }
 
 static bool plan(filter_shape *shape, uint64_t keys) {

@@ -98,7 +98,7 @@ START_TEST(every_machine_and_release_saves_the_same_bytes) {
     static const uint64_t checksums[END_OF_KINDS] = {
         0x6fb2f7020b695bddU, 0xf9157f6dbd63f253U, 0xc3d2332353e75a76U, 0x2776c58f7be95ef5U,
         0x610b75971b3b272aU, 0x00fcb361944b9770U, 0x09988afc663a329dU, 0x89f812795f710f67U,
-        0x1f00fe82699bea9eU, 0x5a70b58eed792ae1U, 0xa7c0437bca244a76U, 0x7a3af591423f5704U,
+        0x1f00fe82699bea9eU, 0x5a70b58eed792ae1U, 0x23c88c90c61287d4U, 0x7a3af591423f5704U,
         0x5f85dc6ddf330902U, 0xb104e4acc43b9379U, 0xf73e457c3fce05dbU};
     saved_filter file = saved_sample(_i);
     uint64_t checksum = load_word(file.bytes + file.size - WORD);

@@ -92,6 +92,19 @@ START_TEST(bip158s_rate_takes_21_05_bits_a_key) {
 }
 END_TEST
 
+/* With many keys, a forecast of the code's length that is slightly low fits under no seed. */
+START_TEST(the_code_fits_its_plan_at_few_bits) {
+    uint64_t *hashes = random_hashes(20000, 0);
+    for (int tenths = 12; tenths <= 60; tenths += 3) {
+        winnow_filter *filter =
+            built(WINNOW_FILTER_SPEC(.kind = _i, .bits_per_key = tenths / 10.0), hashes, 20000);
+        ck_assert_int_eq(winnow_filter_kind_of(filter), _i);
+        winnow_filter_free(filter);
+    }
+    free(hashes);
+}
+END_TEST
+
 /* Bits sent and k, with the array and the rate that they give in the paper. */
 static const struct {
     double sent, array, rate;
@@ -145,6 +158,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, bip158_sets_of_any_count_load_again, 0, 5);
     tcase_add_test(tests, malformed_bip158_is_refused);
     tcase_add_test(tests, bip158s_rate_takes_21_05_bits_a_key);
+    tcase_add_loop_test(tests, the_code_fits_its_plan_at_few_bits, WINNOW_FILTER_GOLOMB,
+                        WINNOW_FILTER_COMPRESSED + 1);
     tcase_add_loop_test(tests, compressed_has_mitzenmachers_figures, 0, COUNT_OF(mitzenmacher));
     tcase_add_test(tests, compressed_is_within_two_percent_of_its_entropy);
     return suite;
