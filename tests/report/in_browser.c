@@ -258,7 +258,7 @@ START_TEST(separate_results_are_overlaid_along_what_differs) {
     assert_sound();
     assert_page("$$('.overlay h3').map(node => node.textContent)",
                 "Wasted reads against keys,Speed beside the peers");
-    assert_contains(browser_ask("$('.overlay figcaption').textContent"), "keys 500 to keys 4K");
+    assert_contains(browser_ask("$('.overlay figcaption').textContent"), "keys from 500 to 4K");
 }
 END_TEST
 

@@ -75,8 +75,12 @@ function endsSentence(lines, x, y) {
         return `${ends.map(row => number(row[y.field])).join(" to ")} (${name})`;
     };
     const all = lines.flatMap(([, rows]) => rows);
-    const [from, to] = [least, most].map(pick => settingText(x, pick(all, row => row[x])[x]));
-    return `From ${from} to ${to}, ${y.title} are ${listed(lines.slice(0, MOST_LINES).map(told))}.`;
+    const {title, format = number} = axisOf(x);
+    const [from, to] = [least, most].map(pick => format(pick(valuesOf(all, x), Number)));
+    return (
+        `With ${title} from ${from} to ${to}, ${y.title} are ` +
+        `${listed(lines.slice(0, MOST_LINES).map(told))}.`
+    );
 }
 
 const spanOf = values => most(values, Number) / least(values, Number);
@@ -183,9 +187,7 @@ function overlaidFigures(parts, varied) {
     const lines = seriesOf(rows, x, fields);
     const draw = isScale(rows, x) ? scaleFigure : choiceFigure;
     const against = `against ${axisOf(x).title}`;
-    const showsTradeOff =
-        varied.some(field => SHAPES.includes(field)) &&
-        rows.every(row => isNumber(row.writes_per_entry));
+    const showsTradeOff = SHAPES.includes(x) && rows.every(row => isNumber(row.writes_per_entry));
     return [
         draw(lines, x, y, {
             name: "sweep",
