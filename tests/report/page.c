@@ -66,6 +66,8 @@ START_TEST(bad_input_is_refused_and_nothing_is_lost) {
     assert_contains(refusal_of("winnow-bench report good --report ./good"), "overwrite");
     assert_contains(refusal_of("winnow-bench report good --report /dev/full"), "space");
     assert_contains(refusal_of("winnow-bench filters --report missing/page"), "missing/page");
+    assert_contains(refusal_of("ulimit -f 8; winnow-bench report good --report page"), "too large");
+    ck_assert_str_eq(output_of("echo page*"), "page\n");
     ck_assert_str_eq(output_of("cat page good"), "old\n{\"tables\": []}\n");
 }
 END_TEST

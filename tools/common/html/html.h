@@ -10,7 +10,8 @@
 bool html_can_write(const char *path);
 
 /* Writes the page for `results`: one result as --json prints it, or an array of them. The page
-   draws whichever charts the results have figures for. On failure errno says why. */
+   draws whichever charts the results have figures for. On failure errno says why, and a file at
+   `path` is as it was. */
 bool html_write(const char *path, const json_t *results);
 
 #endif
