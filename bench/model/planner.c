@@ -36,8 +36,9 @@ typedef struct {
 } question;
 
 static void refuse_unmodelled_options(const invocation *call) {
-    static const char *const modelled[] = {"memtable_size", "table_size", "size_ratio", "level0_trigger",
-        "compaction", "compression", "filter", "filter_bits", "filter_allocation", NULL};
+    static const char *const modelled[] = {
+        "memtable_size", "table_size", "size_ratio",  "level0_trigger",    "compaction",
+        "compression",   "filter",     "filter_bits", "filter_allocation", NULL};
     for (size_t i = 0; option_name(i); i++) {
         const char *const *known = modelled;
         while (*known && strcmp(*known, option_name(i)) != 0)
@@ -85,7 +86,8 @@ static question read_question(const invocation *call) {
     refuse_unmodelled_options(call);
     const size_t key_size = flag_size(call, "key-size", 1, WINNOW_MAX_KEY_SIZE);
     const size_t value_size = flag_size(call, "value-size", 0, WINNOW_MAX_VALUE_SIZE);
-    question asked = {.tree = {.shape = load_shape_from_options(call),
+    question asked = {
+        .tree = {.shape = load_shape_from_options(call),
                  .keys = flag_count(call, "keys", 1, MAX_KEYS),
                  .stored_entry_bytes = model_entry_bytes(call, key_size, value_size),
                  .by_size = strcmp(option_in_force(call, "filter_allocation"), "by_size") == 0},
@@ -101,7 +103,8 @@ static question read_question(const invocation *call) {
     return asked;
 }
 
-static const json_t *add_answer(json_t *rows, const char *label, const question *asked, double bits) {
+static const json_t *add_answer(json_t *rows, const char *label, const question *asked,
+                                double bits) {
     model_tree tree = asked->tree;
     tree.bits_per_key = bits;
     const model_costs costs = model_costs_of(&tree);
@@ -115,19 +118,24 @@ static const json_t *add_answer(json_t *rows, const char *label, const question 
     set_real(row, "reads_per_absent_min", costs.reads_per_absent_min);
     set_real(row, "reads_per_absent_max", costs.reads_per_absent_max);
     set_real(row, "reads_per_present", costs.reads_per_present);
-    set_real(row, "us_per_absent", (costs.runs * probe_ns + costs.reads_per_absent * asked->read_ns) / 1e3);
+    set_real(row, "us_per_absent",
+             (costs.runs * probe_ns + costs.reads_per_absent * asked->read_ns) / 1e3);
     set_real(row, "us_per_present",
-             (costs.probes_per_present * probe_ns + costs.reads_per_present * asked->read_ns) / 1e3);
+             (costs.probes_per_present * probe_ns + costs.reads_per_present * asked->read_ns) /
+                 1e3);
     set_real(row, "writes_per_entry", costs.writes_per_entry);
     return row;
 }
 
 static void add_gain(json_t *result, const json_t *now, const json_t *more) {
     const double reads = number_in(now, "reads_per_absent");
-    json_object_set_new(result, "summary",
-        must(json_sprintf("One more bit per key takes %s, and saves %.0f%% of the wasted reads: %.3g reads "
-                          "and %.3g us for each absent key.",
-            show_number(number_in(more, "filter_bytes") - number_in(now, "filter_bytes"), SHOW_SIZE).text,
+    json_object_set_new(
+        result, "summary",
+        must(json_sprintf(
+            "One more bit per key takes %s, and saves %.0f%% of the wasted reads: %.3g reads "
+            "and %.3g us for each absent key.",
+            show_number(number_in(more, "filter_bytes") - number_in(now, "filter_bytes"), SHOW_SIZE)
+                .text,
             100 * (1 - number_in(more, "reads_per_absent") / reads),
             reads - number_in(more, "reads_per_absent"),
             number_in(now, "us_per_absent") - number_in(more, "us_per_absent"))));
@@ -135,14 +143,14 @@ static void add_gain(json_t *result, const json_t *now, const json_t *more) {
 
 static void print_plan(const json_t *result) {
     static const column figures[] = {{"case", "", SHOW_PLAIN},
-        {"bits_per_key", "bits/key", SHOW_PLAIN},
-        {"filter_bytes", "filters", SHOW_SIZE},
-        {"reads_per_absent", "absent: reads", SHOW_PLAIN},
-        {"reads_per_absent_max", "at worst", SHOW_PLAIN},
-        {"us_per_absent", "us", SHOW_PLAIN},
-        {"reads_per_present", "present: reads", SHOW_PLAIN},
-        {"us_per_present", "us", SHOW_PLAIN},
-        {0}};
+                                     {"bits_per_key", "bits/key", SHOW_PLAIN},
+                                     {"filter_bytes", "filters", SHOW_SIZE},
+                                     {"reads_per_absent", "absent: reads", SHOW_PLAIN},
+                                     {"reads_per_absent_max", "at worst", SHOW_PLAIN},
+                                     {"us_per_absent", "us", SHOW_PLAIN},
+                                     {"reads_per_present", "present: reads", SHOW_PLAIN},
+                                     {"us_per_present", "us", SHOW_PLAIN},
+                                     {0}};
     const json_t *rows = json_object_get(result, "rows");
     const json_t *first = json_array_get(rows, 0);
     printf("%.0f keys make %s of tables in %.1f sorted runs. Each entry is written %.1f times.\n",
@@ -150,7 +158,8 @@ static void print_plan(const json_t *result) {
            number_in(first, "runs"), number_in(first, "writes_per_entry"));
     printf("Memtables take %s, and indexes %s. A read takes %g us.\n\n",
            show_number(number_in(result, "memtable_bytes"), SHOW_SIZE).text,
-           show_number(number_in(result, "index_bytes"), SHOW_SIZE).text, number_in(result, "read_us"));
+           show_number(number_in(result, "index_bytes"), SHOW_SIZE).text,
+           number_in(result, "read_us"));
     print_table(rows, figures);
     if (*text_in(result, "summary"))
         printf("\n%s\n", text_in(result, "summary"));
@@ -174,7 +183,8 @@ static int run_planner(const invocation *call) {
         add_gain(result, planned, add_answer(rows, "one more bit", &asked, bits + 1));
     else
         add_note(result, "There is no room for one more bit: the engine's limit is %d.", MAX_BITS);
-    add_note(result, "This is a model, of uniform lookups with no cache, at %g ns a filter probe.", MODEL_PROBE_NS);
+    add_note(result, "This is a model, of uniform lookups with no cache, at %g ns a filter probe.",
+             MODEL_PROBE_NS);
     add_note(result, "`winnow-bench sweep` sets it beside measurements.");
     return result_end(call, result, "rows", print_plan);
 }
@@ -182,9 +192,10 @@ static int run_planner(const invocation *call) {
 const command planner_command = {
     .name = "plan",
     .summary = "Work out what lookups would cost, for so many keys and so much memory",
-    .details = "Builds nothing. It gives the reads and the time of a lookup from a model of the tree,\n"
-               "and what one more bit of filter per key would buy. -o chooses the filter and the shape\n"
-               "of the tree; the engine's defaults hold for the rest.",
+    .details =
+        "Builds nothing. It gives the reads and the time of a lookup from a model of the tree,\n"
+        "and what one more bit of filter per key would buy. -o chooses the filter and the shape\n"
+        "of the tree; the engine's defaults hold for the rest.",
     .example = "plan --keys 1e10 --memory 24GiB --device nvme\n"
                "plan --keys 1e9 --read-us 500 -o filter=ribbon -o compaction=tiered",
     .flags = {planner_flags, result_flags, json_flags, csv_flags, option_flags},

@@ -13,7 +13,8 @@ static const flag ONE_SIZE = {"bits", "BITS", "10", ""};
 /* The flag of that name, or NULL for an option. */
 static const flag *flag_to_vary(const invocation *call, const char *name) {
     if (strcmp(name, "dir") == 0)
-        die("--vary: a sweep works in one directory; save a result for each, and overlay them with `report`");
+        die("--vary: a sweep works in one directory; save a result for each, and overlay them with "
+            "`report`");
     wn_suggestion guess = {.typed = name};
     for (size_t i = 0; i < call->flag_count; i++) {
         if (!is_setting(call->flags[i]))

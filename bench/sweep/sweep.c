@@ -144,7 +144,8 @@ static void measure_point(const grid *points, size_t number, const char *scratch
     add_rows(json_object_get(result, "rows"), measured, points, &at, number);
     add_new_notes(json_object_get(result, "notes"), json_object_get(measured, "notes"));
     if (number == 0)
-        list_names(add_table(result, "setting_names"), json_array_get(json_object_get(measured, "settings"), 0));
+        list_names(add_table(result, "setting_names"),
+                   json_array_get(json_object_get(measured, "settings"), 0));
     json_decref(measured);
     plan_deinit(&made);
     point_deinit(&at);
