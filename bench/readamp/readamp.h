@@ -11,7 +11,8 @@ extern const command readamp_command;
 
 /* The flags that `sweep` takes too. */
 #define READAMP_FLAG_TABLES                                                                        \
-    plan_flags, key_flags, input_flags, trace_flags, result_flags, dir_flags, json_flags, csv_flags, option_flags
+    plan_flags, key_flags, input_flags, trace_flags, result_flags, dir_flags, json_flags,          \
+        csv_flags, option_flags
 
 /* Refuses now what a peer cannot do, and not after the other engines' minutes of work. Both need
  * the scratch directory, unless the plan has a database. */

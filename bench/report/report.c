@@ -57,9 +57,10 @@ const command report_command = {
     .name = "report",
     .operands = "RESULT [RESULT]...",
     .summary = "Draw saved results on one page",
-    .details = "Each RESULT is a file that holds the --json output of a benchmark or of\n"
-               "`winnow tables`; - is standard input. Results of readamp and sweep are also overlaid\n"
-               "on one chart, and so are those of run and replay. The page needs no network.",
+    .details =
+        "Each RESULT is a file that holds the --json output of a benchmark or of\n"
+        "`winnow tables`; - is standard input. Results of readamp and sweep are also overlaid\n"
+        "on one chart, and so are those of run and replay. The page needs no network.",
     .example = "report readamp.json filters.json timeline.json --report all.html",
     .flags = {page_flags},
     .run = run_report};
