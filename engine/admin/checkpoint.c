@@ -20,31 +20,32 @@ static winnow_status check_copied_wal(const winnow_db *db, const wn_dir *to,
                    wn_file_name(WN_FILE_WAL, manifest->wals[1].number).text);
 }
 
-static winnow_status share(const winnow_db *db, const wn_dir *to, wn_file_type type,
-                           uint64_t number) {
-    wn_name name = wn_file_name(type, number);
-    return wn_share_file(&db->dir, name, to, name);
+/* The copy can do without it, and will rebuild it. */
+static void share_filter(const winnow_db *db, const wn_dir *to, uint64_t number) {
+    wn_name name = wn_file_name(WN_FILE_FILTER, number);
+    winnow_status status = wn_share_file(&db->dir, name, to, name);
+    if (wn_error_cause() != ENOENT)
+        wn_log_failure(&db->config.logger, status);
 }
 
-static winnow_status copy_image(const winnow_db *db, const wn_dir *to, const wn_image *image,
+static winnow_status copy_image(const winnow_db *db, const wn_dir *to, const wn_recovered *image,
                                 uint64_t last_sequence) {
     wn_manifest manifest = image->manifest;
     winnow_status status = wn_keep_leveldb_out(to);
-    for (size_t i = 0; i < manifest.wal_count && !status; i++) {
-        wn_name name = wn_file_name(WN_FILE_WAL, manifest.wals[i].number);
-        manifest.wals[i].durable_size = image->replay.ends[i];
-        status = wn_copy_file(&db->dir, name, to, name, image->replay.ends[i]);
+    wn_live_file file;
+    for (size_t i = 0; wn_manifest_file(&manifest, i, &file) && !status; i++) {
+        wn_name name = wn_file_name(file.type, file.number);
+        if (file.type == WN_FILE_WAL) {
+            manifest.wals[i].durable_size = image->replay.ends[i];
+            status = wn_copy_file(&db->dir, name, to, name, image->replay.ends[i]);
+        } else {
+            status = wn_share_file(&db->dir, name, to, name);
+        }
+        if (!status && file.type == WN_FILE_TABLE)
+            share_filter(db, to, file.number);
     }
     if (!status)
         status = check_copied_wal(db, to, &manifest, last_sequence);
-    for (size_t i = 0; i < manifest.table_count && !status; i++) {
-        status = share(db, to, WN_FILE_FILTER, manifest.tables[i].number);
-        if (status && wn_error_cause() != ENOENT)
-            wn_log_failure(&db->options.logger, status); /* the copy will rebuild it */
-        status = share(db, to, WN_FILE_TABLE, manifest.tables[i].number);
-    }
-    if (!status && manifest.range_file > 0)
-        status = share(db, to, WN_FILE_RANGES, manifest.range_file);
     if (!status)
         status = wn_dir_sync_parent(to);
     bool in_doubt;
@@ -52,11 +53,11 @@ static winnow_status copy_image(const winnow_db *db, const wn_dir *to, const wn_
 }
 
 static winnow_status copy_database(winnow_db *db, const wn_dir *to) {
-    uint64_t last_sequence = atomic_load(&db->views.sequence);
-    if (db->options.of[WN_OPTION_READ_ONLY])
-        return copy_image(db, to, &db->opened, last_sequence);
+    uint64_t last_sequence = atomic_load(&db->versions.sequence);
+    if (db->config.read_only)
+        return copy_image(db, to, &db->recovered, last_sequence);
     wn_lock pin;
-    wn_image now;
+    wn_recovered now;
     const wn_manifest *manifest = &now.manifest;
     winnow_status status = wn_pin_manifest(&db->dir, &pin, &now.manifest);
     if (!status)

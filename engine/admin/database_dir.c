@@ -52,7 +52,7 @@ static winnow_status check_ownership(const wn_database_dir *directory) {
 }
 
 winnow_status wn_database_dir_take_over(wn_database_dir *directory) {
-    if (directory->options.of[WN_OPTION_READ_ONLY])
+    if (wn_options_config(&directory->options).read_only)
         return wn_fail(WINNOW_INVALID, "cannot change %s with read_only=true", directory->dir.path);
     directory->dir.salvaging = true;
     winnow_status status = wn_database_dir_list(directory);

@@ -2,9 +2,8 @@
 #ifndef WINNOW_ADMIN_DATABASE_DIR_H
 #define WINNOW_ADMIN_DATABASE_DIR_H
 
-#include "db/options.h"
-#include "os/lock.h"
-#include "version/manifest.h"
+#include "options/options.h"
+#include "version/find.h"
 
 typedef struct {
     winnow_options options;

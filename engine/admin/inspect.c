@@ -27,7 +27,7 @@ static bool passes(const wn_filter *filter, const wn_order *order, winnow_slice 
 /* What is wrong with the entry that the iterator and the checker are on, or NULL. */
 static const char *entry_fault(const wn_table_iterator *iterator, const wn_order_checker *checker) {
     const wn_table *table = iterator->table;
-    const wn_properties *properties = &table->properties;
+    const wn_table_meta *properties = &table->meta;
     uint64_t sequence = wn_entry_sequence(iterator->entry);
     if (sequence < properties->oldest_sequence || sequence > properties->newest_sequence ||
         (checker->count == 1 && !wn_same_bytes(iterator->entry->key, properties->smallest)))
@@ -67,8 +67,8 @@ winnow_status wn_inspect_table(wn_table *table, const wn_filter *filter, bool *h
         status = wn_table_next(&iterator);
     }
     if (!status && !fault &&
-        (checker.count != table->properties.entries || tombstones != table->properties.tombstones ||
-         !wn_same_bytes(wn_buffer_slice(&checker.key), table->properties.largest)))
+        (checker.count != table->meta.entries || tombstones != table->meta.tombstones ||
+         !wn_same_bytes(wn_buffer_slice(&checker.key), table->meta.largest)))
         fault = UNLIKE_PROPERTIES;
     winnow_buffer_free(&checker.key);
     wn_table_iterator_deinit(&iterator);
@@ -77,7 +77,7 @@ winnow_status wn_inspect_table(wn_table *table, const wn_filter *filter, bool *h
 }
 
 winnow_status wn_fail_hiding_filter(const wn_table *table) {
-    return wn_fail_damaged(table->env->dir, wn_file_name(WN_FILE_FILTER, table->number),
+    return wn_fail_damaged(table->env->dir, wn_file_name(WN_FILE_FILTER, table->meta.number),
                            "it hides a key of its table");
 }
 

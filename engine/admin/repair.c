@@ -3,7 +3,6 @@
  * run again. */
 #include "admin/salvage.h"
 #include "base/report.h"
-#include "os/thread.h"
 #include "version/load.h"
 
 #include <errno.h>
@@ -120,18 +119,13 @@ static void discard_unnamed_files(const repairer *self, const wn_manifest *manif
 
 static winnow_status commit(repairer *self) {
     const wn_database_dir *directory = &self->directory;
-    wn_encoder kept = {0};
-    wn_options_encode_kept(&directory->options, &kept);
-    wn_manifest manifest = {
-        .generation = directory->manifest.generation + 1,
-        .written_at = wn_unix_time(),
-        .comparator = winnow_str(directory->options.order.name),
-        .options = directory->manifest.generation > 0 ? directory->manifest.options
-                                                      : wn_buffer_slice(&kept.bytes),
-        .tally = directory->manifest.tally,
-    };
-    winnow_status status =
-        kept.status ? kept.status : wn_version_describe(self->version, &manifest);
+    wn_manifest manifest = {.generation = directory->manifest.generation + 1,
+                            .tally = directory->manifest.tally};
+    winnow_status status = wn_manifest_set_options(&manifest, &directory->options);
+    if (directory->manifest.generation > 0)
+        manifest.options = directory->manifest.options;
+    if (!status)
+        status = wn_version_describe(self->version, &manifest);
     if (!status && self->version->range_tombstones) {
         manifest.range_file =
             wn_dir_take_number(&directory->dir, WN_FILE_RANGES, &self->salvage.next_file_number);
@@ -147,7 +141,6 @@ static winnow_status commit(repairer *self) {
         discard_unnamed_files(self, &manifest);
     }
     wn_manifest_deinit(&manifest);
-    winnow_buffer_free(&kept.bytes);
     return status;
 }
 

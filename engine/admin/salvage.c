@@ -39,10 +39,10 @@ winnow_status wn_salvage_rewrite(wn_salvage *salvage, wn_iterator *entries, bool
     wn_rewrite_job job = {
         .env = &directory->tables,
         .next_file_number = &salvage->next_file_number,
-        .table_size = directory->options.of[WN_OPTION_TABLE_SIZE],
-        .compress = directory->options.of[WN_OPTION_COMPRESSION],
+        .table_size = wn_options_config(&directory->options).table_size,
+        .compress = wn_options_config(&directory->options).compress,
         .recipe = {.kind = WINNOW_FILTER_NONE}, /* the next open builds them, within its budget */
-        .retention = {.order = directory->tables.order,
+        .survivors = {.order = directory->tables.order,
                       .snapshots = {&before_every_write, all ? 0 : 1},
                       .sequence = salvage->sequence,
                       .range_tombstones = salvage->range_tombstones},
@@ -50,7 +50,7 @@ winnow_status wn_salvage_rewrite(wn_salvage *salvage, wn_iterator *entries, bool
     wn_outputs outputs = {0};
     winnow_status status = wn_rewrite(&job, entries, &outputs);
     if (!status)
-        status = wn_run_splice(NULL, (wn_span){0}, outputs.tables, outputs.count, run);
+        status = wn_run_new(outputs.tables, outputs.count, run);
     wn_outputs_deinit(&outputs);
     return status;
 }

@@ -2,7 +2,7 @@
 #include "admin/salvage.h"
 #include "memtable/batch.h"
 #include "memtable/memtable.h"
-#include "wal/reader.h"
+#include "wal/record.h"
 
 #include <inttypes.h>
 

@@ -48,7 +48,7 @@ static winnow_status take_entry(table_salvager *self, const wn_entry *entry) {
         uint64_t number =
             wn_dir_take_number(&directory->dir, WN_FILE_TABLE, &self->salvage->next_file_number);
         status = wn_table_writer_init(&self->writer, &directory->tables, number,
-                                      directory->options.of[WN_OPTION_COMPRESSION]);
+                                      wn_options_config(&directory->options).compress);
     }
     if (!status)
         status = wn_order_checker_add(&self->taken, directory->tables.order, entry);
@@ -139,7 +139,7 @@ static winnow_status inspect(wn_salvage *salvage, wn_table *table) {
     wn_filter *filter = NULL;
     bool hides_key = false;
     winnow_status status =
-        wn_database_dir_check_comparator(salvage->directory, table->properties.comparator);
+        wn_database_dir_check_comparator(salvage->directory, table->meta.comparator);
     if (!status && wn_filter_load(table, &filter) == WINNOW_NO_MEMORY)
         status = WINNOW_NO_MEMORY;
     if (!status)
@@ -148,7 +148,7 @@ static winnow_status inspect(wn_salvage *salvage, wn_table *table) {
     if (status || !hides_key)
         return status;
     (void)wn_fail_hiding_filter(table);
-    return wn_salvage_note_damage(salvage, WN_FILE_FILTER, table->number, winnow_error());
+    return wn_salvage_note_damage(salvage, WN_FILE_FILTER, table->meta.number, winnow_error());
 }
 
 /* Whether a table that is not the listed one opens all the same. */
@@ -175,8 +175,8 @@ winnow_status wn_salvage_table(wn_salvage *salvage, uint64_t number,
         table_salvager self = {.salvage = salvage, .number = number};
         wn_failure_keep(&self.damage, status);
         if (listed || opened) {
-            self.smallest = listed ? &listed->smallest : &opened->properties.smallest;
-            self.largest = listed ? &listed->largest : &opened->properties.largest;
+            self.smallest = listed ? &listed->smallest : &opened->meta.smallest;
+            self.largest = listed ? &listed->largest : &opened->meta.largest;
         }
         bool stranger = false;
         status = listed && !opened ? check_stranger(env, number, &stranger) : WINNOW_OK;

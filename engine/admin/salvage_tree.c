@@ -127,8 +127,9 @@ static winnow_status add_wal(gatherer *self, uint64_t number) {
         return status;
     wn_version *version = self->version;
     wn_version_append(version, run, 0);
+    wn_leveled_run newest = version->runs[version->count - 1];
     memmove(version->runs + 1, version->runs, (version->count - 1) * sizeof *version->runs);
-    version->runs[0] = (wn_leveled_run){run, 0};
+    version->runs[0] = newest;
     return status;
 }
 
@@ -158,16 +159,13 @@ static winnow_status add_tables(gatherer *self, const wn_manifest_table *listed,
         if (!table)
             continue;
         tables[kept++].table = table;
-        self->salvage->sequence =
-            wn_max(self->salvage->sequence, table->properties.newest_sequence);
+        self->salvage->sequence = wn_max(self->salvage->sequence, table->meta.newest_sequence);
     }
     wn_run *run = NULL;
     if (!status)
-        status = wn_run_splice(NULL, (wn_span){0}, tables, kept, &run);
+        status = wn_run_new(tables, kept, &run);
     wn_version_append(self->version, run, listed[0].level);
-    for (size_t i = 0; i < kept; i++)
-        wn_table_release(tables[i].table);
-    free(tables);
+    wn_table_refs_free(tables, kept);
     return status;
 }
 
@@ -189,13 +187,9 @@ static winnow_status merge_runs(gatherer *self) {
     wn_scan scan = {.read_ahead = wn_read_ahead_for(pieces->count), .whole = true};
     wn_iterator *entries = NULL;
     winnow_status status = wn_merge_open(self->directory->tables.order, pieces->count, &entries);
-    for (size_t i = 0; i < pieces->count && !status; i++) {
-        wn_iterator *source;
-        status = wn_run_iterator_open(pieces->runs[i].run, wn_whole_run(pieces->runs[i].run), scan,
-                                      &source);
-        if (!status)
-            wn_merge_add(entries, source);
-    }
+    for (size_t i = 0; i < pieces->count && !status; i++)
+        status =
+            wn_merge_add_run(entries, pieces->runs[i].run, wn_whole_run(pieces->runs[i].run), scan);
     wn_run *merged = NULL;
     if (!status)
         status = wn_salvage_rewrite(self->salvage, entries, true, &merged);
@@ -247,7 +241,7 @@ winnow_status wn_salvage_tree(wn_salvage *salvage, wn_version **version) {
     if (!status) {
         self.version->sequence = salvage->sequence;
         self.version->range_tombstones = wn_range_tombstones_retain(salvage->range_tombstones);
-        status = wn_version_prune_ranges(self.version);
+        status = wn_version_prune_range_tombstones(self.version);
     }
     if (status)
         wn_version_release(self.version);

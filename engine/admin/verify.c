@@ -3,9 +3,9 @@
 #include "admin/database_dir.h"
 #include "admin/inspect.h"
 #include "base/report.h"
-#include "db/db.h"
+#include "memtable/batch.h"
 #include "version/load.h"
-#include "wal/reader.h"
+#include "wal/record.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -51,13 +51,13 @@ static winnow_status count_file(verifier *self, wn_name name) {
 /* ---- Tables and their filters ---- */
 
 static bool expects_filters(const verifier *self) {
-    wn_filter_recipe wanted = wn_options_budget(&self->directory.options).average;
+    wn_filter_recipe wanted = wn_options_filter_policy(&self->directory.options).average;
     return wanted.kind != WINNOW_FILTER_NONE && wanted.bits_per_key > 0;
 }
 
 /* A filter that will not be used is no damage. One that would hide a key is. */
 static winnow_status check_contents(verifier *self, wn_table *table) {
-    wn_name name = wn_file_name(WN_FILE_FILTER, table->number);
+    wn_name name = wn_file_name(WN_FILE_FILTER, table->meta.number);
     wn_filter *filter = NULL;
     winnow_status status = count_file(self, name);
     if (!status)
@@ -90,11 +90,11 @@ static winnow_status check_table(verifier *self, uint64_t number, const wn_manif
             listed ? wn_listed_table_open(env, listed, &table) : wn_table_open(env, number, &table);
     if (status)
         return record(self, name, status);
-    env->unordered = !wn_same_bytes(table->properties.comparator, winnow_str(env->order->name));
+    env->unordered = !wn_same_bytes(table->meta.comparator, winnow_str(env->order->name));
     self->order_skipped |= env->unordered;
-    self->entries += table->properties.entries;
+    self->entries += table->meta.entries;
     status = check_contents(self, table);
-    if (!status && listed && table->properties.newest_sequence > self->directory.manifest.sequence)
+    if (!status && listed && table->meta.newest_sequence > self->directory.manifest.sequence)
         status =
             wn_fail_damaged(env->dir, name, "it holds writes that are newer than the manifest");
     wn_table_release(table);

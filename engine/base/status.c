@@ -1,5 +1,7 @@
 #include "base/status.h"
 
+#include "base/mutex.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -7,6 +9,7 @@
 
 static _Thread_local char last_error[WN_MESSAGE_SIZE];
 static _Thread_local int last_cause;
+_Thread_local uint32_t wn_locks_held;
 
 void wn_set_error(const char *format, ...) {
     char message[WN_MESSAGE_SIZE] = "";
@@ -75,7 +78,12 @@ void wn_log_event(const wn_logger *logger, winnow_event event, const char *forma
 
     wn_failure before;
     wn_failure_keep(&before, WINNOW_IO);
+    /* The logger may read this database, and do anything to another. */
+    uint32_t held = wn_locks_held;
+    assert((held & ~(uint32_t)WN_COMMIT_LOCK) == 0);
+    wn_locks_held = 0;
     logger->log(logger->context, event, message);
+    wn_locks_held = held;
     (void)wn_failure_raise(&before);
 }
 

@@ -50,8 +50,7 @@ typedef struct {
     void *context;
 } wn_logger;
 
-/* Leaves winnow_error() as it was. The logger may read and ask for reports, so the caller must
- * hold none of the locks that those take. */
+/* Leaves winnow_error() as it was. The caller may hold the commit lock, and no other. */
 __attribute__((format(printf, 3, 4))) void wn_log_event(const wn_logger *logger, winnow_event event,
                                                         const char *format, ...);
 

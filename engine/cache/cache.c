@@ -1,8 +1,8 @@
 #include "cache/cache.h"
 
+#include "base/mutex.h"
 #include "base/refs.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 enum {
@@ -31,7 +31,7 @@ typedef struct {
 } bucket;
 
 typedef struct {
-    _Alignas(WN_CACHE_LINE) pthread_mutex_t lock;
+    _Alignas(WN_CACHE_LINE) wn_mutex lock;
     bucket *buckets;
     size_t bucket_count; /* a power of two, no less than `count` */
     size_t count;
@@ -87,8 +87,9 @@ winnow_status wn_cache_new(uint64_t capacity, wn_cache **cache) {
             wn_cache_free(made);
             return wn_no_memory();
         }
-        made->shards[made->shard_count] = (shard){
-            .lock = PTHREAD_MUTEX_INITIALIZER, .buckets = buckets, .bucket_count = FIRST_BUCKETS};
+        made->shards[made->shard_count] = (shard){.lock = WN_MUTEX(WN_CACHE_SHARD_LOCK),
+                                                  .buckets = buckets,
+                                                  .bucket_count = FIRST_BUCKETS};
     }
     *cache = made;
     return WINNOW_OK;
@@ -106,7 +107,6 @@ void wn_cache_free(wn_cache *cache) {
     for (size_t i = 0; cache && i < cache->shard_count; i++) {
         release_queue(cache->shards[i].oldest);
         free(cache->shards[i].buckets);
-        pthread_mutex_destroy(&cache->shards[i].lock);
     }
     free(cache);
 }
@@ -133,14 +133,14 @@ static void note_hit(shard *part, wn_cached *block) {
 wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id) {
     uint64_t hash = hash_of(id);
     shard *part = shard_of(cache, hash);
-    pthread_mutex_lock(&part->lock);
+    wn_mutex_lock(&part->lock);
     wn_cached *block = bucket_of(part, hash)->present & bit_of(hash) ? *link_to(part, id) : NULL;
     part->lookups++;
     if (block) {
         note_hit(part, block);
         wn_refs_retain(&block->refs);
     }
-    pthread_mutex_unlock(&part->lock);
+    wn_mutex_unlock(&part->lock);
     return block;
 }
 
@@ -238,11 +238,11 @@ wn_cached *wn_cache_admit(wn_cache *cache, wn_block_id id, size_t size, bool in_
     uint64_t hash = hash_of(id);
     shard *part = shard_of(cache, hash);
     uint64_t room = cache->shard_capacity - memory;
-    pthread_mutex_lock(&part->lock);
+    wn_mutex_lock(&part->lock);
     bool fits = part->memory <= room;
     bool admitted = (fits && !in_vain) || deserves_place(part, hash, fits);
     wn_cached *evicted = admitted ? evict_down_to(part, room) : NULL;
-    pthread_mutex_unlock(&part->lock);
+    wn_mutex_unlock(&part->lock);
 
     wn_cached *block = admitted ? allocate(memory, evicted) : NULL;
     if (block)
@@ -255,7 +255,7 @@ void wn_cache_publish(wn_cache *cache, wn_cached *block, const uint8_t *bytes) {
     wn_copy(block->bytes, bytes, block->size);
     shard *part = shard_of(cache, hash_of(block->id));
     wn_cached *unwanted = block;
-    pthread_mutex_lock(&part->lock);
+    wn_mutex_lock(&part->lock);
     if (!*link_to(part, block->id)) {
         unwanted = evict_down_to(part, cache->shard_capacity - block->memory);
         if (++part->count > part->bucket_count)
@@ -265,7 +265,7 @@ void wn_cache_publish(wn_cache *cache, wn_cached *block, const uint8_t *bytes) {
         part->memory += block->memory;
         block->arrival = part->lookups;
     }
-    pthread_mutex_unlock(&part->lock);
+    wn_mutex_unlock(&part->lock);
     release_queue(unwanted);
 }
 
@@ -281,9 +281,9 @@ void wn_cached_release(wn_cached *block) {
 uint64_t wn_cache_memory(wn_cache *cache) {
     uint64_t memory = 0;
     for (size_t i = 0; cache && i < cache->shard_count; i++) {
-        pthread_mutex_lock(&cache->shards[i].lock);
+        wn_mutex_lock(&cache->shards[i].lock);
         memory += cache->shards[i].memory;
-        pthread_mutex_unlock(&cache->shards[i].lock);
+        wn_mutex_unlock(&cache->shards[i].lock);
     }
     return memory;
 }

@@ -12,18 +12,17 @@ enum {
 /* The steps of the range deletes that meet a table's keys. */
 static wn_span steps_over(const wn_range_tombstones *range_tombstones, const wn_table *table) {
     const wn_order *order = table->env->order;
-    return (wn_span){
-        wn_range_tombstones_step_at(range_tombstones, order, table->properties.smallest),
-        wn_range_tombstones_step_at(range_tombstones, order, table->properties.largest) + 1};
+    return (wn_span){wn_range_tombstones_step_at(range_tombstones, order, table->meta.smallest),
+                     wn_range_tombstones_step_at(range_tombstones, order, table->meta.largest) + 1};
 }
 
 static bool is_hidden(const wn_range_tombstones *range_tombstones, wn_snapshot_list snapshots,
                       const wn_table *table) {
-    uint64_t earliest_snapshot = wn_earliest_snapshot(snapshots, table->properties.oldest_sequence);
+    uint64_t earliest_snapshot = wn_earliest_snapshot(snapshots, table->meta.oldest_sequence);
     for (wn_span steps = steps_over(range_tombstones, table); steps.begin < steps.end;
          steps.begin++) {
         uint64_t deleted_at = range_tombstones->sequences[steps.begin];
-        if (deleted_at <= table->properties.newest_sequence || deleted_at > earliest_snapshot)
+        if (deleted_at <= table->meta.newest_sequence || deleted_at > earliest_snapshot)
             return false;
     }
     return true;
@@ -53,11 +52,11 @@ void wn_pick_hidden_tables(wn_snapshot_list snapshots, wn_plan *plan) {
 typedef struct {
     uint64_t steps; /* that would be applied */
     uint64_t dead_bytes;
-} sweep;
+} rewrite_gain;
 
-static sweep sweep_of(const wn_range_tombstones *range_tombstones, uint64_t oldest_reader,
-                      const wn_table *table) {
-    sweep gain = {0};
+static rewrite_gain gain_from(const wn_range_tombstones *range_tombstones, uint64_t oldest_reader,
+                              const wn_table *table) {
+    rewrite_gain gain = {0};
     for (wn_span steps = steps_over(range_tombstones, table); steps.begin < steps.end;
          steps.begin++) {
         uint64_t deleted_at = range_tombstones->sequences[steps.begin];
@@ -73,22 +72,23 @@ static sweep sweep_of(const wn_range_tombstones *range_tombstones, uint64_t olde
 /* Picks a table of which range deletes hide enough. When the deletes themselves take too much
  * room, the table with the most of them for its size will do. Taking just any would rewrite the
  * same tables again for every new delete. */
-static void pick_sweep(const wn_shape *shape, uint64_t oldest_reader, wn_plan *plan) {
+static void pick_partly_deleted(const wn_config *config, uint64_t oldest_reader, wn_plan *plan) {
     const wn_version *version = plan->version;
-    bool crowded = wn_range_tombstones_memory(version->range_tombstones) > shape->memtable_size / 4;
+    bool crowded =
+        wn_range_tombstones_memory(version->range_tombstones) > config->memtable_size / 4;
     double highest_density = 0;
     for (size_t r = 0; r < version->count; r++) {
         const wn_run *run = version->runs[r].run;
         for (size_t i = 0; i < run->count; i++) {
             const wn_table *table = run->tables[i].table;
-            if (atomic_load(&table->unreadable))
+            if (atomic_load(&table->stats.unreadable))
                 continue;
-            sweep gain = sweep_of(version->range_tombstones, oldest_reader, table);
-            if (gain.dead_bytes * DEAD_SHARE >= table->size) {
+            rewrite_gain gain = gain_from(version->range_tombstones, oldest_reader, table);
+            if (gain.dead_bytes * DEAD_SHARE >= table->meta.size) {
                 wn_plan_start(plan, r, (wn_span){i, i + 1}, "partly covered by range deletes");
                 return;
             }
-            double density = (double)gain.steps / (double)table->size;
+            double density = (double)gain.steps / (double)table->meta.size;
             if (crowded && density > highest_density) {
                 highest_density = density;
                 wn_plan_start(plan, r, (wn_span){i, i + 1}, "range deletes take too much memory");
@@ -101,42 +101,43 @@ static uint64_t dead_entries(uint64_t entries, uint64_t keys, uint64_t tombstone
     return tombstones + (entries - keys);
 }
 
-static void plan_for_dead_entries(const wn_shape *shape, size_t run, size_t index, wn_plan *plan) {
+static void plan_for_dead_entries(const wn_config *config, size_t run, size_t index,
+                                  wn_plan *plan) {
     const wn_version *version = plan->version;
     const char *reason = "many entries are dead";
     bool last = run + 1 == version->count;
-    if (last || version->runs[run].run->tables[index].table->properties.tombstones == 0) {
+    if (last || version->runs[run].run->tables[index].table->meta.tombstones == 0) {
         wn_plan_start(plan, run, (wn_span){index, index + 1}, reason);
         return;
     }
-    if (shape->style == WN_LEVELED) {
-        wn_plan_leveled_push(shape, run, index, reason, plan);
+    if (config->compaction == WN_LEVELED) {
+        wn_plan_leveled_push(config, run, index, reason, plan);
     } else {
         wn_plan_start(plan, run, (wn_span){index, index + 1}, reason);
-        while (wn_plan_end(plan) < version->count)
+        while (wn_selection_end(&plan->inputs) < version->count)
             wn_plan_descend(plan, (wn_span){0});
     }
-    const wn_totals *inputs = &plan->inputs;
+    const wn_totals *inputs = &plan->inputs.totals;
     if (inputs->entries >
         MOST_ENTRIES_PER_DEAD * dead_entries(inputs->entries, inputs->keys, inputs->tombstones))
         plan->action = WN_PLAN_NOTHING;
 }
 
-void wn_pick_garbage(const wn_shape *shape, wn_snapshot_list snapshots, wn_plan *plan) {
+void wn_pick_garbage(const wn_config *config, wn_snapshot_list snapshots, wn_plan *plan) {
     const wn_version *version = plan->version;
-    uint64_t oldest_reader = wn_oldest_reader(snapshots);
+    uint64_t oldest_reader = wn_earliest_snapshot(snapshots, 0);
     for (size_t r = 0; r < version->count && !plan->action; r++) {
         const wn_run *run = version->runs[r].run;
         for (size_t i = 0; i < run->count && !plan->action; i++) {
-            const wn_properties *has = &run->tables[i].table->properties;
+            const wn_table_meta *has = &run->tables[i].table->meta;
             /* Only a table that every reader sees whole is sure to lose its dead entries. */
             if (has->newest_sequence <= oldest_reader &&
                 dead_entries(has->entries, has->keys, has->tombstones) * DEAD_SHARE >= has->entries)
-                plan_for_dead_entries(shape, r, i, plan);
+                plan_for_dead_entries(config, r, i, plan);
             if (plan->action && wn_plan_has_unreadable_input(plan))
                 plan->action = WN_PLAN_NOTHING;
         }
     }
     if (!plan->action && version->range_tombstones)
-        pick_sweep(shape, oldest_reader, plan);
+        pick_partly_deleted(config, oldest_reader, plan);
 }

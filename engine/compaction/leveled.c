@@ -9,18 +9,18 @@
 #include <math.h>
 
 /* The target of the level that lies `height` above the last; 0 if there should be no such level. */
-static uint64_t target_size(const wn_shape *shape, const wn_version *version, size_t height) {
+static uint64_t target_size(const wn_config *config, const wn_version *version, size_t height) {
     uint64_t size = version->runs[version->count - 1].run->totals.bytes;
     for (; height > 0 && size > 0; height--)
-        size /= shape->size_ratio;
-    return size >= shape->memtable_size ? size : 0;
+        size /= config->size_ratio;
+    return size >= config->memtable_size ? size : 0;
 }
 
-static uint64_t target_of_run(const wn_shape *shape, const wn_version *version, size_t run) {
-    return target_size(shape, version, version->count - 1 - run);
+static uint64_t target_of_run(const wn_config *config, const wn_version *version, size_t run) {
+    return target_size(config, version, version->count - 1 - run);
 }
 
-void wn_plan_leveled_push(const wn_shape *shape, size_t run, size_t table, const char *reason,
+void wn_plan_leveled_push(const wn_config *config, size_t run, size_t table, const char *reason,
                           wn_plan *plan) {
     const wn_version *version = plan->version;
     size_t l0_runs = wn_version_l0_runs(version);
@@ -31,7 +31,7 @@ void wn_plan_leveled_push(const wn_shape *shape, size_t run, size_t table, const
     }
     wn_plan_start_whole(plan, 0, l0_runs, reason);
     size_t levels = version->count - l0_runs;
-    if (levels == 0 || target_size(shape, version, levels) > 0)
+    if (levels == 0 || target_size(config, version, levels) > 0)
         plan->level = 1;
     else
         wn_plan_descend(plan, (wn_span){0});
@@ -43,8 +43,8 @@ static size_t cheapest_table(const wn_run *run, const wn_run *next) {
     double lowest_cost = INFINITY;
     for (size_t i = 0; i < run->count; i++) {
         const wn_table *table = run->tables[i].table;
-        wn_span span = wn_run_touching(next, table->properties.smallest, table->properties.largest);
-        double cost = (double)wn_run_totals(next, span).bytes / (double)table->size;
+        wn_span span = wn_run_touching(next, table->meta.smallest, table->meta.largest);
+        double cost = (double)wn_run_totals(next, span).bytes / (double)table->meta.size;
         if (cost < lowest_cost) {
             lowest_cost = cost;
             cheapest = i;
@@ -53,14 +53,14 @@ static size_t cheapest_table(const wn_run *run, const wn_run *next) {
     return cheapest;
 }
 
-void wn_pick_leveled(const wn_shape *shape, wn_plan *plan) {
+void wn_pick_leveled(const wn_config *config, wn_plan *plan) {
     const wn_version *version = plan->version;
     size_t l0_runs = wn_version_l0_runs(version);
     size_t fullest = 0;
-    double fullness = (double)l0_runs / (double)shape->level0_trigger;
+    double fullness = (double)l0_runs / (double)config->level0_trigger;
     for (size_t r = l0_runs; r + 1 < version->count; r++) {
         uint64_t bytes = version->runs[r].run->totals.bytes;
-        uint64_t target = target_of_run(shape, version, r);
+        uint64_t target = target_of_run(config, version, r);
         /* A level that should not exist drains, but without starving the others. */
         double share = target > 0 ? (double)bytes / (double)target : 1.5;
         if (share > fullness) {
@@ -73,5 +73,59 @@ void wn_pick_leveled(const wn_shape *shape, wn_plan *plan) {
     size_t table = fullest < l0_runs
                        ? 0
                        : cheapest_table(version->runs[fullest].run, version->runs[fullest + 1].run);
-    wn_plan_leveled_push(shape, fullest, table, "a level is full", plan);
+    wn_plan_leveled_push(config, fullest, table, "a level is full", plan);
+}
+
+/* ---- Merges that seeks have paid for ----
+ * A seek reads a block in every run, and no filter can spare it,
+ * so only fewer runs can. Runs are merged once the seeks that this would have saved have cost as
+ * much as the merge. */
+
+/* Costs are in bytes: how many a merge gets through in the same time, on flash. */
+enum {
+    SEEK_COST = 256,
+    FILE_READ_COST = 16 << 10,
+    MERGE_OVERHEAD = 2 << 20, /* its syncs */
+};
+
+static uint64_t cost_of_seeks(const wn_run *run) {
+    uint64_t cost = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        wn_table *table = run->tables[i].table;
+        cost +=
+            SEEK_COST * atomic_load_explicit(&table->stats.seeks, memory_order_relaxed) +
+            FILE_READ_COST * atomic_load_explicit(&table->stats.seek_reads, memory_order_relaxed);
+    }
+    return cost;
+}
+
+/* The one run that is left will cost about as much as the dearest of those that took part. */
+static bool is_paid_for(const wn_plan *plan) {
+    uint64_t all = 0;
+    uint64_t dearest = 0;
+    for (size_t i = 0; i < plan->inputs.run_count; i++) {
+        uint64_t cost = cost_of_seeks(plan->version->runs[plan->inputs.first_run + i].run);
+        all += cost;
+        dearest = wn_max(dearest, cost);
+    }
+    return all - dearest >= plan->inputs.totals.bytes + MERGE_OVERHEAD &&
+           !wn_plan_has_unreadable_input(plan);
+}
+
+void wn_pick_for_seeks(const wn_config *config, wn_plan *plan) {
+    static const char reason[] = "cursors read too many runs";
+    size_t l0_runs = wn_version_l0_runs(plan->version);
+    if (config->compaction != WN_LEVELED || l0_runs == 0)
+        return;
+    wn_plan_leveled_push(config, 0, 0, reason, plan);
+    if (is_paid_for(plan))
+        return;
+    /* Merging runs within level 0 only puts the push off, so it has to be much cheaper. */
+    uint64_t most_bytes = plan->inputs.totals.bytes / 4;
+    for (size_t runs = l0_runs; runs > 1; runs--) {
+        wn_plan_start_whole(plan, 0, runs, reason);
+        if (plan->inputs.totals.bytes <= most_bytes && is_paid_for(plan))
+            return;
+    }
+    plan->action = WN_PLAN_NOTHING;
 }

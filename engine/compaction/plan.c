@@ -1,21 +1,20 @@
 #include "compaction/plan.h"
 
-#include "base/merge.h"
-
 #include <stdlib.h>
 
 winnow_status wn_plan_init(wn_plan *plan, const wn_version *version) {
-    *plan = (wn_plan){.version = version, .spans = calloc(version->count + 1, sizeof(wn_span))};
-    return plan->spans ? WINNOW_OK : wn_no_memory();
+    *plan =
+        (wn_plan){.version = version, .inputs.spans = calloc(version->count + 1, sizeof(wn_span))};
+    return plan->inputs.spans ? WINNOW_OK : wn_no_memory();
 }
 
 void wn_plan_deinit(wn_plan *plan) {
-    free(plan->spans);
+    free(plan->inputs.spans);
     *plan = (wn_plan){0};
 }
 
 static const wn_run *run_of(const wn_plan *plan, size_t index) {
-    return plan->version->runs[plan->first_run + index].run;
+    return plan->version->runs[plan->inputs.first_run + index].run;
 }
 
 static const wn_order *order_of(const wn_plan *plan) {
@@ -23,20 +22,20 @@ static const wn_order *order_of(const wn_plan *plan) {
 }
 
 static void count_input(wn_plan *plan, wn_table_ref ref) {
-    const wn_properties *table = &ref.table->properties;
-    bool first = plan->inputs.tables == 0;
-    if (first || wn_compare(order_of(plan), table->smallest, plan->smallest) < 0)
-        plan->smallest = table->smallest;
-    if (first || wn_compare(order_of(plan), table->largest, plan->largest) > 0)
-        plan->largest = table->largest;
-    wn_totals_add_table(&plan->inputs, ref);
+    const wn_table_meta *table = &ref.table->meta;
+    bool first = plan->inputs.totals.tables == 0;
+    if (first || wn_compare(order_of(plan), table->smallest, plan->inputs.smallest) < 0)
+        plan->inputs.smallest = table->smallest;
+    if (first || wn_compare(order_of(plan), table->largest, plan->inputs.largest) > 0)
+        plan->inputs.largest = table->largest;
+    wn_totals_add_table(&plan->inputs.totals, ref);
 }
 
 static void add_run(wn_plan *plan, wn_span span) {
-    wn_leveled_run added = plan->version->runs[wn_plan_end(plan)];
+    wn_leveled_run added = plan->version->runs[wn_selection_end(&plan->inputs)];
     for (size_t i = span.begin; i < span.end; i++)
         count_input(plan, added.run->tables[i]);
-    plan->spans[plan->run_count++] = span;
+    plan->inputs.spans[plan->inputs.run_count++] = span;
     plan->level = added.level;
 }
 
@@ -44,21 +43,21 @@ void wn_plan_start(wn_plan *plan, size_t run, wn_span span, const char *reason) 
     *plan = (wn_plan){.version = plan->version,
                       .action = WN_PLAN_MERGE,
                       .reason = reason,
-                      .first_run = run,
-                      .spans = plan->spans};
+                      .inputs = {.first_run = run, .spans = plan->inputs.spans}};
     add_run(plan, span);
 }
 
 void wn_plan_start_whole(wn_plan *plan, size_t first_run, size_t run_count, const char *reason) {
     wn_plan_start(plan, first_run, wn_whole_run(plan->version->runs[first_run].run), reason);
-    while (plan->run_count < run_count)
-        add_run(plan, wn_whole_run(run_of(plan, plan->run_count)));
+    while (plan->inputs.run_count < run_count)
+        add_run(plan, wn_whole_run(run_of(plan, plan->inputs.run_count)));
 }
 
 void wn_plan_descend(wn_plan *plan, wn_span also) {
     wn_span span = also;
-    if (plan->inputs.tables > 0) {
-        span = wn_run_touching(run_of(plan, plan->run_count), plan->smallest, plan->largest);
+    if (plan->inputs.totals.tables > 0) {
+        span = wn_run_touching(run_of(plan, plan->inputs.run_count), plan->inputs.smallest,
+                               plan->inputs.largest);
         if (also.begin < also.end)
             span = (wn_span){wn_min(span.begin, also.begin), wn_max(span.end, also.end)};
     }
@@ -66,18 +65,18 @@ void wn_plan_descend(wn_plan *plan, wn_span also) {
 }
 
 void wn_plan_absorb_neighbours(wn_plan *plan, uint64_t size) {
-    const wn_run *run = run_of(plan, plan->run_count - 1);
-    wn_span *span = &plan->spans[plan->run_count - 1];
-    if (span->begin > 0 && run->tables[span->begin - 1].table->size < size)
+    const wn_run *run = run_of(plan, plan->inputs.run_count - 1);
+    wn_span *span = &plan->inputs.spans[plan->inputs.run_count - 1];
+    if (span->begin > 0 && run->tables[span->begin - 1].table->meta.size < size)
         count_input(plan, run->tables[--span->begin]);
-    if (span->end < run->count && run->tables[span->end].table->size < size)
+    if (span->end < run->count && run->tables[span->end].table->meta.size < size)
         count_input(plan, run->tables[span->end++]);
 }
 
 bool wn_plan_has_unreadable_input(const wn_plan *plan) {
-    for (size_t r = 0; r < plan->run_count; r++) {
-        for (size_t i = plan->spans[r].begin; i < plan->spans[r].end; i++) {
-            if (atomic_load(&run_of(plan, r)->tables[i].table->unreadable))
+    for (size_t r = 0; r < plan->inputs.run_count; r++) {
+        for (size_t i = plan->inputs.spans[r].begin; i < plan->inputs.spans[r].end; i++) {
+            if (atomic_load(&run_of(plan, r)->tables[i].table->stats.unreadable))
                 return true;
         }
     }
@@ -87,16 +86,16 @@ bool wn_plan_has_unreadable_input(const wn_plan *plan) {
 static int by_smallest_key(const void *left, const void *right) {
     const wn_table *a = ((const wn_table_ref *)left)->table;
     const wn_table *b = ((const wn_table_ref *)right)->table;
-    return wn_compare(a->env->order, a->properties.smallest, b->properties.smallest);
+    return wn_compare(a->env->order, a->meta.smallest, b->meta.smallest);
 }
 
 winnow_status wn_plan_sorted_inputs(const wn_plan *plan, wn_table_ref **inputs) {
-    wn_table_ref *tables = calloc(plan->inputs.tables, sizeof *tables);
+    wn_table_ref *tables = calloc(plan->inputs.totals.tables, sizeof *tables);
     if (!tables)
         return wn_no_memory();
     size_t count = 0;
-    for (size_t r = 0; r < plan->run_count; r++) {
-        for (size_t i = plan->spans[r].begin; i < plan->spans[r].end; i++)
+    for (size_t r = 0; r < plan->inputs.run_count; r++) {
+        for (size_t i = plan->inputs.spans[r].begin; i < plan->inputs.spans[r].end; i++)
             tables[count++] = run_of(plan, r)->tables[i];
     }
     qsort(tables, count, sizeof *tables, by_smallest_key);
@@ -110,30 +109,11 @@ winnow_status wn_plan_try_move(wn_plan *plan) {
     if (status)
         return status;
     bool apart = true;
-    for (size_t i = 1; i < plan->inputs.tables && apart; i++)
-        apart = wn_compare(order_of(plan), inputs[i - 1].table->properties.largest,
-                           inputs[i].table->properties.smallest) < 0;
+    for (size_t i = 1; i < plan->inputs.totals.tables && apart; i++)
+        apart = wn_compare(order_of(plan), inputs[i - 1].table->meta.largest,
+                           inputs[i].table->meta.smallest) < 0;
     if (apart)
         plan->action = WN_PLAN_MOVE;
     free(inputs);
     return WINNOW_OK;
-}
-
-winnow_status wn_plan_iterator_open(const wn_plan *plan, wn_iterator **iterator) {
-    wn_scan scan = {.read_ahead = wn_read_ahead_for(plan->run_count), .whole = true};
-    wn_iterator *merge = NULL;
-    winnow_status status = wn_merge_open(order_of(plan), plan->run_count, &merge);
-    for (size_t r = 0; r < plan->run_count && !status; r++) {
-        if (plan->spans[r].begin == plan->spans[r].end)
-            continue;
-        wn_iterator *source;
-        status = wn_run_iterator_open(run_of(plan, r), plan->spans[r], scan, &source);
-        if (!status)
-            wn_merge_add(merge, source);
-    }
-    if (status)
-        wn_iterator_close(merge);
-    else
-        *iterator = merge;
-    return status;
 }

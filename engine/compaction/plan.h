@@ -7,22 +7,18 @@
 typedef enum {
     WN_PLAN_NOTHING,
     WN_PLAN_MERGE, /* rewrite the tables */
-    WN_PLAN_MOVE,  /* they share no key, so they change runs as they are */
+    WN_PLAN_MOVE,  /* they share no key, so they change runs as they are: a trivial move */
     WN_PLAN_DROP,  /* nobody can see anything in them */
 } wn_plan_action;
 
-/* Takes a span of each of the runs [first_run, first_run + run_count). What comes out goes into
- * the last of those runs, in the place of its span. */
+/* What comes out goes into the last of the input runs, in the place of its span. */
 typedef struct {
     const wn_version *version;
     wn_plan_action action;
     const char *reason;
     bool required; /* writes would stall without it */
-    size_t first_run, run_count;
-    wn_span *spans;
+    wn_selection inputs;
     uint32_t level; /* of the last run, afterwards */
-    wn_totals inputs;
-    winnow_slice smallest, largest; /* of the inputs */
 } wn_plan;
 
 /* A plan to do nothing, with room for any other. */
@@ -40,10 +36,6 @@ void wn_plan_descend(wn_plan *plan, wn_span also);
 /* Adds the tables on either side in the last run, if they are smaller than `size`. */
 void wn_plan_absorb_neighbours(wn_plan *plan, uint64_t size);
 
-static inline size_t wn_plan_end(const wn_plan *plan) {
-    return plan->first_run + plan->run_count;
-}
-
 /* Whether a read has failed in one of the input tables. */
 bool wn_plan_has_unreadable_input(const wn_plan *plan);
 
@@ -52,8 +44,5 @@ WN_MUST_USE winnow_status wn_plan_sorted_inputs(const wn_plan *plan, wn_table_re
 
 /* Turns a merge into a move if no two inputs overlap. */
 WN_MUST_USE winnow_status wn_plan_try_move(wn_plan *plan);
-
-/* A merge of the inputs' entries. */
-WN_MUST_USE winnow_status wn_plan_iterator_open(const wn_plan *plan, wn_iterator **iterator);
 
 #endif

@@ -10,9 +10,38 @@ enum {
     MOST_KEYS_IN_A_TABLE = 1 << 20
 };
 
+static bool may_be_in_older_runs(const wn_compaction_iterator *iterator, winnow_slice key) {
+    for (size_t i = 0; i < iterator->older_run_count; i++) {
+        if (wn_run_find(iterator->older_runs[i].run, key))
+            return true;
+    }
+    return false;
+}
+
+bool wn_compaction_iterator_keeps(wn_compaction_iterator *iterator, const wn_entry *entry) {
+    uint64_t sequence = wn_entry_sequence(entry);
+    if (sequence > iterator->sequence)
+        return false;
+    uint64_t stripe = wn_earliest_snapshot(iterator->snapshots, sequence);
+    bool overwritten = stripe == iterator->stripe;
+    iterator->stripe = stripe;
+    if (overwritten)
+        return false;
+
+    if (iterator->range_tombstones) {
+        uint64_t deleted_at =
+            wn_range_tombstones_cover(iterator->range_tombstones, iterator->order, entry->key);
+        if (deleted_at > sequence && deleted_at <= stripe)
+            return false;
+    }
+    return wn_entry_kind(entry) != WN_TOMBSTONE ||
+           sequence > wn_earliest_snapshot(iterator->snapshots, 0) ||
+           may_be_in_older_runs(iterator, entry->key);
+}
+
 typedef struct {
     const wn_rewrite_job *job;
-    wn_retention retention;
+    wn_compaction_iterator survivors;
     wn_table_writer writer;
     bool writing;
     wn_filter_builder filter;
@@ -30,14 +59,15 @@ static winnow_status finish_table(rewriter *self) {
 
     wn_table_ref *ref = &tables[outputs->count];
     *ref = (wn_table_ref){0};
-    winnow_status status =
-        wn_table_writer_finish(&self->writer, wn_retention_swept(&self->retention), &ref->table);
+    uint64_t applied =
+        wn_min(self->survivors.sequence, wn_earliest_snapshot(self->survivors.snapshots, 0));
+    winnow_status status = wn_table_writer_finish(&self->writer, applied, &ref->table);
     wn_table_writer_deinit(&self->writer);
     self->writing = false;
     if (status)
         return status;
     outputs->count++;
-    outputs->bytes += ref->table->size;
+    outputs->bytes += ref->table->meta.size;
 
     uint64_t start = wn_now();
     status = wn_filter_builder_finish(&self->filter, ref->table, &ref->filter);
@@ -49,9 +79,9 @@ static winnow_status finish_table(rewriter *self) {
 
 static winnow_status begin_key(rewriter *self, winnow_slice key) {
     const wn_rewrite_job *job = self->job;
-    if (job->cancel && atomic_load_explicit(job->cancel, memory_order_relaxed))
-        return WINNOW_NOT_FOUND;
-    self->retention.earliest_snapshot = 0;
+    self->outputs->cancelled =
+        job->cancel && atomic_load_explicit(job->cancel, memory_order_relaxed);
+    self->survivors.stripe = 0;
     self->key_written = false;
     winnow_status status = wn_buffer_assign(&self->key, key);
     if (!status && self->writing &&
@@ -80,43 +110,39 @@ static winnow_status write_entry(rewriter *self, const wn_entry *entry) {
 winnow_status wn_rewrite(const wn_rewrite_job *job, wn_iterator *entries, wn_outputs *outputs) {
     const wn_order *order = job->env->order;
     rewriter self = {.job = job,
-                     .retention = job->retention,
+                     .survivors = job->survivors,
                      .filter = {.order = order, .recipe = job->recipe},
                      .outputs = outputs};
     winnow_status status = entries->ops->seek(entries, NULL);
-    while (!status && entries->entry) {
+    while (!status && !outputs->cancelled && entries->entry) {
         const wn_entry *entry = entries->entry;
         if (!self.key.data || wn_compare(order, entry->key, wn_buffer_slice(&self.key)) != 0)
             status = begin_key(&self, entry->key);
-        if (!status && wn_retention_keeps(&self.retention, entry))
+        if (!status && wn_compaction_iterator_keeps(&self.survivors, entry))
             status = write_entry(&self, entry);
         if (!status)
             status = entries->ops->next(entries);
     }
-    if (!status && self.writing)
+    if (!status && !outputs->cancelled && self.writing)
         status = finish_table(&self);
 
     wn_table_writer_deinit(&self.writer);
     wn_filter_builder_deinit(&self.filter);
     winnow_buffer_free(&self.key);
-    if (status)
+    if (status || outputs->cancelled)
         wn_outputs_discard(outputs);
     return status;
 }
 
 void wn_outputs_deinit(wn_outputs *outputs) {
-    for (size_t i = 0; i < outputs->count; i++) {
-        wn_filter_release(outputs->tables[i].filter);
-        wn_table_release(outputs->tables[i].table);
-    }
-    free(outputs->tables);
-    *outputs = (wn_outputs){0};
+    wn_table_refs_free(outputs->tables, outputs->count);
+    *outputs = (wn_outputs){.cancelled = outputs->cancelled};
 }
 
 void wn_outputs_discard(wn_outputs *outputs) {
     for (size_t i = 0; i < outputs->count; i++) {
         const wn_table *table = outputs->tables[i].table;
-        wn_dir_discard(table->env->dir, wn_file_name(WN_FILE_FILTER, table->number));
+        wn_dir_discard(table->env->dir, wn_file_name(WN_FILE_FILTER, table->meta.number));
         wn_dir_discard(table->env->dir, table->file.file.name);
     }
     wn_outputs_deinit(outputs);

@@ -1,42 +1,93 @@
-/* Opening: find or create the manifest, open its tables, and replay its WALs into a memtable. */
+/* Opening: find or create the manifest, wire the parts together, and load the version set. */
 #include "db/db.h"
-#include "db/jobs.h"
-#include "db/recovery.h"
 #include "os/thread.h"
-#include "version/load.h"
 
 #include <stdlib.h>
 
-/* The directory, the lock, the WALs, and what a flush and a compaction write at once. */
+/* The directory, the locks, the WAL, and what a flush and a compaction write at once. */
 enum {
     DESCRIPTORS_BESIDES_TABLES = 12,
     FEWEST_DESCRIPTORS = 16
 };
 
-static winnow_status create(winnow_db *db) {
-    wn_encoder kept = {0};
-    wn_options_encode_kept(&db->options, &kept);
-    wn_manifest manifest = {.generation = 1,
-                            .next_file_number = 1,
-                            .comparator = winnow_str(db->options.order.name),
-                            .options = wn_buffer_slice(&kept.bytes)};
+/* ---- Wiring ---- */
+
+static winnow_status flush_job(void *context) {
+    winnow_db *db = context;
+    winnow_status status = wn_flush(&db->compactor, false);
+    if (!status)
+        (void)wn_version_set_fill_reserve(&db->versions);
+    return status;
+}
+
+static winnow_status compaction_job(void *context, wn_occasion occasion, const atomic_bool *closing,
+                                    wn_work_left *left) {
+    winnow_db *db = context;
+    *left = WN_NO_WORK;
+    return db->config.read_only ? WINNOW_OK
+                                : wn_do_background_job(&db->compactor, occasion, closing, left);
+}
+
+static bool purge_job(void *context) {
+    return wn_version_set_purge(&((winnow_db *)context)->versions);
+}
+
+static void wake_scheduler(void *scheduler) {
+    wn_scheduler_wake(scheduler);
+}
+
+static void wire(winnow_db *db, const winnow_options *options) {
+    db->config = wn_options_config(options);
+    db->fork_depth = wn_fork_depth();
+    db->tables =
+        (wn_table_env){&db->dir, &db->config.order, &db->files, options->logger, NULL, false};
+    wn_wal_init(&db->wal);
+    wn_version_set_init(&db->versions, &db->config, &db->tables, &db->lock, &db->wal);
+    db->compactor = (wn_compactor){&db->versions, &db->budget, &db->metrics, 0};
+    wn_scheduler_init(&db->scheduler,
+                      (wn_jobs){db, flush_job, compaction_job, wn_recover, purge_job,
+                                &db->versions.sequence, options->logger});
+    db->reads = (wn_read_path){&db->versions, &db->metrics, wake_scheduler, &db->scheduler, 0, 0};
+    wn_commit_init(&db->commit, &db->versions, &db->scheduler, &db->metrics);
+}
+
+void wn_db_free(winnow_db *db) {
+    wn_commit_deinit(&db->commit);
+    wn_version_set_deinit(&db->versions);
+    wn_wal_deinit(&db->wal);
+    wn_manifest_deinit(&db->recovered.manifest);
+    wn_cache_free(db->tables.cache);
+    wn_descriptor_pool_deinit(&db->files);
+    wn_unlock(&db->lock);
+    wn_dir_close(&db->dir);
+    free(db);
+}
+
+/* ---- The manifest ---- */
+
+static winnow_status create(winnow_db *db, const winnow_options *options) {
+    wn_manifest manifest = {.generation = 1, .next_file_number = 1};
     bool in_doubt;
-    winnow_status status = kept.status ? kept.status : wn_dir_sync_parent(&db->dir);
+    winnow_status status = wn_manifest_set_options(&manifest, options);
+    if (!status)
+        status = wn_dir_sync_parent(&db->dir);
     if (!status)
         status = wn_manifest_write(&db->dir, &manifest, &in_doubt);
-    winnow_buffer_free(&kept.bytes);
-    return status ? status : wn_manifest_read(&db->dir, &db->opened.manifest);
+    wn_manifest_deinit(&manifest);
+    return status ? status : wn_manifest_read(&db->dir, &db->recovered.manifest);
 }
 
 static winnow_status look_for_database(winnow_db *db) {
-    wn_manifest_deinit(&db->opened.manifest);
-    winnow_status status = wn_find_manifest(&db->dir, &db->opened.manifest);
-    if (status == WINNOW_OK && db->options.of[WN_OPTION_ERROR_IF_EXISTS])
+    wn_manifest_deinit(&db->recovered.manifest);
+    winnow_status status = wn_find_manifest(&db->dir, &db->recovered.manifest);
+    if (status == WINNOW_OK && db->config.error_if_exists)
         return wn_fail(WINNOW_INVALID, "there is a database in %s already", db->dir.path);
-    return status == WINNOW_NOT_FOUND && !db->options.of[WN_OPTION_CREATE] ? WINNOW_IO : status;
+    return status == WINNOW_NOT_FOUND && !db->config.create ? WINNOW_IO : status;
 }
 
-static winnow_status lock_and_read_manifest(winnow_db *db) {
+static winnow_status lock_and_read_manifest(winnow_db *db, const winnow_options *options) {
+    if (db->config.read_only)
+        return wn_pin_manifest(&db->dir, &db->lock, &db->recovered.manifest);
     /* Look before locking too, so that no lock file is left in a directory that is not ours. */
     winnow_status status = look_for_database(db);
     if (status && status != WINNOW_NOT_FOUND)
@@ -44,17 +95,18 @@ static winnow_status lock_and_read_manifest(winnow_db *db) {
     status = wn_lock_for_writing(&db->lock, &db->dir);
     if (!status)
         status = look_for_database(db);
-    return status == WINNOW_NOT_FOUND ? create(db) : status;
+    return status == WINNOW_NOT_FOUND ? create(db, options) : status;
 }
 
-static winnow_status check_comparator(winnow_db *db) {
-    winnow_slice stored = db->opened.manifest.comparator;
-    wn_order *order = &db->options.order;
+/* ---- The options ---- */
+
+static winnow_status check_comparator(winnow_db *db, wn_order *order) {
+    winnow_slice stored = db->recovered.manifest.comparator;
     if (wn_same_bytes(stored, winnow_str(order->name)))
         return WINNOW_OK;
     wn_order its_own = {0};
     wn_copy(its_own.name, stored.data, stored.size);
-    if (!db->options.of[WN_OPTION_IGNORE_COMPARATOR] || !db->options.of[WN_OPTION_READ_ONLY])
+    if (!db->config.ignore_comparator || !db->config.read_only)
         return wn_fail(WINNOW_INVALID, "%s is ordered by the comparator '%s', not by '%s'",
                        db->dir.path, stored.size > 0 ? its_own.name : "(bytewise)",
                        order->name[0] ? order->name : "(bytewise)");
@@ -63,9 +115,10 @@ static winnow_status check_comparator(winnow_db *db) {
     return WINNOW_OK;
 }
 
-static winnow_status settle_options(winnow_db *db) {
-    uint64_t *of = db->options.of;
-    if (!wn_options_recall(&db->options, db->opened.manifest.options))
+/* Fills in the options that the manifest remembers and those left to `auto`, and freezes them. */
+static winnow_status freeze_config(winnow_db *db, winnow_options *options) {
+    uint64_t *of = options->of;
+    if (!wn_options_recall(options, db->recovered.manifest.options))
         return wn_fail(WINNOW_UNSUPPORTED, "%s/MANIFEST holds an option value that winnow %s lacks",
                        db->dir.path, WINNOW_VERSION);
     if (of[WN_OPTION_BACKGROUND_THREADS] == WN_AUTO)
@@ -73,66 +126,66 @@ static winnow_status settle_options(winnow_db *db) {
     if (of[WN_OPTION_MAX_OPEN_FILES] == WN_AUTO)
         of[WN_OPTION_MAX_OPEN_FILES] =
             wn_max(wn_min(wn_descriptor_budget(), INT32_MAX), FEWEST_DESCRIPTORS);
-    return check_comparator(db);
-}
-
-/* Fails now, rather than at the first table, if the file system cannot do it. */
-static winnow_status try_direct_io(const wn_dir *dir) {
-    wn_file file;
-    winnow_status status =
-        wn_file_open(&file, dir, wn_file_name(WN_FILE_MANIFEST, 0), WN_OPEN_READ_DIRECT);
-    wn_file_close(&file);
+    winnow_status status = check_comparator(db, &options->order);
+    db->config = wn_options_config(options);
     return status;
 }
+
+/* ---- Loading ---- */
 
 static winnow_status prepare_for_tables(winnow_db *db) {
-    const uint64_t *of = db->options.of;
-    wn_descriptor_pool_init(&db->files, db->dir.fs, db->dir.handle,
-                            of[WN_OPTION_DIRECT_IO] ? WN_OPEN_READ_DIRECT : WN_OPEN_READ,
-                            of[WN_OPTION_MAX_OPEN_FILES] - DESCRIPTORS_BESIDES_TABLES);
-    winnow_status status = of[WN_OPTION_DIRECT_IO] ? try_direct_io(&db->dir) : WINNOW_OK;
-    if (!status && of[WN_OPTION_CACHE_SIZE] > 0)
-        status = wn_cache_new(of[WN_OPTION_CACHE_SIZE], &db->tables.cache);
+    const wn_config *config = &db->config;
+    wn_open_mode mode = config->direct_io ? WN_OPEN_READ_DIRECT : WN_OPEN_READ;
+    wn_descriptor_pool_init(&db->files, db->dir.fs, db->dir.handle, mode,
+                            config->max_open_files - DESCRIPTORS_BESIDES_TABLES);
+    winnow_status status = WINNOW_OK;
+    if (config->direct_io) {
+        /* Fail now, rather than at the first table, if the file system cannot do it. */
+        wn_file file;
+        status = wn_file_open(&file, &db->dir, wn_file_name(WN_FILE_MANIFEST, 0), mode);
+        wn_file_close(&file);
+    }
+    if (!status && config->cache_size > 0)
+        status = wn_cache_new(config->cache_size, &db->tables.cache);
     return status;
 }
 
-static winnow_status replay_batch(void *context, uint64_t sequence, winnow_slice batch,
-                                  uint64_t *count) {
-    wn_unflushed *into = context;
-    return wn_memtable_apply(into->memtable, &into->range_tombstones, sequence, batch, count);
+/* Under a cap that is lower than before, smaller filters do far better than fewer. */
+static void rebuild_filters_to_fit(winnow_db *db) {
+    wn_rebuild_outcome outcome = WN_REBUILD_TRIED;
+    winnow_status status = WINNOW_OK;
+    while (!status && outcome == WN_REBUILD_TRIED)
+        status = wn_log_failure(&db->config.logger,
+                                wn_budget_rebuild_next(&db->budget, false, &outcome));
 }
 
-static winnow_status load_first_view(winnow_db *db, wn_filter_room *filter_room) {
-    const wn_manifest *manifest = &db->opened.manifest;
-    wn_budget budget = wn_options_budget(&db->options);
-    *filter_room = (wn_filter_room){budget.average.kind != WINNOW_FILTER_NONE, budget.cap, false};
-    wn_view *view;
-    winnow_status status = wn_view_draft(&view);
+static winnow_status start_background_work(winnow_db *db) {
+    winnow_status status = wn_scheduler_start(&db->scheduler, db->config.background_threads);
+    if (status) {
+        winnow_status background = wn_scheduler_stop(&db->scheduler);
+        return background ? background : status;
+    }
+    /* Each open after a crash adds a run, so opens must feel the backlog as writers do. */
+    wn_stall_await_room(&db->commit.stall);
+    return WINNOW_OK;
+}
+
+static winnow_status load(winnow_db *db, const winnow_options *options) {
+    bool writing = !db->config.read_only;
+    bool filters_left_out = false;
+    winnow_status status = prepare_for_tables(db);
+    if (!status)
+        status = wn_version_set_load(&db->versions, options, &db->recovered.manifest,
+                                     &db->recovered.replay, &filters_left_out);
     if (status)
         return status;
-    /* Nobody else has the handle yet, so the view can be filled in after it is published. */
-    wn_views_begin(&db->views, view);
-    wn_views_publish(&db->views, view);
-    status = wn_memtable_new(db->tables.order, db->options.of[WN_OPTION_MEMTABLE_SIZE],
-                             &view->active.memtable);
-    if (!status)
-        status = wn_wal_replay(&db->dir, manifest->wals, manifest->wal_count, manifest->sequence,
-                               replay_batch, &view->active, &db->opened.replay);
-    if (!status)
-        status = wn_version_load(&db->tables, manifest, filter_room, &view->version);
-    view->sequence = db->opened.replay.sequence;
-    atomic_store(&db->views.sequence, view->sequence);
-    wn_counters_add(&db->counters, 0, &manifest->tally);
-    db->heated_lookups = manifest->tally.of[WN_LOOKUPS];
-    return status;
-}
-
-static winnow_status start_writing(winnow_db *db) {
-    wn_commit_adopt_view(db);
-    winnow_status status = wn_work_start(db, db->options.of[WN_OPTION_BACKGROUND_THREADS]);
-    if (status && wn_work_stop(db) != WINNOW_OK)
-        return db->work.failure.status;
-    return status;
+    wn_budget_init(&db->budget, options, &db->versions, &db->metrics);
+    wn_log_unread_tails(db);
+    if (writing)
+        status = wn_take_over_files(db);
+    if (!status && filters_left_out && !db->tables.unordered)
+        rebuild_filters_to_fit(db);
+    return status || !writing ? status : start_background_work(db);
 }
 
 winnow_status winnow_open(const char *dir, const winnow_options *options, winnow_db **db) {
@@ -140,31 +193,20 @@ winnow_status winnow_open(const char *dir, const winnow_options *options, winnow
         *db = NULL;
     if (!dir || !db)
         return wn_null_argument();
-    winnow_db *opened = wn_db_new(options);
+    winnow_db *opened = wn_alloc_lines(sizeof *opened);
     if (!opened)
         return wn_no_memory();
-    bool writing = !opened->options.of[WN_OPTION_READ_ONLY];
-    winnow_status status = wn_dir_open(&opened->dir, opened->options.fs, dir,
-                                       writing && opened->options.of[WN_OPTION_CREATE]);
+    winnow_options settings = wn_options_or_defaults(options);
+    wire(opened, &settings);
+    const wn_config *config = &opened->config;
+    winnow_status status =
+        wn_dir_open(&opened->dir, config->fs, dir, config->create && !config->read_only);
     if (!status)
-        status = writing ? lock_and_read_manifest(opened)
-                         : wn_pin_manifest(&opened->dir, &opened->lock, &opened->opened.manifest);
+        status = lock_and_read_manifest(opened, &settings);
     if (!status)
-        status = settle_options(opened);
+        status = freeze_config(opened, &settings);
     if (!status)
-        status = prepare_for_tables(opened);
-    wn_filter_room filter_room = {0};
-    if (!status)
-        status = load_first_view(opened, &filter_room);
-    if (!status)
-        wn_log_unread_tails(opened);
-    if (!status && writing)
-        status = wn_take_over_files(opened);
-    /* Under a cap that is lower than before, smaller filters do far better than fewer. */
-    if (!status && filter_room.ran_out && !opened->tables.unordered)
-        wn_refilter_to_budget(opened);
-    if (!status && writing)
-        status = start_writing(opened);
+        status = load(opened, &settings);
     if (status)
         wn_db_free(opened);
     else

@@ -1,30 +1,28 @@
-/* After a clean close, writing goes on in the same WAL. After anything else, what was recovered may
+/* Recovery: what an open does about the files that the last writer left behind.
+ *
+ * After a clean close, writing goes on in the same WAL. After anything else, what was recovered may
  * not be on the disk even though it could be read, so it is flushed to new files first. If there is
  * no room for that, the database opens all the same, and takes deletes into the old WALs.
  *
  * Nothing is deleted that might hold a write which the database lacks. Such a file gets a second
  * name, NAME.set-aside, and stays until the user removes it. */
-#include "db/recovery.h"
-
 #include "db/db.h"
-#include "db/jobs.h"
-#include "version/load.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-static wn_name log_name(const winnow_db *db, size_t index) {
-    return wn_file_name(WN_FILE_WAL, db->opened.manifest.wals[index].number);
+static wn_name wal_name(const winnow_db *db, size_t index) {
+    return wn_file_name(WN_FILE_WAL, db->recovered.manifest.wals[index].number);
 }
 
 /* A reader may only have met a record that a live writer was in the middle of. */
 void wn_log_unread_tails(winnow_db *db) {
-    bool writing = !db->options.of[WN_OPTION_READ_ONLY];
-    for (size_t i = 0; i < db->opened.manifest.wal_count; i++) {
-        if (db->opened.replay.unread[i] && (writing || !wn_lock_has_writer(&db->lock)))
-            wn_log_event(&db->options.logger, WINNOW_EVENT_ERROR,
+    bool writing = !db->config.read_only;
+    for (size_t i = 0; i < db->recovered.manifest.wal_count; i++) {
+        if (db->recovered.replay.unread[i] && (writing || !wn_lock_has_writer(&db->lock)))
+            wn_log_event(&db->config.logger, WINNOW_EVENT_ERROR,
                          "%s/%s is unreadable from offset %" PRIu64 ", as after a power cut%s",
-                         db->dir.path, log_name(db, i).text, db->opened.replay.ends[i],
+                         db->dir.path, wal_name(db, i).text, db->recovered.replay.ends[i],
                          writing ? "; it is set aside" : "");
     }
 }
@@ -45,18 +43,18 @@ static winnow_status set_aside(const wn_dir *dir, wn_name name) {
  * or the manifest is an old copy. */
 static winnow_status set_aside_if_newer(winnow_db *db, const wn_listed_file *table) {
     bool newer;
-    winnow_status status =
-        wn_table_holds_writes_after(&db->tables, table->number, db->opened.replay.sequence, &newer);
+    winnow_status status = wn_table_holds_writes_after(&db->tables, table->number,
+                                                       db->recovered.replay.sequence, &newer);
     if (status ? status != WINNOW_CORRUPT && !wn_is_bad_sector(wn_error_cause()) : !newer)
         return status;
-    wn_log_event(&db->options.logger, WINNOW_EVENT_ERROR,
+    wn_log_event(&db->config.logger, WINNOW_EVENT_ERROR,
                  "%s/%s may hold writes that the manifest lacks; it is set aside", db->dir.path,
                  table->name.text);
     return set_aside(&db->dir, table->name);
 }
 
 static winnow_status sort_out_leftovers(winnow_db *db) {
-    const wn_manifest *manifest = &db->opened.manifest;
+    const wn_manifest *manifest = &db->recovered.manifest;
     wn_listing listing;
     winnow_status status = wn_manifest_list_files(&db->dir, manifest, &listing);
     if (!status)
@@ -69,11 +67,11 @@ static winnow_status sort_out_leftovers(winnow_db *db) {
             status = set_aside_if_newer(db, file);
     }
     for (size_t i = 0; i < manifest->wal_count && !status; i++) {
-        if (db->opened.replay.unread[i])
-            status = set_aside(&db->dir, log_name(db, i));
+        if (db->recovered.replay.unread[i])
+            status = set_aside(&db->dir, wal_name(db, i));
     }
     if (!status)
-        wn_catalog_resume(&db->catalog, manifest, &listing);
+        wn_version_set_adopt_leftovers(&db->versions, &listing);
     free(listing.files);
     return status;
 }
@@ -81,8 +79,8 @@ static winnow_status sort_out_leftovers(winnow_db *db) {
 /* A WAL with a second link belongs to a copy of the database too, and must stay as it is. */
 static bool can_append_to(const winnow_db *db, size_t index) {
     wn_stat stat;
-    return index < db->opened.manifest.wal_count && !db->opened.replay.unread[index] &&
-           wn_dir_stat(&db->dir, log_name(db, index), &stat) == WINNOW_OK && stat.links == 1;
+    return index < db->recovered.manifest.wal_count && !db->recovered.replay.unread[index] &&
+           wn_dir_stat(&db->dir, wal_name(db, index), &stat) == WINNOW_OK && stat.links == 1;
 }
 
 /* Makes the WAL at `current` the one that takes writes. */
@@ -90,13 +88,13 @@ static winnow_status reopen_wal(winnow_db *db, size_t current, bool sync) {
     wn_wal_file *logs[WN_LIVE_WALS] = {0};
     winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < WN_LIVE_WALS && !status; i++) {
-        status = wn_wal_file_reopen(&db->dir, db->opened.manifest.wals[i].number,
-                                    db->opened.replay.ends[i], &logs[i]);
+        status = wn_wal_file_reopen(&db->dir, db->recovered.manifest.wals[i].number,
+                                    db->recovered.replay.ends[i], &logs[i]);
         if (!status && sync)
             status = wn_file_sync(&logs[i]->file);
     }
     if (!status)
-        wn_wal_reset(&db->wal, logs[current], logs[1 - current], db->opened.replay.sequence);
+        wn_wal_reset(&db->wal, logs[current], logs[1 - current], db->recovered.replay.sequence);
     wn_wal_file_release(logs[0]);
     wn_wal_file_release(logs[1]);
     return status;
@@ -106,15 +104,14 @@ static winnow_status reopen_wal(winnow_db *db, size_t current, bool sync) {
 static winnow_status go_on_without_space(winnow_db *db, winnow_status no_space) {
     wn_failure failure;
     wn_failure_keep(&failure, no_space);
-    size_t current = db->opened.replay.ends[1] > WN_WAL_START || !can_append_to(db, 0);
+    size_t current = db->recovered.replay.ends[1] > WN_WAL_START || !can_append_to(db, 0);
     if (!can_append_to(db, 1))
         return wn_failure_raise(&failure);
     winnow_status status = wn_dir_sync(&db->dir);
     if (!status)
         status = reopen_wal(db, current, true);
     if (!status)
-        wn_work_start_out_of_space(db,
-                                   wn_log_failure(&db->options.logger, wn_failure_raise(&failure)));
+        wn_scheduler_fail(&db->scheduler, wn_failure_raise(&failure), true, true);
     return status;
 }
 
@@ -125,20 +122,32 @@ winnow_status wn_take_over_files(winnow_db *db) {
     status = wn_keep_leveldb_out(&db->dir);
     /* A new manifest stores the options, and is surely on the disk, so obsolete files can go. */
     if (!status || wn_is_out_of_space(status))
-        status = wn_catalog_change(db, &(wn_change){0});
-    (void)wn_catalog_sweep(db);
+        status = wn_version_set_save(&db->versions, 0);
+    (void)wn_version_set_purge(&db->versions);
 
-    const wn_replay *replay = &db->opened.replay;
+    const wn_replay *replay = &db->recovered.replay;
     if (!status && replay->clean && replay->ends[1] == WN_WAL_START && can_append_to(db, 0) &&
         can_append_to(db, 1))
         status = reopen_wal(db, 0, false);
     else if (!status)
-        status = wn_flush(db, true);
+        status = wn_flush(&db->compactor, true);
     if (wn_is_out_of_space(status))
         return go_on_without_space(db, status);
     if (!status) {
-        (void)wn_catalog_sweep(db);
-        (void)wn_db_fill_reserve(db);
+        (void)wn_version_set_purge(&db->versions);
+        (void)wn_version_set_fill_reserve(&db->versions);
     }
     return status;
+}
+
+winnow_status wn_recover(void *context, bool short_of_space) {
+    winnow_db *db = context;
+    /* If this fails, the flush is still worth a try; and a WAL that failed stays refused. */
+    if (short_of_space)
+        wn_log_failure(&db->config.logger, wn_drop_deleted_tables(&db->compactor));
+    wn_failure outcome;
+    wn_failure_keep(&outcome, wn_flush(&db->compactor, true));
+    (void)wn_version_set_purge(&db->versions);
+    (void)wn_version_set_fill_reserve(&db->versions); /* before another program takes the room */
+    return wn_failure_raise(&outcome);
 }

@@ -1,14 +1,102 @@
-/* winnow_stats and winnow_tables. docs/reports.md lists their values. */
+/* The reports of winnow_stats, winnow_tables and winnow_refilter. docs/reports.md lists their
+ * values. */
 #include "base/report.h"
 #include "db/db.h"
-#include "db/levels.h"
 #include "os/thread.h"
 
 #include <stdlib.h>
 
+/* ---- A version, summed up level by level ---- */
+
+typedef struct {
+    uint32_t level;
+    uint64_t runs;
+    wn_totals totals;
+    wn_tally tally;
+    uint64_t index_bytes;
+    double rate_by_keys; /* the sum of each table's predicted rate times its keys */
+    double wasted_reads; /* per absent key spread like the stored keys */
+} level_summary;
+
+typedef struct {
+    level_summary all;
+    level_summary *levels; /* free() them */
+    size_t count;
+} tree_summary;
+
+static level_summary sum_run(const wn_version *version, const wn_run *run,
+                             const wn_filter_policy *proposed, const double *shares) {
+    level_summary sum = {.runs = 1, .totals = run->totals};
+    sum.totals.filter_bytes = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        wn_table_ref ref = run->tables[i];
+        winnow_filter_prediction filter = {.bytes = wn_filter_bytes(ref.filter),
+                                           .rate = wn_filter_rate(ref.filter)};
+        if (proposed) {
+            wn_filter_recipe recipe = proposed->average;
+            recipe.bits_per_key = shares[i];
+            filter = wn_filter_predict(ref.table, ref.filter, recipe);
+        }
+        sum.totals.filter_bytes += filter.bytes;
+        sum.rate_by_keys += filter.rate * (double)ref.table->meta.keys;
+        sum.index_bytes += wn_table_memory(ref.table);
+        wn_tally tally = wn_counters_read(&ref.table->stats.counters);
+        wn_tally_add(&sum.tally, &tally);
+    }
+    sum.wasted_reads = wn_run_reach(version, run) * sum.rate_by_keys / (double)run->totals.keys;
+    return sum;
+}
+
+static void add(level_summary *sum, const level_summary *more) {
+    sum->runs += more->runs;
+    wn_totals_add(&sum->totals, &more->totals);
+    wn_tally_add(&sum->tally, &more->tally);
+    sum->index_bytes += more->index_bytes;
+    sum->rate_by_keys += more->rate_by_keys;
+    sum->wasted_reads += more->wasted_reads;
+}
+
+/* With a policy, the filter figures are those that it would give; with NULL, those there are. */
+static winnow_status sum_levels(const wn_version *version, const wn_filter_policy *proposed,
+                                tree_summary *levels) {
+    *levels = (tree_summary){.levels = calloc(version->count + 1, sizeof(level_summary))};
+    if (!levels->levels)
+        return wn_no_memory();
+    double *shares = NULL;
+    winnow_status status = proposed ? wn_budget_shares(proposed, version, &shares) : WINNOW_OK;
+    for (size_t r = 0; r < version->count && !status; r++) {
+        if (r == 0 || version->runs[r].level != version->runs[r - 1].level)
+            levels->levels[levels->count++].level = version->runs[r].level;
+        level_summary run = sum_run(version, version->runs[r].run, proposed,
+                                    shares ? shares + levels->all.totals.tables : NULL);
+        add(&levels->levels[levels->count - 1], &run);
+        add(&levels->all, &run);
+    }
+    free(shares);
+    return status;
+}
+
+static void report_filters(const level_summary *level, winnow_report *report) {
+    const wn_totals *totals = &level->totals;
+    wn_report_integer(report, "tables", totals->tables);
+    wn_report_integer(report, "keys", totals->keys);
+    wn_report_integer(report, "filter_bytes", totals->filter_bytes);
+    wn_report_ratio(report, "filter_bits_per_key", 8 * (double)totals->filter_bytes, totals->keys);
+}
+
+static void report_level(const level_summary *level, winnow_report *report) {
+    wn_report_row(report, "level");
+    wn_report_integer(report, "level", level->level);
+    wn_report_integer(report, "runs", level->runs);
+    report_filters(level, report);
+    wn_report_ratio(report, "predicted_rate", level->rate_by_keys, level->totals.keys);
+}
+
+/* ---- The reports ---- */
+
 /* `filter` is the one whose rate is observed; NULL for all that there ever were. */
 static void report_counters(winnow_report *report, const wn_tally *tally, const wn_filter *filter) {
-    static const char *const names[] = {
+    static const char *const names[WN_COUNT_KINDS] = {
         [WN_REJECTED] = "rejected",
         [WN_FALSE_POSITIVES] = "false_positives",
         [WN_TRUE_POSITIVES] = "true_positives",
@@ -18,8 +106,10 @@ static void report_counters(winnow_report *report, const wn_tally *tally, const 
         [WN_FILE_READS] = "file_reads",
     };
     wn_report_integer(report, "probes", wn_tally_probes(tally));
-    for (wn_count count = 0; count < WN_LOOKUPS; count++)
-        wn_report_integer(report, names[count], tally->of[count]);
+    for (wn_count count = 0; count < WN_COUNT_KINDS; count++) {
+        if (names[count])
+            wn_report_integer(report, names[count], tally->of[count]);
+    }
 
     uint64_t rejected = tally->of[WN_REJECTED];
     uint64_t passed = tally->of[WN_FALSE_POSITIVES];
@@ -33,31 +123,31 @@ static void report_counters(winnow_report *report, const wn_tally *tally, const 
 
 /* A read-only handle has what the writer last stored, and its own lookups. */
 static uint64_t counters_as_of(const winnow_db *db) {
-    return db->options.of[WN_OPTION_READ_ONLY] ? db->opened.manifest.written_at : wn_unix_time();
+    return db->config.read_only ? db->recovered.manifest.written_at : wn_unix_time();
 }
 
-static uint64_t log_bytes(winnow_db *db) {
-    if (db->options.of[WN_OPTION_READ_ONLY])
-        return db->opened.replay.ends[0] + db->opened.replay.ends[1];
+static uint64_t wal_bytes(winnow_db *db) {
+    if (db->config.read_only)
+        return db->recovered.replay.ends[0] + db->recovered.replay.ends[1];
     return wn_wal_bytes(&db->wal);
 }
 
-static void report_shape(winnow_db *db, const wn_view *view, const wn_levels *levels,
+static void report_shape(winnow_db *db, const wn_read_state *state, const tree_summary *levels,
                          winnow_report *report) {
     const wn_totals *totals = &levels->all.totals;
     wn_report_integer(report, "levels", levels->count);
     wn_report_integer(report, "runs", levels->all.runs);
-    wn_level_report_filters(&levels->all, report);
+    report_filters(&levels->all, report);
     wn_report_integer(report, "entries", totals->entries);
     wn_report_integer(report, "tombstones", totals->tombstones);
     wn_report_integer(report, "range_deletes",
-                      wn_range_tombstones_deleting_steps(view->version->range_tombstones));
+                      wn_range_tombstones_deleting_steps(state->version->range_tombstones));
     wn_report_integer(report, "table_bytes", totals->bytes);
-    wn_report_integer(report, "log_bytes", log_bytes(db));
-    wn_report_integer(report, "sequence", atomic_load(&db->views.sequence));
+    wn_report_integer(report, "log_bytes", wal_bytes(db));
+    wn_report_integer(report, "sequence", atomic_load(&db->versions.sequence));
 
-    wn_budget budget = wn_db_budget(db);
-    wn_report_integer(report, "filter_budget_bytes", wn_budget_bytes(&budget, totals->keys));
+    wn_filter_policy policy = wn_budget_policy(&db->budget);
+    wn_report_integer(report, "filter_budget_bytes", wn_budget_bytes(&policy, totals->keys));
     if (!db->tables.unordered)
         wn_report_real(report, "predicted_wasted_reads", levels->all.wasted_reads);
 }
@@ -67,12 +157,12 @@ static uint64_t unflushed_memory(wn_unflushed unflushed) {
            wn_range_tombstones_memory(unflushed.range_tombstones);
 }
 
-static void report_memory(const winnow_db *db, const wn_view *view, const wn_level *all,
+static void report_memory(const winnow_db *db, const wn_read_state *state, const level_summary *all,
                           winnow_report *report) {
-    uint64_t memtables = unflushed_memory(view->active) + unflushed_memory(view->sealed);
+    uint64_t memtables = unflushed_memory(state->active) + unflushed_memory(state->immutable);
     uint64_t cache = wn_cache_memory(db->tables.cache);
     uint64_t indexes =
-        all->index_bytes + wn_range_tombstones_memory(view->version->range_tombstones);
+        all->index_bytes + wn_range_tombstones_memory(state->version->range_tombstones);
     wn_report_integer(report, "memtable_bytes", memtables);
     wn_report_integer(report, "cache_bytes", cache);
     wn_report_integer(report, "index_bytes", indexes);
@@ -80,24 +170,54 @@ static void report_memory(const winnow_db *db, const wn_view *view, const wn_lev
                       memtables + cache + indexes + all->totals.filter_bytes);
 }
 
-static winnow_report *stats_report(winnow_db *db, const wn_view *view, const wn_levels *levels) {
+static void report_metrics(const wn_metrics *metrics, winnow_report *report) {
+    static const char *const names[WN_METRIC_COUNT] = {
+        [WN_USER_BYTES_WRITTEN] = "user_bytes_written",
+        [WN_LOG_BYTES_WRITTEN] = "log_bytes_written",
+        [WN_FLUSHES] = "flushes",
+        [WN_FLUSH_BYTES_WRITTEN] = "flush_bytes_written",
+        [WN_COMPACTIONS] = "compactions",
+        [WN_COMPACTION_BYTES_READ] = "compaction_bytes_read",
+        [WN_COMPACTION_BYTES_WRITTEN] = "compaction_bytes_written",
+        [WN_TABLES_MOVED] = "tables_moved",
+        [WN_TABLES_DROPPED] = "tables_dropped",
+        [WN_REFILTERS] = "refilters",
+        [WN_REFILTER_BYTES_READ] = "refilter_bytes_read",
+        [WN_CURSOR_FILE_READS] = "cursor_file_reads",
+        [WN_PREFIX_SKIPS] = "prefix_skips",
+        [WN_FLUSH_TIME] = "flush_seconds",
+        [WN_COMPACTION_TIME] = "compaction_seconds",
+        [WN_FILTER_BUILD_TIME] = "filter_build_seconds",
+        [WN_STALL_TIME] = "stall_seconds",
+    };
+    for (wn_metric metric = 0; metric < WN_METRIC_COUNT; metric++) {
+        uint64_t value = wn_metrics_read(metrics, metric);
+        if (strstr(names[metric], "_seconds"))
+            wn_report_ratio(report, names[metric], (double)value, WN_SECOND);
+        else
+            wn_report_integer(report, names[metric], value);
+    }
+}
+
+static winnow_report *stats_report(winnow_db *db, const wn_read_state *state,
+                                   const tree_summary *levels) {
     winnow_report *report = wn_report_new();
     wn_report_row(report, "total");
-    report_shape(db, view, levels, report);
-    wn_tally tally = wn_counters_read(&db->counters);
+    report_shape(db, state, levels, report);
+    wn_tally tally = wn_counters_read(&db->versions.counters);
     wn_report_integer(report, "lookups", tally.of[WN_LOOKUPS]);
     report_counters(report, &tally, NULL);
     wn_report_integer(report, "counters_as_of", counters_as_of(db));
-    report_memory(db, view, &levels->all, report);
+    report_memory(db, state, &levels->all, report);
     wn_report_integer(report, "log_syncs", atomic_load(&db->wal.syncs));
-    wn_metrics_report(&db->metrics, report);
+    report_metrics(&db->metrics, report);
 
     for (size_t i = 0; i < levels->count; i++) {
-        wn_level_report(&levels->levels[i], report);
+        report_level(&levels->levels[i], report);
         wn_report_integer(report, "table_bytes", levels->levels[i].totals.bytes);
         report_counters(report, &levels->levels[i].tally, NULL);
     }
-    winnow_options options = wn_db_options(db);
+    winnow_options options = wn_budget_options(&db->budget);
     wn_options_report(&options, report);
     return report;
 }
@@ -106,25 +226,25 @@ winnow_status winnow_stats(winnow_db *db, winnow_report **report) {
     if (!db || !report)
         return wn_null_argument();
     *report = NULL;
-    wn_view *view = wn_views_current(&db->views);
-    wn_levels levels;
-    winnow_status status = wn_levels_sum(view->version, NULL, &levels);
+    wn_read_state *state = wn_version_set_state(&db->versions);
+    tree_summary levels;
+    winnow_status status = sum_levels(state->version, NULL, &levels);
     if (!status)
-        status = wn_report_finish(stats_report(db, view, &levels), report);
+        status = wn_report_finish(stats_report(db, state, &levels), report);
     free(levels.levels);
-    wn_view_release(view);
+    wn_read_state_release(state);
     return status;
 }
 
 static void report_table(winnow_report *report, wn_table_ref ref) {
-    const wn_properties *has = &ref.table->properties;
+    const wn_table_meta *has = &ref.table->meta;
     wn_report_bytes(report, "smallest", has->smallest);
     wn_report_bytes(report, "largest", has->largest);
     wn_report_integer(report, "keys", has->keys);
     wn_report_integer(report, "entries", has->entries);
     wn_report_integer(report, "tombstones", has->tombstones);
     wn_report_integer(report, "blocks", has->blocks);
-    wn_report_integer(report, "table_bytes", ref.table->size);
+    wn_report_integer(report, "table_bytes", ref.table->meta.size);
 
     uint64_t bytes = wn_filter_bytes(ref.filter);
     wn_report_text(report, "filter", wn_filter_kind_name(ref.filter));
@@ -134,7 +254,7 @@ static void report_table(winnow_report *report, wn_table_ref ref) {
         wn_report_real(report, "filter_fill", winnow_filter_fill(ref.filter->set));
     wn_report_real(report, "predicted_rate", wn_filter_rate(ref.filter));
 
-    wn_tally tally = wn_counters_read(&ref.table->counters);
+    wn_tally tally = wn_counters_read(&ref.table->stats.counters);
     static const wn_filter never = {.earlier_rejected = UINT64_MAX,
                                     .earlier_false_positives = UINT64_MAX};
     report_counters(report, &tally, ref.filter ? ref.filter : &never);
@@ -145,13 +265,13 @@ winnow_status winnow_tables(winnow_db *db, winnow_report **report) {
         return wn_null_argument();
     *report = NULL;
     winnow_report *out = wn_report_new();
-    wn_version *version = wn_db_version(db);
+    wn_version *version = wn_version_set_version(&db->versions);
     uint64_t as_of = counters_as_of(db);
     for (size_t r = 0; r < version->count; r++) {
         const wn_run *run = version->runs[r].run;
         for (size_t i = 0; i < run->count; i++) {
             wn_report_row(out, "table");
-            wn_report_integer(out, "table", run->tables[i].table->number);
+            wn_report_integer(out, "table", run->tables[i].table->meta.number);
             wn_report_integer(out, "level", version->runs[r].level);
             wn_report_integer(out, "run", r);
             report_table(out, run->tables[i]);
@@ -160,4 +280,30 @@ winnow_status winnow_tables(winnow_db *db, winnow_report **report) {
     }
     wn_version_release(version);
     return wn_report_finish(out, report);
+}
+
+winnow_status wn_report_filters(winnow_db *db, const winnow_options *changes, bool dry_run,
+                                winnow_report **out) {
+    winnow_options options = wn_budget_options(&db->budget);
+    wn_options_change_filter(&options, changes);
+    wn_filter_policy policy = wn_options_filter_policy(&options);
+    wn_version *version = wn_version_set_version(&db->versions);
+    tree_summary levels;
+    winnow_status status = sum_levels(version, dry_run ? &policy : NULL, &levels);
+    wn_version_release(version);
+    if (!status) {
+        winnow_report *report = wn_report_new();
+        wn_report_row(report, "total");
+        wn_report_text(report, "filter", winnow_filter_kind_name(policy.average.kind));
+        wn_report_text(report, "filter_allocation", wn_allocation_name(policy.allocation));
+        report_filters(&levels.all, report);
+        wn_report_real(report, "predicted_wasted_reads", levels.all.wasted_reads);
+        for (size_t i = 0; i < levels.count; i++) {
+            report_level(&levels.levels[i], report);
+            wn_report_real(report, "predicted_wasted_reads", levels.levels[i].wasted_reads);
+        }
+        status = wn_report_finish(report, out);
+    }
+    free(levels.levels);
+    return status;
 }

@@ -95,6 +95,14 @@ winnow_status winnow_batch_delete_range(winnow_batch *batch, const winnow_slice 
     return status ? status : append(batch, code, from, to);
 }
 
+winnow_status wn_batch_add(winnow_batch *batch, const wn_write *write) {
+    wn_bounds bounds = wn_write_bounds(write);
+    if (write->is_range)
+        return winnow_batch_delete_range(batch, bounds.from, bounds.to);
+    return write->kind == WN_VALUE ? winnow_batch_put(batch, write->key, write->value)
+                                   : winnow_batch_delete(batch, write->key);
+}
+
 bool wn_batch_next(wn_decoder *batch, wn_write *write) {
     if (wn_decoder_left(batch) == 0)
         return false;

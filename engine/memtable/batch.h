@@ -27,6 +27,8 @@ static inline wn_bounds wn_write_bounds(const wn_write *write) {
     return (wn_bounds){write->has_from ? &write->key : NULL, write->has_to ? &write->value : NULL};
 }
 
+WN_MUST_USE winnow_status wn_batch_add(winnow_batch *batch, const wn_write *write);
+
 /* False at the end of the batch, and on bad bytes, which fail the decoder. */
 bool wn_batch_next(wn_decoder *batch, wn_write *write);
 

@@ -1,5 +1,6 @@
 /* Walks a memtable leaf by leaf. Leaves have no links, since a split would have to mend them, so
  * the way to a neighbour is a new search from the root. */
+#include "base/merge.h"
 #include "memtable/memtable.h"
 
 #include <stdlib.h>
@@ -110,4 +111,12 @@ winnow_status wn_memtable_iterator_open(wn_memtable *memtable, wn_iterator **ite
     wn_btree_enter(self->tree);
     *iterator = &self->iterator;
     return WINNOW_OK;
+}
+
+winnow_status wn_merge_add_memtable(wn_iterator *merge, wn_memtable *memtable) {
+    wn_iterator *source = NULL;
+    winnow_status status = memtable ? wn_memtable_iterator_open(memtable, &source) : WINNOW_OK;
+    if (source)
+        wn_merge_add(merge, source);
+    return status;
 }

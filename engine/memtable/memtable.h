@@ -42,4 +42,7 @@ static inline size_t wn_memtable_memory(const wn_memtable *memtable) {
 /* The memtable must outlive the iterator. */
 WN_MUST_USE winnow_status wn_memtable_iterator_open(wn_memtable *memtable, wn_iterator **iterator);
 
+/* Adds one to a merge, unless `memtable` is NULL. */
+WN_MUST_USE winnow_status wn_merge_add_memtable(wn_iterator *merge, wn_memtable *memtable);
+
 #endif

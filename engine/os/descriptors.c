@@ -1,7 +1,8 @@
 #include "os/descriptors.h"
 
+#include "base/mutex.h"
+
 #include <errno.h>
-#include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
 
@@ -12,16 +13,16 @@ enum {
     SMALLEST_SHARE = 4
 };
 
-static pthread_mutex_t pools_lock = PTHREAD_MUTEX_INITIALIZER;
-static wn_descriptor_pool *pools;
+static wn_mutex pools_lock = WN_MUTEX(WN_DESCRIPTORS_LOCK);
+static wn_descriptor_pool *pools; /* guarded by pools_lock */
 static atomic_size_t descriptors_held;
 
 static void lock_pools(void) {
-    pthread_mutex_lock(&pools_lock);
+    wn_mutex_lock(&pools_lock);
 }
 
 static void unlock_pools(void) {
-    pthread_mutex_unlock(&pools_lock);
+    wn_mutex_unlock(&pools_lock);
 }
 
 /* The child may close what it inherited and use the numbers again, so they are not ours there. */

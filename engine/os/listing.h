@@ -11,7 +11,7 @@ typedef struct {
     wn_file_type type;
     uint64_t number;
     wn_name name;
-    bool named; /* by the manifest; see wn_manifest_mark_files */
+    bool named; /* by the manifest; see wn_manifest_list_files */
     bool ours;  /* see wn_listing_identify */
 } wn_listed_file;
 

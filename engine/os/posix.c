@@ -1,11 +1,11 @@
 /* The real file system. Names are resolved from an open directory, so a later chdir by the host
  * does not move the database. */
+#include "base/mutex.h"
 #include "os/fs.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,13 +27,13 @@ enum {
 };
 
 static struct {
-    pthread_mutex_t lock; /* guards the rest */
+    wn_mutex lock; /* guards the rest */
     unsigned opens_running;
     int placeholders[STANDARD_STREAMS];
     size_t placeholder_count;
     int *lock_handles;
     size_t lock_handle_count;
-} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} process = {.lock = WN_MUTEX(WN_PROCESS_LOCK)};
 
 /* A host that has closed its standard streams may still print, and a file that took one of their
  * numbers would get the text. So while any open is running, the free numbers hold placeholders,
@@ -58,11 +58,11 @@ static void remove_placeholders(void) {
 }
 
 static void lock_process(void) {
-    pthread_mutex_lock(&process.lock);
+    wn_mutex_lock(&process.lock);
 }
 
 static void unlock_process(void) {
-    pthread_mutex_unlock(&process.lock);
+    wn_mutex_unlock(&process.lock);
 }
 
 /* A lock lasts until every copy of its descriptor is closed, a forked child's copies included. */

@@ -7,11 +7,7 @@ enum {
 };
 
 void wn_reserve_init(wn_reserve *reserve, const wn_dir *dir) {
-    *reserve = (wn_reserve){.dir = dir, .lock = PTHREAD_MUTEX_INITIALIZER};
-}
-
-void wn_reserve_deinit(wn_reserve *reserve) {
-    pthread_mutex_destroy(&reserve->lock);
+    *reserve = (wn_reserve){.dir = dir, .lock = WN_MUTEX(WN_RESERVE_LOCK)};
 }
 
 /* Zeros would take no room on a file system that compresses. The file is not synced: the kernel
@@ -31,7 +27,7 @@ static winnow_status write_noise(const wn_dir *dir, wn_name name, uint64_t size)
 winnow_status wn_reserve_fill(wn_reserve *reserve, uint64_t size) {
     wn_name name = wn_file_name(WN_FILE_RESERVE, 0);
     wn_stat stat;
-    pthread_mutex_lock(&reserve->lock);
+    wn_mutex_lock(&reserve->lock);
     bool present = wn_dir_stat(reserve->dir, name, &stat) == WINNOW_OK;
     /* A file that has a second link would free nothing. */
     bool will_do = present && stat.links == 1 && stat.size > size / 2 && stat.size < 2 * size;
@@ -41,15 +37,15 @@ winnow_status wn_reserve_fill(wn_reserve *reserve, uint64_t size) {
     for (uint64_t part = size / 2; spent && !present && part >= SMALLEST_PART; part /= 2)
         present = write_noise(reserve->dir, name, part) == WINNOW_OK;
     atomic_store(&reserve->spent, spent);
-    pthread_mutex_unlock(&reserve->lock);
+    wn_mutex_unlock(&reserve->lock);
     return spent ? status : WINNOW_OK;
 }
 
 bool wn_reserve_spend(wn_reserve *reserve) {
     const wn_dir *dir = reserve->dir;
-    pthread_mutex_lock(&reserve->lock);
+    wn_mutex_lock(&reserve->lock);
     int error = dir->fs->remove(dir->fs, dir->handle, wn_file_name(WN_FILE_RESERVE, 0).text);
     atomic_store(&reserve->spent, true);
-    pthread_mutex_unlock(&reserve->lock);
+    wn_mutex_unlock(&reserve->lock);
     return !error;
 }

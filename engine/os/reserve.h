@@ -4,18 +4,16 @@
 #ifndef WINNOW_OS_RESERVE_H
 #define WINNOW_OS_RESERVE_H
 
+#include "base/mutex.h"
 #include "os/file.h"
-
-#include <pthread.h>
 
 typedef struct {
     const wn_dir *dir;
-    pthread_mutex_t lock; /* held while the file changes */
-    atomic_bool spent;    /* it was removed, and has not fitted whole since */
+    wn_mutex lock;     /* held while the file changes */
+    atomic_bool spent; /* it was removed, and has not fitted whole since */
 } wn_reserve;
 
 void wn_reserve_init(wn_reserve *reserve, const wn_dir *dir);
-void wn_reserve_deinit(wn_reserve *reserve);
 
 /* Makes the file about `size` bytes long. Fails only if it was spent, and does not fit again. */
 WN_MUST_USE winnow_status wn_reserve_fill(wn_reserve *reserve, uint64_t size);

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-/* Stored in this order. A probe ends in exactly one of the first five. */
+/* The manifest stores them by these numbers. A probe ends in exactly one of the first five. */
 typedef enum {
     WN_REJECTED,
     WN_FALSE_POSITIVES,

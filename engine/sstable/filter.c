@@ -57,7 +57,7 @@ static winnow_filter_spec spec_for(wn_filter_recipe recipe, uint64_t keys, uint6
 
 winnow_filter_prediction wn_filter_predict(const wn_table *table, const wn_filter *present,
                                            wn_filter_recipe recipe) {
-    uint64_t keys = table->properties.keys;
+    uint64_t keys = table->meta.keys;
     bool prefixes_known = wn_filter_set(present) && present->recipe.prefix == recipe.prefix;
     uint64_t hashes = prefixes_known ? wn_max(keys, winnow_filter_keys(present->set)) : keys;
     winnow_filter_spec spec = spec_for(recipe, keys, hashes);
@@ -104,12 +104,12 @@ winnow_status wn_filter_builder_finish(wn_filter_builder *builder, const wn_tabl
     wn_filter *built = malloc(sizeof *built);
     if (!built)
         return wn_no_memory();
-    wn_tally earlier = wn_counters_read(&table->counters);
+    wn_tally earlier = wn_counters_read(&table->stats.counters);
     *built = (wn_filter){.refs = 1,
                          .recipe = builder->recipe,
                          .earlier_rejected = earlier.of[WN_REJECTED],
                          .earlier_false_positives = earlier.of[WN_FALSE_POSITIVES]};
-    winnow_filter_spec spec = spec_for(builder->recipe, table->properties.keys, count);
+    winnow_filter_spec spec = spec_for(builder->recipe, table->meta.keys, count);
     if (winnow_filter_build(&spec, builder->hashes.data, count, &built->set) != WINNOW_FILTER_OK) {
         free(built);
         return wn_no_memory();

@@ -4,16 +4,8 @@
 #ifndef WINNOW_SSTABLE_FILTER_H
 #define WINNOW_SSTABLE_FILTER_H
 
+#include "options/options.h"
 #include "sstable/table.h"
-
-#include <winnow/filter.h>
-
-/* What a filter was asked to be. */
-typedef struct {
-    winnow_filter_kind kind;
-    double bits_per_key;
-    size_t prefix; /* it also holds this many leading bytes of each key; 0 for none */
-} wn_filter_recipe;
 
 typedef struct {
     winnow_filter *set; /* NULL if it came out larger than predicted, and over the cap */

@@ -11,12 +11,12 @@
 
 /* Stands for the hash function, which a program may change under the same comparator name. */
 static uint64_t hash_sample(const wn_table *table) {
-    return wn_hash_key(table->env->order, table->properties.smallest) +
-           3 * wn_hash_key(table->env->order, table->properties.largest);
+    return wn_hash_key(table->env->order, table->meta.smallest) +
+           3 * wn_hash_key(table->env->order, table->meta.largest);
 }
 
 static void encode(const wn_table *table, const wn_filter *filter, wn_encoder *out) {
-    wn_encode_u64(out, table->digest);
+    wn_encode_u64(out, table->meta.digest);
     wn_encode_u64(out, hash_sample(table));
     wn_encode_varint(out, filter->recipe.kind);
     wn_encode_varint(out, filter->recipe.prefix);
@@ -35,7 +35,7 @@ static void encode(const wn_table *table, const wn_filter *filter, wn_encoder *o
 
 winnow_status wn_filter_save(const wn_table *table, const wn_filter *filter) {
     const wn_dir *dir = table->env->dir;
-    wn_name name = wn_file_name(WN_FILE_FILTER, table->number);
+    wn_name name = wn_file_name(WN_FILE_FILTER, table->meta.number);
     if (!wn_filter_set(filter))
         return wn_log_failure(&table->env->logger, wn_dir_remove(dir, name));
     wn_encoder contents = wn_small_file_begin(WN_MAGIC_FILTER);
@@ -47,7 +47,7 @@ winnow_status wn_filter_save(const wn_table *table, const wn_filter *filter) {
 static winnow_status decode(const wn_table *table, wn_name name, wn_decoder *in,
                             wn_filter *filter) {
     const wn_dir *dir = table->env->dir;
-    if (!wn_checksum_matches(wn_decode_u64(in), table->digest))
+    if (!wn_checksum_matches(wn_decode_u64(in), table->meta.digest))
         return wn_fail_damaged(dir, name, "it belongs to another table");
     bool same_hash = wn_checksum_matches(wn_decode_u64(in), hash_sample(table)) &&
                      wn_can_hash(table->env->order);
@@ -73,7 +73,7 @@ winnow_status wn_filter_load(const wn_table *table, wn_filter **filter) {
     if (!loaded)
         return wn_no_memory();
     atomic_init(&loaded->refs, 1);
-    wn_name name = wn_file_name(WN_FILE_FILTER, table->number);
+    wn_name name = wn_file_name(WN_FILE_FILTER, table->meta.number);
     wn_small_file file;
     winnow_status status = wn_small_file_read(table->env->dir, name, WN_MAGIC_FILTER, &file);
     if (!status)

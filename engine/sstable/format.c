@@ -40,7 +40,7 @@ winnow_status wn_footer_read(const wn_file *file, uint64_t number, uint64_t file
     return status;
 }
 
-void wn_properties_encode(const wn_properties *properties, wn_encoder *encoder) {
+void wn_properties_encode(const wn_table_meta *properties, wn_encoder *encoder) {
     wn_encode_varint(encoder, properties->blocks);
     wn_encode_varint(encoder, properties->entries);
     wn_encode_varint(encoder, properties->keys);
@@ -54,7 +54,7 @@ void wn_properties_encode(const wn_properties *properties, wn_encoder *encoder) 
     wn_encode_string(encoder, properties->comparator);
 }
 
-bool wn_properties_decode(winnow_slice bytes, wn_properties *properties) {
+bool wn_properties_decode(winnow_slice bytes, wn_table_meta *properties) {
     wn_decoder in = wn_decoder_over(bytes);
     properties->blocks = wn_decode_varint(&in);
     properties->entries = wn_decode_varint(&in);

@@ -1,4 +1,4 @@
-/* A table's layout:
+/* The layout of an SSTable (a sorted string table; from here on, a table):
  *
  *     frame of each block ... | frame of the index | frame of the properties | footer
  *
@@ -27,7 +27,10 @@ void wn_footer_store(uint8_t bytes[WN_FOOTER_SIZE], const wn_footer *footer, uin
 WN_MUST_USE winnow_status wn_footer_read(const wn_file *file, uint64_t number, uint64_t file_size,
                                          wn_footer *footer);
 
+/* What is known of a table without reading a block: plain data, which never changes. All but the
+ * first line is stored in its properties. */
 typedef struct {
+    uint64_t number, size, digest;
     uint64_t blocks;
     uint64_t entries, keys, tombstones; /* `keys` counts a key once, however many versions */
     uint64_t longest_key;
@@ -35,11 +38,11 @@ typedef struct {
     uint64_t applied_sequence; /* range deletes up to this one have left nothing here to delete */
     winnow_slice smallest, largest;
     winnow_slice comparator; /* its name; empty for bytewise order */
-} wn_properties;
+} wn_table_meta;
 
-void wn_properties_encode(const wn_properties *properties, wn_encoder *encoder);
+void wn_properties_encode(const wn_table_meta *properties, wn_encoder *encoder);
 
 /* The slices point into `bytes`. */
-bool wn_properties_decode(winnow_slice bytes, wn_properties *properties);
+bool wn_properties_decode(winnow_slice bytes, wn_table_meta *properties);
 
 #endif

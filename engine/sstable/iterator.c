@@ -21,9 +21,9 @@ static winnow_status fetch_block(wn_table_iterator *iterator, size_t block) {
     winnow_status status = wn_block_reader_fetch(&iterator->reader, table, block, &tally);
     count_reads(iterator, tally.of[WN_FILE_READS]);
     if (iterator->streak == 0) {
-        atomic_fetch_add_explicit(&table->seeks, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(&table->stats.seeks, 1, memory_order_relaxed);
         if (tally.of[WN_FILE_READS] > 0)
-            atomic_fetch_add_explicit(&table->seek_reads, 1, memory_order_relaxed);
+            atomic_fetch_add_explicit(&table->stats.seek_reads, 1, memory_order_relaxed);
     }
     return status ? status : wn_block_reader_offer(&iterator->reader, false);
 }

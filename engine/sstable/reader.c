@@ -9,7 +9,7 @@ static void let_go(wn_block_reader *reader) {
 
 static winnow_status hold(wn_block_reader *reader, wn_table *table, size_t block,
                           winnow_slice contents) {
-    size_t longest_key = table->properties.longest_key;
+    size_t longest_key = table->meta.longest_key;
     winnow_status status = wn_buffer_reserve(&reader->key, longest_key + WN_KEY_SLACK);
     if (status)
         return status;
@@ -23,7 +23,7 @@ winnow_status wn_block_reader_decode(wn_block_reader *reader, wn_table *table, s
                                      winnow_slice bytes) {
     let_go(reader);
     wn_frame *frame = &reader->frame;
-    if (!wn_frame_open(bytes, table->number, table->offsets[block], frame))
+    if (!wn_frame_open(bytes, table->meta.number, table->offsets[block], frame))
         return wn_table_fail_block(table, block);
     if (!frame->compressed)
         return hold(reader, table, block, frame->rest);
@@ -68,7 +68,7 @@ winnow_status wn_block_reader_fetch(wn_block_reader *reader, wn_table *table, si
     let_go(reader);
     wn_cache *cache = table->env->cache;
     __builtin_prefetch(&table->offsets[block]);
-    reader->cached = cache ? wn_cache_find(cache, (wn_block_id){table->number, block}) : NULL;
+    reader->cached = cache ? wn_cache_find(cache, (wn_block_id){table->meta.number, block}) : NULL;
     tally->of[reader->cached ? WN_CACHE_HITS : WN_FILE_READS]++;
     if (!reader->cached)
         return read_block(reader, table, block);
@@ -101,7 +101,7 @@ winnow_status wn_block_reader_offer(wn_block_reader *reader, bool in_vain) {
     reader->unoffered = false;
     const wn_frame *frame = &reader->frame;
     wn_cache *cache = reader->table->env->cache;
-    wn_block_id id = {reader->table->number, reader->block};
+    wn_block_id id = {reader->table->meta.number, reader->block};
     wn_cached *place = wn_cache_admit(cache, id, frame->size, in_vain);
     if (!place)
         return WINNOW_OK;

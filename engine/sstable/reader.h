@@ -45,6 +45,7 @@ typedef struct {
 typedef struct {
     winnow_slice key;
     uint64_t sequence;
+    bool peek;     /* leave the cache as it is */
     bool filtered; /* the table's filter has let the key through */
 } wn_query;
 

@@ -18,21 +18,20 @@ static winnow_status read_frame(const wn_table *table, uint64_t offset, uint64_t
         wn_file_read(&table->file.file, offset, end - offset, &scratch->stored, &frame);
     if (status)
         return status;
-    status = wn_frame_decode(frame, table->number, offset, &scratch->plain, contents);
+    status = wn_frame_decode(frame, table->meta.number, offset, &scratch->plain, contents);
     return status == WINNOW_CORRUPT ? damaged(table, "its index or properties fail their checksum")
                                     : status;
 }
 
 static winnow_status load_properties(wn_table *table, winnow_slice bytes) {
     winnow_status status = wn_buffer_assign(&table->property_bytes, bytes);
-    if (!status &&
-        !wn_properties_decode(wn_buffer_slice(&table->property_bytes), &table->properties))
+    if (!status && !wn_properties_decode(wn_buffer_slice(&table->property_bytes), &table->meta))
         return damaged(table, "its properties are malformed");
     return status;
 }
 
 static winnow_status load_index(wn_table *table, winnow_slice bytes, uint64_t blocks_end) {
-    uint64_t blocks = table->properties.blocks;
+    uint64_t blocks = table->meta.blocks;
     if (blocks > bytes.size / 2)
         return damaged(table, "its index is malformed");
     table->offsets = malloc((blocks + 1) * sizeof *table->offsets);
@@ -60,19 +59,19 @@ static winnow_status load(wn_table *table) {
     wn_footer footer = {0};
     scratch_buffers scratch = {0};
     winnow_slice bytes = {0};
-    winnow_status status = wn_file_size(&table->file.file, &table->size);
+    winnow_status status = wn_file_size(&table->file.file, &table->meta.size);
     if (!status)
-        status = wn_footer_read(&table->file.file, table->number, table->size, &footer);
+        status = wn_footer_read(&table->file.file, table->meta.number, table->meta.size, &footer);
     if (!status)
-        status = read_frame(table, footer.properties_offset, table->size - WN_FOOTER_SIZE, &scratch,
-                            &bytes);
+        status = read_frame(table, footer.properties_offset, table->meta.size - WN_FOOTER_SIZE,
+                            &scratch, &bytes);
     if (!status)
         status = load_properties(table, bytes);
     if (!status)
         status = read_frame(table, footer.index_offset, footer.properties_offset, &scratch, &bytes);
     if (!status)
         status = load_index(table, bytes, footer.index_offset);
-    table->digest = footer.digest;
+    table->meta.digest = footer.digest;
     winnow_buffer_free(&scratch.stored);
     winnow_buffer_free(&scratch.plain);
     return status;
@@ -83,7 +82,7 @@ winnow_status wn_table_open(const wn_table_env *env, uint64_t number, wn_table *
     if (!opened)
         return wn_no_memory();
     opened->env = env;
-    opened->number = number;
+    opened->meta.number = number;
     atomic_init(&opened->refs, 1);
     wn_pooled_file_init(&opened->file, env->dir, env->files, wn_file_name(WN_FILE_TABLE, number));
     winnow_status status = wn_pooled_file_acquire(&opened->file);
@@ -123,12 +122,12 @@ winnow_status wn_table_read_frames(wn_table *table, size_t first, size_t end,
         wn_pooled_file_release(&table->file);
     }
     if (status == WINNOW_CORRUPT || (status && wn_is_bad_sector(wn_error_cause())))
-        atomic_store(&table->unreadable, true);
+        atomic_store(&table->stats.unreadable, true);
     return status;
 }
 
 winnow_status wn_table_fail_block(wn_table *table, size_t block) {
-    atomic_store(&table->unreadable, true);
+    atomic_store(&table->stats.unreadable, true);
     return wn_fail(WINNOW_CORRUPT, "%s/%s is damaged: bad block at offset %" PRIu64,
                    table->env->dir->path, table->file.file.name.text, table->offsets[block]);
 }
@@ -137,7 +136,8 @@ winnow_status wn_table_fail_block(wn_table *table, size_t block) {
 static uint64_t bytes_of_blocks(const wn_table *table, size_t first, size_t end) {
     if (first >= wn_min(end, table->index.count))
         return 0;
-    return (end < table->index.count ? table->offsets[end] : table->size) - table->offsets[first];
+    return (end < table->index.count ? table->offsets[end] : table->meta.size) -
+           table->offsets[first];
 }
 
 uint64_t wn_table_bytes_within(const wn_table *table, wn_bounds bounds) {

@@ -1,4 +1,4 @@
-/* An open table: an immutable file of sorted entries, with its index in memory. Thread-safe. */
+/* An open SSTable: an immutable file of sorted entries, with its index in memory. Thread-safe. */
 #ifndef WINNOW_SSTABLE_TABLE_H
 #define WINNOW_SSTABLE_TABLE_H
 
@@ -18,24 +18,32 @@ typedef struct {
     bool unordered;  /* `order` is not the tables' own, so no key may be looked up */
 } wn_table_env;
 
+WN_MUST_USE static inline winnow_status wn_check_ordered(const wn_table_env *env) {
+    if (!env->unordered)
+        return WINNOW_OK;
+    return wn_fail(WINNOW_INVALID, "%s was opened without its comparator, so keys cannot be found",
+                   env->dir->path);
+}
+
+/* What has happened to a table. Readers write to it, so it keeps to cache lines of its own. */
 typedef struct {
     wn_counters counters;
+    _Atomic uint64_t seeks;      /* by users' cursors, since it was opened */
+    _Atomic uint64_t seek_reads; /* those that had to read the file */
+    atomic_bool unreadable;      /* a read has failed here, so optional work leaves it alone */
+
+    /* Probes for absent keys, with exponential decay. Weighs this table in the filter budget. */
+    _Atomic double probe_weight;
+    uint64_t weighed_probes; /* how many it has taken in; for the holder of the compaction slot */
+} wn_table_stats;
+
+typedef struct {
     const wn_table_env *env;
-    uint64_t number, size, digest;
-    wn_properties properties;
+    wn_table_meta meta;
     wn_fences index;
     uint64_t *offsets; /* where each block's frame starts, and where the last one ends */
     winnow_buffer property_bytes;
-
-    /* The database's notes on the table. */
-    uint64_t first_generation;   /* of the manifests that name it */
-    _Atomic double probe_weight; /* its absent-key probes, the older the less */
-    uint64_t weighed_probes;     /* how many of them `probe_weight` has taken in */
-
-    /* Readers write from here on, so it starts a cache line. */
-    _Alignas(WN_CACHE_LINE) _Atomic uint64_t seeks; /* by users' iterators, since it was opened */
-    _Atomic uint64_t seek_reads;                    /* those that had to read the file */
-    atomic_bool unreadable; /* a read has failed here, so optional work leaves the table alone */
+    wn_table_stats stats;
     wn_refs refs;
     wn_pooled_file file;
 } wn_table;

@@ -56,7 +56,7 @@ static winnow_slice fence_between(const wn_table_writer *writer, winnow_slice ne
     return wn_is_bytewise(writer->env->order) && shorter ? wn_slice(next.data, shared + 1) : last;
 }
 
-static void note_entry(wn_properties *properties, const wn_entry *entry, bool new_key) {
+static void note_entry(wn_table_meta *properties, const wn_entry *entry, bool new_key) {
     properties->entries++;
     properties->keys += new_key;
     properties->tombstones += wn_entry_kind(entry) == WN_TOMBSTONE;

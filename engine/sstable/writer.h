@@ -16,7 +16,7 @@ typedef struct {
     wn_block_builder block;
     wn_encoder index;
     winnow_buffer first_key, last_key;
-    wn_properties properties;
+    wn_table_meta properties;
 } wn_table_writer;
 
 /* Deinit the writer even after a failure. */

@@ -39,14 +39,15 @@ winnow_status wn_listed_table_open(const wn_table_env *env, const wn_manifest_ta
     winnow_status status = wn_table_open(env, listed->number, &opened);
     if (status)
         return status;
-    if (opened->size != listed->size || !wn_checksum_matches(listed->digest, opened->digest)) {
+    if (opened->meta.size != listed->size ||
+        !wn_checksum_matches(listed->digest, opened->meta.digest)) {
         status = wn_fail_damaged(env->dir, opened->file.file.name, NOT_THE_LISTED_FILE);
         wn_table_release(opened);
         return status;
     }
-    wn_counters_add(&opened->counters, 0, &listed->tally);
-    atomic_init(&opened->probe_weight, listed->probe_weight);
-    opened->weighed_probes = wn_tally_absent(&listed->tally);
+    wn_counters_add(&opened->stats.counters, 0, &listed->tally);
+    atomic_init(&opened->stats.probe_weight, listed->probe_weight);
+    opened->stats.weighed_probes = wn_tally_absent(&listed->tally);
     *table = opened;
     return WINNOW_OK;
 }
@@ -66,8 +67,8 @@ static winnow_status load_filter(wn_table_ref *ref, wn_filter_room *room) {
     return WINNOW_OK;
 }
 
-static winnow_status load_run(const wn_table_env *env, const wn_manifest_table *listed,
-                              size_t count, wn_filter_room *filter_room, wn_run **run) {
+static winnow_status load_run(const wn_table_env *env, wn_manifest_table *listed, size_t count,
+                              wn_filter_room *filter_room, wn_run **run) {
     wn_table_ref *tables = calloc(count, sizeof *tables);
     if (!tables)
         return wn_no_memory();
@@ -76,14 +77,11 @@ static winnow_status load_run(const wn_table_env *env, const wn_manifest_table *
         status = wn_listed_table_open(env, &listed[i], &tables[i].table);
         if (!status)
             status = load_filter(&tables[i], filter_room);
+        listed[i].open = tables[i].table;
     }
     if (!status)
-        status = wn_run_splice(NULL, (wn_span){0}, tables, count, run);
-    for (size_t i = 0; i < count; i++) {
-        wn_filter_release(tables[i].filter);
-        wn_table_release(tables[i].table);
-    }
-    free(tables);
+        status = wn_run_new(tables, count, run);
+    wn_table_refs_free(tables, count);
     return status;
 }
 
@@ -97,7 +95,7 @@ winnow_status wn_listed_range_file_read(const wn_dir *dir, const wn_manifest *ma
     return status;
 }
 
-winnow_status wn_version_load(const wn_table_env *env, const wn_manifest *manifest,
+winnow_status wn_version_load(const wn_table_env *env, wn_manifest *manifest,
                               wn_filter_room *filter_room, wn_version **version) {
     wn_version *loaded;
     winnow_status status = wn_version_new(manifest->table_count, &loaded);
@@ -130,17 +128,19 @@ winnow_status wn_version_describe(const wn_version *version, wn_manifest *manife
     for (size_t r = 0; r < version->count; r++) {
         const wn_run *run = version->runs[r].run;
         for (size_t i = 0; i < run->count; i++) {
-            const wn_table *table = run->tables[i].table;
+            wn_table *table = run->tables[i].table;
             manifest->tables[manifest->table_count++] = (wn_manifest_table){
-                .number = table->number,
-                .size = table->size,
-                .digest = table->digest,
+                .number = table->meta.number,
+                .size = table->meta.size,
+                .digest = table->meta.digest,
                 .level = version->runs[r].level,
                 .starts_run = i == 0,
-                .smallest = table->properties.smallest,
-                .largest = table->properties.largest,
-                .tally = wn_counters_read(&table->counters),
-                .probe_weight = atomic_load_explicit(&table->probe_weight, memory_order_relaxed),
+                .smallest = table->meta.smallest,
+                .largest = table->meta.largest,
+                .tally = wn_counters_read(&table->stats.counters),
+                .probe_weight =
+                    atomic_load_explicit(&table->stats.probe_weight, memory_order_relaxed),
+                .open = table,
             };
         }
     }
@@ -151,7 +151,7 @@ winnow_status wn_table_holds_writes_after(const wn_table_env *env, uint64_t numb
                                           uint64_t sequence, bool *later) {
     wn_table *table = NULL;
     winnow_status status = wn_table_open(env, number, &table);
-    *later = table && table->properties.newest_sequence > sequence;
+    *later = table && table->meta.newest_sequence > sequence;
     wn_table_release(table);
     return status;
 }

@@ -22,19 +22,19 @@ typedef struct {
 
 /* Opens all that the manifest names but the WALs. Loads the filters that are sound and fit, and
  * logs those that are there and cannot be used. */
-WN_MUST_USE winnow_status wn_version_load(const wn_table_env *env, const wn_manifest *manifest,
+WN_MUST_USE winnow_status wn_version_load(const wn_table_env *env, wn_manifest *manifest,
                                           wn_filter_room *filter_room, wn_version **version);
 
 /* Sets the manifest's `sequence` and `tables`. The version must outlive their use. */
 WN_MUST_USE winnow_status wn_version_describe(const wn_version *version, wn_manifest *manifest);
 
-/* NUMBER.range tombstones: a sealed file that holds a version's range deletes. Writing syncs it. */
+/* The range file, NUMBER.ranges, holds a version's range tombstones. Writing syncs it. */
 WN_MUST_USE winnow_status wn_range_file_write(const wn_dir *dir, uint64_t number,
                                               const wn_range_tombstones *flat, uint64_t *checksum);
 WN_MUST_USE winnow_status wn_range_file_read(const wn_dir *dir, uint64_t number,
                                              wn_range_tombstones **flat, uint64_t *checksum);
 
-/* Reads the range tombstones file that a manifest lists, and checks that it is that very file.
+/* Reads the range file that a manifest lists, and checks that it is that very file.
  * Release *flat even after a failure. */
 WN_MUST_USE winnow_status wn_listed_range_file_read(const wn_dir *dir, const wn_manifest *manifest,
                                                     wn_range_tombstones **flat);

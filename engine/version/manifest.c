@@ -1,7 +1,7 @@
 #include "version/manifest.h"
 
 #include "base/entry.h"
-#include "wal/reader.h"
+#include "os/thread.h"
 
 #include <stdlib.h>
 
@@ -118,6 +118,16 @@ void wn_manifest_deinit(wn_manifest *manifest) {
     *manifest = (wn_manifest){0};
 }
 
+winnow_status wn_manifest_set_options(wn_manifest *manifest, const winnow_options *options) {
+    wn_encoder kept = {0};
+    wn_options_encode_kept(options, &kept);
+    manifest->bytes = kept.bytes;
+    manifest->options = wn_buffer_slice(&kept.bytes);
+    manifest->comparator = winnow_str(options->order.name);
+    manifest->written_at = wn_unix_time();
+    return kept.status;
+}
+
 winnow_status wn_manifest_write(const wn_dir *dir, const wn_manifest *manifest, bool *in_doubt) {
     wn_name name = wn_file_name(WN_FILE_MANIFEST, 0);
     *in_doubt = false;
@@ -137,63 +147,15 @@ winnow_status wn_manifest_write(const wn_dir *dir, const wn_manifest *manifest, 
     return status;
 }
 
-static void mark(wn_listing *listing, wn_file_type type, uint64_t number) {
-    wn_listed_file *file = wn_listing_find(listing, type, number);
-    if (file)
-        file->named = true;
-}
-
-void wn_manifest_mark_files(const wn_manifest *manifest, wn_listing *listing) {
-    for (size_t i = 0; i < listing->count; i++)
-        listing->files[i].named = false;
-    if (manifest->generation > 0)
-        mark(listing, WN_FILE_MANIFEST, 0);
-    if (manifest->range_file > 0)
-        mark(listing, WN_FILE_RANGES, manifest->range_file);
-    for (size_t i = 0; i < manifest->wal_count; i++)
-        mark(listing, WN_FILE_WAL, manifest->wals[i].number);
-    for (size_t i = 0; i < manifest->table_count; i++) {
-        mark(listing, WN_FILE_TABLE, manifest->tables[i].number);
-        mark(listing, WN_FILE_FILTER, manifest->tables[i].number);
+bool wn_manifest_file(const wn_manifest *manifest, size_t index, wn_live_file *file) {
+    size_t first_table = manifest->wal_count + (manifest->range_file > 0);
+    if (index < manifest->wal_count) {
+        *file = (wn_live_file){WN_FILE_WAL, manifest->wals[index].number, NULL};
+    } else if (index < first_table) {
+        *file = (wn_live_file){WN_FILE_RANGES, manifest->range_file, NULL};
+    } else if (index < first_table + manifest->table_count) {
+        const wn_manifest_table *table = &manifest->tables[index - first_table];
+        *file = (wn_live_file){WN_FILE_TABLE, table->number, table->open};
     }
-}
-
-winnow_status wn_manifest_list_files(const wn_dir *dir, const wn_manifest *manifest,
-                                     wn_listing *listing) {
-    winnow_status status = wn_dir_list(dir, listing);
-    wn_manifest_mark_files(manifest, listing);
-    return status ? status : wn_listing_identify(dir, listing);
-}
-
-/* WINNOW_OK if the WAL starts with a sound record, else WINNOW_NOT_FOUND. */
-static winnow_status find_first_record(const wn_dir *dir, uint64_t number) {
-    wn_wal_reader reader;
-    wn_record record;
-    winnow_status status = wn_wal_reader_open(&reader, dir, number);
-    if (!status)
-        status = wn_wal_read(&reader, &(uint64_t){WN_WAL_START}, &record);
-    wn_wal_reader_close(&reader);
-    return status == WINNOW_CORRUPT ? WINNOW_NOT_FOUND : status;
-}
-
-/* A WAL takes its first record only after a manifest that names it is on the disk. */
-winnow_status wn_manifest_check_current(const wn_dir *dir, const wn_manifest *manifest,
-                                        const wn_listing *listing) {
-    for (size_t i = 0; i < listing->count; i++) {
-        const wn_listed_file *file = &listing->files[i];
-        if (file->type != WN_FILE_WAL || !file->ours || file->number < manifest->next_file_number)
-            continue;
-        winnow_status status = find_first_record(dir, file->number);
-        if (status == WINNOW_NOT_FOUND)
-            continue;
-        wn_manifest now = {0}; /* a live writer may have replaced it since it was read */
-        if (!status)
-            status = wn_manifest_read(dir, &now);
-        if (!status && now.generation == manifest->generation)
-            status = wn_fail(WINNOW_CORRUPT, "%s/MANIFEST is out of date: %s holds later writes",
-                             dir->path, file->name.text);
-        wn_manifest_deinit(&now);
-        return status;
-    }
-    return WINNOW_OK;
+    return index < first_table + manifest->table_count;
 }

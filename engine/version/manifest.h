@@ -1,11 +1,11 @@
 /* The manifest names every file that a database needs. It is a small file, replaced whole at each
  * change, so a database is always in one of the states that were written. docs/format.md has the
- * layout. This is its contents as plain data; tree/load.h turns that into a version. */
+ * layout. This is its contents as plain data; version/load.h turns that into a version. */
 #ifndef WINNOW_VERSION_MANIFEST_H
 #define WINNOW_VERSION_MANIFEST_H
 
-#include "os/listing.h"
-#include "sstable/counters.h"
+#include "options/options.h"
+#include "sstable/table.h"
 #include "wal/replay.h"
 
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     winnow_slice smallest, largest; /* so that a lost table's keys can be named */
     wn_tally tally;
     double probe_weight;
+    wn_table *open; /* not stored: the table itself, where it is open */
 } wn_manifest_table;
 
 typedef struct {
@@ -30,29 +31,31 @@ typedef struct {
     uint64_t range_file, range_file_checksum; /* the file of range deletes; 0 for none */
     wn_manifest_table *tables;                /* newest run first, in key order within a run */
     size_t table_count;
-    winnow_buffer bytes; /* of a manifest that was read: what its slices point into */
+    winnow_buffer bytes; /* what its slices point into */
 } wn_manifest;
 
 /* Deinit the manifest even after a failure. */
 WN_MUST_USE winnow_status wn_manifest_read(const wn_dir *dir, wn_manifest *manifest);
 void wn_manifest_deinit(wn_manifest *manifest);
 
+/* For a manifest about to be written: sets the comparator, the remembered options and the time. The
+ * options must outlive it. */
+WN_MUST_USE winnow_status wn_manifest_set_options(wn_manifest *manifest,
+                                                  const winnow_options *options);
+
 /* Replaces the manifest, durably. The files that it names must have been synced, but not their
  * directory. After a failure, *in_doubt says whether it may yet turn out to have been replaced. */
 WN_MUST_USE winnow_status wn_manifest_write(const wn_dir *dir, const wn_manifest *manifest,
                                             bool *in_doubt);
 
-/* Sets `named` for the manifest, the files that it names and their filters. A zeroed manifest names
- * nothing. */
-void wn_manifest_mark_files(const wn_manifest *manifest, wn_listing *listing);
+typedef struct {
+    wn_file_type type;
+    uint64_t number;
+    wn_table *table; /* if it is an open table */
+} wn_live_file;
 
-/* Lists the directory, and marks and identifies its files. free() them even after a failure. */
-WN_MUST_USE winnow_status wn_manifest_list_files(const wn_dir *dir, const wn_manifest *manifest,
-                                                 wn_listing *listing);
-
-/* WINNOW_CORRUPT if such a listing proves that there was a later manifest, as when an old copy has
- * been restored over it. */
-WN_MUST_USE winnow_status wn_manifest_check_current(const wn_dir *dir, const wn_manifest *manifest,
-                                                    const wn_listing *listing);
+/* The one list of live files: the WALs, the file of range tombstones, and the tables, each of which
+ * may have a filter file. Gives the file at `index`, or false past the last. */
+bool wn_manifest_file(const wn_manifest *manifest, size_t index, wn_live_file *file);
 
 #endif

@@ -1,5 +1,7 @@
 #include "version/run.h"
 
+#include "base/merge.h"
+
 #include <stdlib.h>
 
 void wn_totals_add(wn_totals *totals, const wn_totals *more) {
@@ -12,9 +14,10 @@ void wn_totals_add(wn_totals *totals, const wn_totals *more) {
 }
 
 void wn_totals_add_table(wn_totals *totals, wn_table_ref ref) {
-    const wn_properties *properties = &ref.table->properties;
-    wn_totals_add(totals, &(wn_totals){1, ref.table->size, properties->keys, properties->entries,
-                                       properties->tombstones, wn_filter_bytes(ref.filter)});
+    const wn_table_meta *properties = &ref.table->meta;
+    wn_totals_add(totals,
+                  &(wn_totals){1, ref.table->meta.size, properties->keys, properties->entries,
+                               properties->tombstones, wn_filter_bytes(ref.filter)});
 }
 
 wn_totals wn_run_totals(const wn_run *run, wn_span span) {
@@ -24,47 +27,45 @@ wn_totals wn_run_totals(const wn_run *run, wn_span span) {
     return totals;
 }
 
-static void append(wn_run *run, const wn_table_ref *tables, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        run->tables[run->count++] =
-            (wn_table_ref){wn_table_retain(tables[i].table), wn_filter_retain(tables[i].filter)};
+void wn_table_refs_free(wn_table_ref *tables, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        wn_filter_release(tables[i].filter);
+        wn_table_release(tables[i].table);
+    }
+    free(tables);
 }
 
 static winnow_status build_fences(wn_run *run) {
     size_t key_bytes = 0;
     for (size_t i = 0; i < run->count; i++)
-        key_bytes += run->tables[i].table->properties.largest.size;
+        key_bytes += run->tables[i].table->meta.largest.size;
     winnow_status status =
         wn_fences_init(&run->largest_keys, run->tables[0].table->env->order, run->count, key_bytes);
     if (status)
         return status;
     for (size_t i = 0; i < run->count; i++)
-        wn_fences_add(&run->largest_keys, run->tables[i].table->properties.largest);
+        wn_fences_add(&run->largest_keys, run->tables[i].table->meta.largest);
     wn_fences_finish(&run->largest_keys);
     return WINNOW_OK;
 }
 
-winnow_status wn_run_splice(const wn_run *run, wn_span removed, const wn_table_ref *added,
-                            size_t added_count, wn_run **result) {
-    size_t count = (run ? run->count - (removed.end - removed.begin) : 0) + added_count;
-    *result = NULL;
+winnow_status wn_run_new(const wn_table_ref *tables, size_t count, wn_run **run) {
+    *run = NULL;
     if (count == 0)
         return WINNOW_OK;
     wn_run *made = malloc(sizeof *made + count * sizeof(wn_table_ref));
     if (!made)
         return wn_no_memory();
-    *made = (wn_run){.refs = 1};
-    if (run)
-        append(made, run->tables, removed.begin);
-    append(made, added, added_count);
-    if (run)
-        append(made, run->tables + removed.end, run->count - removed.end);
+    *made = (wn_run){.refs = 1, .count = count};
+    for (size_t i = 0; i < count; i++)
+        made->tables[i] =
+            (wn_table_ref){wn_table_retain(tables[i].table), wn_filter_retain(tables[i].filter)};
     made->totals = wn_run_totals(made, wn_whole_run(made));
     winnow_status status = build_fences(made);
     if (status)
         wn_run_release(made);
     else
-        *result = made;
+        *run = made;
     return status;
 }
 
@@ -88,7 +89,7 @@ void wn_run_release(wn_run *run) {
 static int compare_with_start(const wn_run *run, winnow_slice key, size_t index) {
     if (index == run->count)
         return -1;
-    return wn_compare(run->largest_keys.order, key, run->tables[index].table->properties.smallest);
+    return wn_compare(run->largest_keys.order, key, run->tables[index].table->meta.smallest);
 }
 
 const wn_table_ref *wn_run_find(const wn_run *run, winnow_slice key) {
@@ -112,4 +113,75 @@ wn_span wn_run_touching(const wn_run *run, winnow_slice smallest, winnow_slice l
     size_t last = wn_fences_find(&run->largest_keys, largest);
     return (wn_span){wn_fences_find(&run->largest_keys, smallest),
                      last + (compare_with_start(run, largest, last) >= 0)};
+}
+
+/* ---- Walking the tables one after another, with one table iterator ---- */
+
+typedef struct {
+    wn_iterator iterator;
+    const wn_run *run;
+    wn_span span;
+    size_t index; /* of the table that `inner` is in */
+    wn_table_iterator inner;
+} run_iterator;
+
+/* Seeks in the table at `index`, and goes on to its neighbours while that finds nothing. */
+static winnow_status enter(run_iterator *self, size_t index, const winnow_slice *key,
+                           bool forward) {
+    self->iterator.entry = NULL;
+    while (!self->iterator.entry && index >= self->span.begin && index < self->span.end) {
+        wn_table *table = self->run->tables[index].table;
+        winnow_status status = forward ? wn_table_seek(&self->inner, table, key)
+                                       : wn_table_seek_before(&self->inner, table, key);
+        if (status)
+            return status;
+        self->iterator.entry = self->inner.entry;
+        self->index = index;
+        index = forward ? index + 1 : index - 1;
+        key = NULL;
+    }
+    return WINNOW_OK;
+}
+
+static winnow_status run_seek(wn_iterator *iterator, const winnow_slice *key) {
+    run_iterator *self = (run_iterator *)iterator;
+    self->inner.streak = 0;
+    size_t index = key ? wn_fences_find(&self->run->largest_keys, *key) : 0;
+    return enter(self, wn_max(index, self->span.begin), key, true);
+}
+
+static winnow_status run_seek_before(wn_iterator *iterator, const winnow_slice *key) {
+    run_iterator *self = (run_iterator *)iterator;
+    self->inner.streak = 0;
+    size_t end = wn_run_within(self->run, (wn_bounds){NULL, key}).end;
+    return enter(self, wn_min(end, self->span.end) - 1, key, false);
+}
+
+static winnow_status run_next(wn_iterator *iterator) {
+    run_iterator *self = (run_iterator *)iterator;
+    winnow_status status = wn_table_next(&self->inner);
+    return status || self->inner.entry ? status : enter(self, self->index + 1, NULL, true);
+}
+
+static winnow_status run_prev(wn_iterator *iterator) {
+    run_iterator *self = (run_iterator *)iterator;
+    winnow_status status = wn_table_prev(&self->inner);
+    return status || self->inner.entry ? status : enter(self, self->index - 1, NULL, false);
+}
+
+static void run_close(wn_iterator *iterator) {
+    wn_table_iterator_deinit(&((run_iterator *)iterator)->inner);
+    free(iterator);
+}
+
+winnow_status wn_merge_add_run(wn_iterator *merge, const wn_run *run, wn_span span, wn_scan scan) {
+    static const wn_iterator_ops ops = {run_seek, run_seek_before, run_next, run_prev, run_close};
+    if (span.begin == span.end)
+        return WINNOW_OK;
+    run_iterator *self = malloc(sizeof *self);
+    if (!self)
+        return wn_no_memory();
+    *self = (run_iterator){.iterator.ops = &ops, .run = run, .span = span, .inner.scan = scan};
+    wn_merge_add(merge, &self->iterator);
+    return WINNOW_OK;
 }

@@ -1,5 +1,5 @@
-/* A run is a list of tables in key order that share no key, so a lookup probes at most one of
- * them. Immutable, counted, and never empty. */
+/* A sorted run is a list of tables in key order that share no key, so a lookup probes at most one
+ * of them. Immutable, counted, and never empty. */
 #ifndef WINNOW_VERSION_RUN_H
 #define WINNOW_VERSION_RUN_H
 
@@ -12,6 +12,9 @@ typedef struct {
     wn_table *table;
     wn_filter *filter;
 } wn_table_ref;
+
+/* Releases the tables and their filters, and frees the array. */
+void wn_table_refs_free(wn_table_ref *tables, size_t count);
 
 /* Sums over some tables. */
 typedef struct {
@@ -38,11 +41,8 @@ static inline wn_span wn_whole_run(const wn_run *run) {
     return (wn_span){0, run->count};
 }
 
-/* Makes a run like `run` (NULL: an empty one), with `added` in the place of the span. Retains the
- * tables. Gives NULL if none is left. */
-WN_MUST_USE winnow_status wn_run_splice(const wn_run *run, wn_span removed,
-                                        const wn_table_ref *added, size_t added_count,
-                                        wn_run **result);
+/* Retains the tables, which are in key order. Gives NULL if there are none. */
+WN_MUST_USE winnow_status wn_run_new(const wn_table_ref *tables, size_t count, wn_run **run);
 wn_run *wn_run_retain(wn_run *run);
 void wn_run_release(wn_run *run);
 
@@ -55,8 +55,8 @@ wn_span wn_run_touching(const wn_run *run, winnow_slice smallest, winnow_slice l
 
 wn_totals wn_run_totals(const wn_run *run, wn_span span);
 
-/* An iterator over a span that is not empty. The run must outlive it. */
-WN_MUST_USE winnow_status wn_run_iterator_open(const wn_run *run, wn_span span, wn_scan scan,
-                                               wn_iterator **iterator);
+/* Adds an iterator over the span, unless that is empty, to a merge. The run must outlive it. */
+WN_MUST_USE winnow_status wn_merge_add_run(wn_iterator *merge, const wn_run *run, wn_span span,
+                                           wn_scan scan);
 
 #endif

@@ -11,10 +11,12 @@ winnow_status wn_version_new(size_t capacity, wn_version **version) {
     return WINNOW_OK;
 }
 
+/* No other run can have begun with the same table, so its number serves as the id. */
 void wn_version_append(wn_version *version, wn_run *run, uint32_t level) {
     if (!run)
         return;
-    version->runs[version->count++] = (wn_leveled_run){run, level};
+    version->runs[version->count++] =
+        (wn_leveled_run){run, level, run->tables[0].table->meta.number};
     wn_totals_add(&version->totals, &run->totals);
 }
 
@@ -32,13 +34,43 @@ void wn_version_release(wn_version *version) {
     free(version);
 }
 
-static winnow_status append_spliced(wn_version *version, const wn_run *run, wn_span removed,
-                                    const wn_edit *receiving, uint32_t level) {
-    wn_run *spliced;
-    winnow_status status = wn_run_splice(run, removed, receiving ? receiving->added : NULL,
-                                         receiving ? receiving->added_count : 0, &spliced);
-    if (!status)
-        wn_version_append(version, spliced, receiving ? receiving->level : level);
+int wn_compare_numbers(const void *left, const void *right) {
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static bool is_removed(const wn_edit *edit, const wn_table *table) {
+    return edit->removed_count > 0 &&
+           bsearch(&table->meta.number, edit->removed, edit->removed_count, sizeof(uint64_t),
+                   wn_compare_numbers);
+}
+
+/* Gives NULL if the edit leaves the run empty. */
+static winnow_status edit_run(wn_run *run, const wn_edit *edit, size_t added_count,
+                              wn_run **edited) {
+    bool changes = added_count > 0;
+    for (size_t i = 0; i < run->count && !changes; i++)
+        changes = is_removed(edit, run->tables[i].table);
+    if (!changes) {
+        *edited = wn_run_retain(run);
+        return WINNOW_OK;
+    }
+    wn_table_ref *tables = malloc((run->count + added_count) * sizeof *tables);
+    if (!tables)
+        return wn_no_memory();
+    size_t place = added_count > 0
+                       ? wn_fences_find(&run->largest_keys, edit->added[0].table->meta.smallest)
+                       : 0;
+    size_t count = 0;
+    for (size_t i = 0; i <= run->count; i++) {
+        for (size_t added = 0; i == place && added < added_count; added++)
+            tables[count++] = edit->added[added];
+        if (i < run->count && !is_removed(edit, run->tables[i].table))
+            tables[count++] = run->tables[i];
+    }
+    winnow_status status = wn_run_new(tables, count, edited);
+    free(tables);
     return status;
 }
 
@@ -56,17 +88,18 @@ winnow_status wn_version_edit(const wn_version *version, const wn_edit *edit, wn
     next->sequence = version->sequence;
     next->range_tombstones = wn_range_tombstones_retain(version->range_tombstones);
 
-    size_t end = version->count - edit->older_runs;
-    size_t first = end - edit->run_count;
-    if (edit->run_count == 0)
-        status = append_spliced(next, NULL, (wn_span){0}, edit, 0);
+    wn_run *run = NULL;
+    if (edit->into_run == 0)
+        status = wn_run_new(edit->added, edit->added_count, &run);
+    wn_version_append(next, run, edit->level);
     for (size_t i = 0; i < version->count && !status; i++) {
         wn_leveled_run old = version->runs[i];
-        if (i < first || i >= end)
-            wn_version_append(next, wn_run_retain(old.run), old.level);
-        else
-            status = append_spliced(next, old.run, edit->removed[i - first],
-                                    i + 1 == end ? edit : NULL, old.level);
+        bool receives = old.id == edit->into_run;
+        status = edit_run(old.run, edit, receives ? edit->added_count : 0, &run);
+        if (!status && run) {
+            wn_version_append(next, run, receives ? edit->level : old.level);
+            next->runs[next->count - 1].id = old.id;
+        }
     }
     if (status) {
         wn_version_release(next);
@@ -90,7 +123,7 @@ static bool hides_something(const void *context, wn_bounds bounds, uint64_t sequ
     return false;
 }
 
-winnow_status wn_version_prune_ranges(wn_version *version) {
+winnow_status wn_version_prune_range_tombstones(wn_version *version) {
     return wn_range_tombstones_prune(&version->range_tombstones, hides_something, version);
 }
 
@@ -98,13 +131,15 @@ static winnow_status cap_run(wn_version *version, wn_run **run, uint64_t bytes) 
     wn_table_ref *bare = malloc((*run)->count * sizeof *bare);
     if (!bare)
         return wn_no_memory();
-    size_t count = 0;
-    for (; count < (*run)->count && version->totals.filter_bytes > bytes; count++) {
-        version->totals.filter_bytes -= wn_filter_bytes((*run)->tables[count].filter);
-        bare[count] = (wn_table_ref){(*run)->tables[count].table, NULL};
+    for (size_t i = 0; i < (*run)->count; i++) {
+        bare[i] = (*run)->tables[i];
+        if (version->totals.filter_bytes > bytes) {
+            version->totals.filter_bytes -= wn_filter_bytes(bare[i].filter);
+            bare[i].filter = NULL;
+        }
     }
     wn_run *capped;
-    winnow_status status = wn_run_splice(*run, (wn_span){0, count}, bare, count, &capped);
+    winnow_status status = wn_run_new(bare, (*run)->count, &capped);
     if (!status) {
         wn_run_release(*run);
         *run = capped;

@@ -1,6 +1,6 @@
-/* A version is the tree at one moment: its runs, newest first, and the range deletes that still
- * hide something in them. For any key, a newer run holds newer entries. Immutable once shared,
- * counted, with no lock and no pointer upward. */
+/* A version is the LSM tree at one moment: its sorted runs, newest first, and the range tombstones
+ * that still hide something in them. For any key, a newer run holds newer entries. It is immutable
+ * once shared, and reference-counted. */
 #ifndef WINNOW_VERSION_VERSION_H
 #define WINNOW_VERSION_VERSION_H
 
@@ -10,6 +10,7 @@
 typedef struct {
     wn_run *run;
     uint32_t level; /* 0 for a flushed run; never less than the level of a newer run */
+    uint64_t id;    /* stays the same through edits, and is never 0 */
 } wn_leveled_run;
 
 typedef struct {
@@ -30,31 +31,44 @@ void wn_version_append(wn_version *version, wn_run *run, uint32_t level);
 wn_version *wn_version_retain(wn_version *version);
 void wn_version_release(wn_version *version);
 
-/* A change to a version: tables leave some neighbouring runs, and others take the place of those
- * that left the oldest of them. With no runs named, the added tables are a new run, the newest.
- *
- * Runs are counted from the oldest end, where a flush that ends meanwhile does not move them. */
+/* Some tables of a version: a span of each of the runs [first_run, first_run + run_count). */
 typedef struct {
-    size_t older_runs; /* how many lie beneath the runs that change */
-    size_t run_count;
-    const wn_span *removed; /* for each of those runs, newest first */
-    const wn_table_ref *added;
+    size_t first_run, run_count;
+    wn_span *spans;
+    wn_totals totals;
+    winnow_slice smallest, largest;
+} wn_selection;
+
+static inline size_t wn_selection_end(const wn_selection *selection) {
+    return selection->first_run + selection->run_count;
+}
+
+/* A change to a version. It names tables and runs by id, so it still applies after another edit has
+ * moved them. A table that is both removed and added has moved to another run. */
+typedef struct {
+    const uint64_t *removed; /* table numbers, in ascending order */
+    size_t removed_count;
+    const wn_table_ref *added; /* in key order, with no table that stays in between */
     size_t added_count;
-    uint32_t level; /* of the run that gets the added tables */
-    bool renumber;  /* afterwards, number the runs that are not level 0 as 1, 2, 3 and so on */
+    uint64_t into_run; /* the run that gets them; 0: a new one, the newest */
+    uint32_t level;    /* of that run, afterwards */
+    bool renumber;     /* afterwards, number the runs that are not level 0 as 1, 2, 3 and so on */
 } wn_edit;
+
+/* For qsort and bsearch. */
+int wn_compare_numbers(const void *left, const void *right);
 
 WN_MUST_USE winnow_status wn_version_edit(const wn_version *version, const wn_edit *edit,
                                           wn_version **edited);
 
 /* Whether a range delete may still hide entries of a table that it overlaps. */
 static inline bool wn_may_hide_entries(const wn_table *table, uint64_t delete_sequence) {
-    return delete_sequence > table->properties.oldest_sequence &&
-           delete_sequence > table->properties.applied_sequence;
+    return delete_sequence > table->meta.oldest_sequence &&
+           delete_sequence > table->meta.applied_sequence;
 }
 
 /* For a version not yet shared: forgets the range deletes that have nothing left to hide. */
-WN_MUST_USE winnow_status wn_version_prune_ranges(wn_version *version);
+WN_MUST_USE winnow_status wn_version_prune_range_tombstones(wn_version *version);
 
 /* For a version not yet shared: takes filters away, newest run first, until the rest fit. */
 WN_MUST_USE winnow_status wn_version_cap_filters(wn_version *version, uint64_t bytes);

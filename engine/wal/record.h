@@ -29,17 +29,38 @@ typedef struct {
 size_t wn_record_store_header(uint8_t header[WN_MAX_RECORD_HEADER], const wn_record *record,
                               uint64_t wal_number, uint64_t offset);
 
+/* Reads the records of one file, at any offset, through a window. Zeroed, it is closed. */
 typedef struct {
-    size_t size, payload_size;
-    uint64_t sequence, synced;
-    uint32_t payload_checksum;
-} wn_record_header;
+    wn_file file;
+    uint64_t number;
+    uint64_t size; /* of the file when it was last looked at; nothing past it is read */
+    winnow_buffer buffer;
+    winnow_slice window;
+    uint64_t window_offset;
+} wn_wal_reader;
 
-/* Whether `bytes` start with a sound header. If not, only `size` is set: to how far it looked. */
-bool wn_record_parse_header(winnow_slice bytes, uint64_t wal_number, uint64_t offset,
-                            wn_record_header *header);
+/* Checks the file header. Close the reader even after a failure; if only the file header was
+ * damaged, it can still be read. */
+WN_MUST_USE winnow_status wn_wal_reader_open(wn_wal_reader *reader, const wn_dir *dir,
+                                             uint64_t number);
+void wn_wal_reader_close(wn_wal_reader *reader);
 
-bool wn_record_payload_is_sound(const wn_record_header *header, winnow_slice payload,
-                                uint64_t wal_number, uint64_t offset);
+/* Forgets what was read, since a writer may have added to it. */
+WN_MUST_USE winnow_status wn_wal_reader_refresh(wn_wal_reader *reader);
+
+/* Reads the record at *offset and moves past it; WINNOW_NOT_FOUND if no sound one starts there.
+ * The payload is valid until the reader's next call. */
+WN_MUST_USE winnow_status wn_wal_read(wn_wal_reader *reader, uint64_t *offset, wn_record *record);
+
+/* Moves *offset on to the next sound record, unless it is at one; or WINNOW_NOT_FOUND. */
+WN_MUST_USE winnow_status wn_wal_search(wn_wal_reader *reader, uint64_t *offset);
+
+/* Whether the WAL holds only zeros from `offset` on, which is how it is padded. */
+WN_MUST_USE winnow_status wn_wal_is_blank(wn_wal_reader *reader, uint64_t offset, bool *blank);
+
+/* Whether a power cut could have left the unsound record at `offset` as it is. `next_sound` is
+ * where the next sound one starts, or UINT64_MAX. */
+WN_MUST_USE winnow_status wn_wal_could_be_torn(wn_wal_reader *reader, uint64_t offset,
+                                               uint64_t next_sound, bool *torn);
 
 #endif

@@ -1,7 +1,5 @@
 #include "wal/replay.h"
 
-#include "wal/reader.h"
-
 #include <inttypes.h>
 
 typedef struct {

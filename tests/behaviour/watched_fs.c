@@ -1,6 +1,6 @@
 #include "behaviour/watched_fs.h"
 
-#include "db/options.h"
+#include "options/options.h"
 
 static int ask(wn_fs *fs, watched_call call) {
     watched_fs *watched = (watched_fs *)fs;

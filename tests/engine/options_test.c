@@ -1,4 +1,4 @@
-#include "db/options.h"
+#include "options/options.h"
 #include "parts.h"
 
 static const struct {

@@ -1,6 +1,6 @@
 #include "fuzz/database.h"
 
-#include "db/options.h"
+#include "options/options.h"
 #include "os/fs.h"
 #include "support/test.h"
 

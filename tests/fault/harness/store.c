@@ -1,8 +1,8 @@
 /* Options for tiny databases, and four ways to read every key. */
 #include "fault/harness/store.h"
 
-#include "db/options.h"
 #include "fault/harness/require.h"
+#include "options/options.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,56 @@
+/* The jobs that reshape the tree: flush and compaction. Each picks its inputs, rewrites them, and
+ * hands an edit to the version set. The scheduler decides when they run: one flush at a time, and
+ * beside it whoever holds the compaction slot. */
+#ifndef WINNOW_COMPACTION_JOBS_H
+#define WINNOW_COMPACTION_JOBS_H
+
+#include "budget/budget.h"
+#include "compaction/rewrite.h"
+
+typedef struct {
+    wn_version_set *versions;
+    wn_budget *budget;
+    wn_metrics *metrics;
+    /* The generation of the manifest under which optional work last failed. It waits for another.
+     */
+    _Atomic uint64_t optional_work_failed_in;
+} wn_compactor;
+
+/* Writes the immutable memtable out as a run. With `everything`, also the active one, and replaces
+ * both WAL files: that is recovery, and no write may run beside it. */
+WN_MUST_USE winnow_status wn_flush(wn_compactor *compactor, bool everything);
+
+/* Rewrites `entries`, which are those of `inputs`, with the database's settings and filters from
+ * its budget. The job needs only its `cancel`, `survivors.sequence` and `.range_tombstones` set. */
+WN_MUST_USE winnow_status wn_write_outputs(wn_compactor *compactor, const wn_version *version,
+                                           const wn_selection *inputs, wn_rewrite_job job,
+                                           wn_iterator *entries, wn_outputs *outputs);
+
+/* ---- For the holder of the compaction slot ---- */
+
+/* Merges all that overlaps the bounds into the last run. */
+WN_MUST_USE winnow_status wn_compact_range(wn_compactor *compactor, wn_bounds bounds);
+
+/* Drops the tables that range tombstones cover, counting those that are not flushed yet. That frees
+ * space without needing any, but for the manifest. The WAL must be sound. */
+WN_MUST_USE winnow_status wn_drop_deleted_tables(wn_compactor *compactor);
+
+typedef enum {
+    WN_WHILE_WRITING, /* rebuild filters only within their allowance */
+    WN_WHILE_IDLE,
+    WN_WHILE_CLOSING, /* only short compactions */
+} wn_occasion;
+
+typedef enum {
+    WN_NO_WORK,         /* nothing to do until the tree changes */
+    WN_NO_WORK_FOR_NOW, /* a reader leaving, or time passing, may make some */
+    WN_MORE_WORK,       /* it did one job, and there may be more */
+} wn_work_left;
+
+/* Does the most useful compaction or filter rebuild, if there is one. A long compaction is
+ * abandoned once `closing` is set. Fails only if a compaction does that writes depend on; other
+ * failures are logged. */
+WN_MUST_USE winnow_status wn_do_background_job(wn_compactor *compactor, wn_occasion occasion,
+                                               const atomic_bool *closing, wn_work_left *left);
+
+#endif

@@ -1,0 +1,283 @@
+/* A user's cursor shows, of all the entries that its sources hold, each key's newest one as of its
+ * snapshot, unless that is deleted.
+ *
+ * Going forward, that entry comes first of its key's, and the sources rest on it. Going backward
+ * it comes last, so the sources have gone past it, and the cursor keeps a copy. To turn round, it
+ * seeks again. */
+#include "base/merge.h"
+#include "memtable/batch.h"
+#include "read/read.h"
+
+#include <stdlib.h>
+
+struct winnow_cursor {
+    wn_read_path *path;
+    const wn_order *order;
+    wn_read_state *state;
+    wn_read_snapshot snapshot;
+    wn_bounds bounds;
+    winnow_slice from, to;
+    wn_iterator *entries;
+
+    winnow_status status; /* of the last move: WINNOW_OK on an entry */
+    bool forward;
+    winnow_buffer key;
+    winnow_slice value;
+    winnow_buffer value_copy;
+    wn_failure *failure; /* of the last move, if there was memory to keep it */
+    uint8_t bound_bytes[];
+};
+
+static bool is_on_key(const winnow_cursor *cursor, const wn_entry *entry) {
+    return wn_compare(cursor->order, entry->key, wn_buffer_slice(&cursor->key)) == 0;
+}
+
+/* Stops at the first entry to show. With `key_is_done`, passes over those of cursor->key. */
+static inline winnow_status find_forward(winnow_cursor *cursor, bool key_is_done) {
+    wn_iterator *entries = cursor->entries;
+    winnow_status status = WINNOW_OK;
+    for (; !status && entries->entry; status = wn_merge_next(entries)) {
+        const wn_entry *entry = entries->entry;
+        if (wn_beyond(cursor->order, entry->key, cursor->bounds))
+            break;
+        if (key_is_done && is_on_key(cursor, entry))
+            continue;
+        wn_meaning meaning = wn_resolve(&cursor->snapshot, cursor->order, entry);
+        if (meaning == WN_TOO_NEW)
+            continue;
+        status = wn_buffer_assign(&cursor->key, entry->key);
+        cursor->value = entry->value;
+        if (status || meaning == WN_PRESENT)
+            return status;
+        key_is_done = true;
+    }
+    return status ? status : WINNOW_NOT_FOUND;
+}
+
+static winnow_status find_backward(winnow_cursor *cursor) {
+    wn_iterator *entries = cursor->entries;
+    winnow_status status = WINNOW_OK;
+    bool showing = false; /* the newest entry so far of cursor->key */
+    while (!status && entries->entry) {
+        const wn_entry *entry = entries->entry;
+        if (showing ? !is_on_key(cursor, entry)
+                    : wn_below(cursor->order, entry->key, cursor->bounds))
+            break;
+        wn_meaning meaning = wn_resolve(&cursor->snapshot, cursor->order, entry);
+        if (meaning != WN_TOO_NEW) {
+            showing = meaning == WN_PRESENT;
+            if (showing)
+                status = wn_buffer_assign(&cursor->key, entry->key);
+            if (showing && !status)
+                status = wn_buffer_assign(&cursor->value_copy, entry->value);
+        }
+        if (!status)
+            status = entries->ops->prev(entries);
+    }
+    cursor->value = wn_buffer_slice(&cursor->value_copy);
+    return status || showing ? status : WINNOW_NOT_FOUND;
+}
+
+static winnow_status end_move(winnow_cursor *cursor, winnow_status status) {
+    cursor->status = status;
+    if (status == WINNOW_OK || status == WINNOW_NOT_FOUND)
+        return status;
+    if (!cursor->failure)
+        cursor->failure = malloc(sizeof *cursor->failure);
+    if (cursor->failure)
+        wn_failure_keep(cursor->failure, status);
+    return status;
+}
+
+static winnow_status repeat_status(const winnow_cursor *cursor) {
+    return cursor->status != WINNOW_NOT_FOUND && cursor->failure ? wn_failure_raise(cursor->failure)
+                                                                 : cursor->status;
+}
+
+/* Seeks can make a merge of level 0 worth while, and nothing else may prompt a look at that. */
+static void note_seek(const winnow_cursor *cursor) {
+    enum {
+        SEEKS_PER_LOOK = 2048
+    };
+    wn_read_path *path = cursor->path;
+    const wn_version *version = cursor->state->version;
+    if (path->versions->config->compaction != WN_LEVELED || version->count < 2 ||
+        version->runs[0].level > 0)
+        return;
+    uint64_t seeks = atomic_fetch_add_explicit(&path->seeks, 1, memory_order_relaxed) + 1;
+    if (seeks % SEEKS_PER_LOOK == 0 && cursor->state == atomic_load(&path->versions->current))
+        path->seeks_add_up(path->context);
+}
+
+static winnow_status place_forward(winnow_cursor *cursor, const winnow_slice *key, bool skip_key) {
+    note_seek(cursor);
+    cursor->forward = true;
+    winnow_status status = cursor->entries->ops->seek(cursor->entries, key);
+    return end_move(cursor, status ? status : find_forward(cursor, skip_key));
+}
+
+static winnow_status place_backward(winnow_cursor *cursor, const winnow_slice *before) {
+    note_seek(cursor);
+    cursor->forward = false;
+    winnow_status status = cursor->entries->ops->seek_before(cursor->entries, before);
+    return end_move(cursor, status ? status : find_backward(cursor));
+}
+
+winnow_status winnow_cursor_first(winnow_cursor *cursor) {
+    return cursor ? place_forward(cursor, cursor->bounds.from, false) : wn_null_argument();
+}
+
+winnow_status winnow_cursor_last(winnow_cursor *cursor) {
+    return cursor ? place_backward(cursor, cursor->bounds.to) : wn_null_argument();
+}
+
+winnow_status winnow_cursor_seek(winnow_cursor *cursor, winnow_slice key) {
+    if (!cursor)
+        return wn_null_argument();
+    winnow_status status = wn_check_key(key);
+    /* The key may be the cursor's own value, which the seek would move from under it. */
+    if (!status)
+        status = wn_buffer_assign(&cursor->key, key);
+    if (status)
+        return end_move(cursor, status);
+    key = wn_buffer_slice(&cursor->key);
+    bool below = wn_below(cursor->order, key, cursor->bounds);
+    return place_forward(cursor, below ? cursor->bounds.from : &key, false);
+}
+
+winnow_status winnow_cursor_next(winnow_cursor *cursor) {
+    if (!cursor || cursor->status)
+        return cursor ? repeat_status(cursor) : wn_null_argument();
+    if (!cursor->forward) {
+        winnow_slice key = wn_buffer_slice(&cursor->key);
+        return place_forward(cursor, &key, true);
+    }
+    winnow_status status = wn_merge_next(cursor->entries);
+    return end_move(cursor, status ? status : find_forward(cursor, true));
+}
+
+winnow_status winnow_cursor_prev(winnow_cursor *cursor) {
+    if (!cursor || cursor->status)
+        return cursor ? repeat_status(cursor) : wn_null_argument();
+    winnow_slice key = wn_buffer_slice(&cursor->key);
+    return cursor->forward ? place_backward(cursor, &key) : end_move(cursor, find_backward(cursor));
+}
+
+winnow_slice winnow_cursor_key(const winnow_cursor *cursor) {
+    return cursor && !cursor->status ? wn_buffer_slice(&cursor->key) : (winnow_slice){0};
+}
+
+winnow_slice winnow_cursor_value(const winnow_cursor *cursor) {
+    return cursor && !cursor->status ? cursor->value : (winnow_slice){0};
+}
+
+/* ---- Opening ---- */
+
+/* Whether every key in the bounds starts with the first `length` bytes of `from`. */
+static bool share_prefix(wn_bounds bounds, size_t length) {
+    if (length == 0 || !bounds.from || bounds.from->size < length)
+        return false;
+    const uint8_t *prefix = bounds.from->data;
+    /* The first key after all those with the prefix: drop trailing 0xff bytes, and add one. */
+    size_t kept = length;
+    while (kept > 0 && prefix[kept - 1] == UINT8_MAX)
+        kept--;
+    if (kept == 0 || !bounds.to)
+        return kept == 0;
+    size_t common = wn_common_prefix(wn_slice(prefix, length), *bounds.to);
+    return common >= kept || (common + 1 == kept && bounds.to->size == kept &&
+                              wn_bytes(*bounds.to)[common] == prefix[common] + 1);
+}
+
+static bool lacks_prefix(const wn_table_ref *ref, wn_bounds bounds) {
+    size_t length = ref->filter ? ref->filter->recipe.prefix : 0;
+    return share_prefix(bounds, length) &&
+           !wn_filter_may_hold_prefix(ref->filter, wn_slice(bounds.from->data, length));
+}
+
+/* Merges the memtables and runs, less the tables that lie outside the bounds or whose filters lack
+ * their prefix. */
+static winnow_status open_sources(winnow_cursor *cursor) {
+    const wn_read_state *state = cursor->state;
+    const wn_version *version = state->version;
+    wn_metrics *metrics = cursor->path->metrics;
+    wn_scan scan = {.read_ahead = wn_read_ahead_for(version->count),
+                    .reads = &metrics->of[WN_CURSOR_FILE_READS]};
+    winnow_status status = wn_merge_open(cursor->order, version->count + 2, &cursor->entries);
+    if (!status)
+        status = wn_merge_add_memtable(cursor->entries, state->active.memtable);
+    if (!status)
+        status = wn_merge_add_memtable(cursor->entries, state->immutable.memtable);
+    for (size_t r = 0; r < version->count && !status; r++) {
+        const wn_run *run = version->runs[r].run;
+        wn_span span = wn_run_within(run, cursor->bounds);
+        /* If the bounds meet two tables, each has a first or last key with the prefix. */
+        if (span.begin + 1 == span.end && lacks_prefix(&run->tables[span.begin], cursor->bounds))
+            wn_metrics_add(metrics, WN_PREFIX_SKIPS, 1);
+        else
+            status = wn_merge_add_run(cursor->entries, run, span, scan);
+    }
+    return status;
+}
+
+static const winnow_slice *copy_bound(const winnow_slice *bound, winnow_slice *copy,
+                                      uint8_t *room) {
+    if (!bound)
+        return NULL;
+    wn_store_bytes(room, *bound);
+    *copy = wn_slice(room, bound->size);
+    return copy;
+}
+
+static winnow_cursor *cursor_new(wn_read_path *path, const wn_reading *reading) {
+    size_t from_size = reading->bounds.from ? reading->bounds.from->size : 0;
+    size_t to_size = reading->bounds.to ? reading->bounds.to->size : 0;
+    winnow_cursor *cursor = malloc(sizeof *cursor + from_size + to_size);
+    if (!cursor)
+        return NULL;
+    *cursor = (winnow_cursor){.path = path,
+                              .order = reading->order,
+                              .state = reading->slot->state,
+                              .snapshot = reading->snapshot,
+                              .status = WINNOW_NOT_FOUND};
+    cursor->bounds.from = copy_bound(reading->bounds.from, &cursor->from, cursor->bound_bytes);
+    cursor->bounds.to =
+        copy_bound(reading->bounds.to, &cursor->to, cursor->bound_bytes + from_size);
+    wn_refs_retain(&cursor->state->refs);
+    wn_read_snapshot_retain(&cursor->snapshot);
+    atomic_fetch_add(&path->open_cursors, 1);
+    return cursor;
+}
+
+winnow_status wn_cursor_open(wn_read_path *path, const winnow_read *read, winnow_cursor **cursor) {
+    if (!cursor)
+        return wn_null_argument();
+    *cursor = NULL;
+    wn_reading reading;
+    winnow_status status = wn_reading_begin(&reading, path, read);
+    if (status)
+        return status;
+    winnow_cursor *opened = cursor_new(path, &reading);
+    wn_reading_end(&reading);
+    if (!opened)
+        return wn_no_memory();
+    status = open_sources(opened);
+    if (status)
+        winnow_cursor_close(opened);
+    else
+        *cursor = opened;
+    return status;
+}
+
+void winnow_cursor_close(winnow_cursor *cursor) {
+    if (!cursor)
+        return;
+    wn_iterator_close(cursor->entries);
+    wn_read_snapshot_release(&cursor->snapshot);
+    wn_read_state_release(cursor->state);
+    winnow_buffer_free(&cursor->key);
+    winnow_buffer_free(&cursor->value_copy);
+    free(cursor->failure);
+    atomic_fetch_sub(&cursor->path->open_cursors, 1);
+    free(cursor);
+}

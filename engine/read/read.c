@@ -1,0 +1,69 @@
+#include "read/read.h"
+
+#include "memtable/batch.h"
+#include "os/thread.h"
+
+static winnow_status check_read(const wn_version_set *versions, const winnow_read *read) {
+    winnow_status status = wn_check_sized("winnow_read", read, read->size, sizeof *read);
+    if (status)
+        return status;
+    if (read->snapshot && read->snapshot->list != &versions->snapshots)
+        return wn_fail(WINNOW_INVALID, "the snapshot is of another database handle");
+    return wn_check_bounds((wn_bounds){read->from, read->to});
+}
+
+winnow_status wn_reading_begin(wn_reading *reading, wn_read_path *path, const winnow_read *read) {
+    if (!path)
+        return wn_fail(WINNOW_INVALID, "the database is NULL");
+    wn_version_set *versions = path->versions;
+    winnow_status status = wn_check_ordered(versions->tables);
+    if (!status && read)
+        status = check_read(versions, read);
+    if (status)
+        return status;
+    reading->versions = versions;
+    reading->order = versions->tables->order;
+    reading->thread = wn_thread_number();
+    reading->bounds = read ? (wn_bounds){read->from, read->to} : (wn_bounds){0};
+    reading->tally = (wn_tally){0};
+    reading->trace = NULL;
+    uint64_t sequence = atomic_load_explicit(&versions->sequence, memory_order_acquire);
+    reading->slot = wn_version_set_borrow(versions, reading->thread, &reading->spare);
+    reading->state = reading->slot->state;
+    reading->snapshot =
+        read && read->snapshot ? read->snapshot->sees : wn_present(reading->state, sequence);
+    return WINNOW_OK;
+}
+
+void wn_reading_end(wn_reading *reading) {
+    wn_counters_add(&reading->versions->counters, reading->thread, &reading->tally);
+    wn_version_set_return(reading->versions, reading->slot, &reading->spare);
+}
+
+winnow_status wn_find_in_table(wn_reading *reading, const wn_table_ref *ref, size_t block,
+                               winnow_slice key, const wn_entry **entry) {
+    bool filtered = wn_filter_set(ref->filter) != NULL;
+    wn_query query = {key, reading->snapshot.sequence, reading->trace != NULL, filtered};
+    wn_step step = {.table = ref};
+    wn_found found;
+    winnow_status status = wn_block_reader_find(&reading->slot->reader, ref->table, block, &query,
+                                                &step.tally, &found);
+    step.entry = *entry = status ? NULL : found.entry;
+    if (filtered)
+        step.tally.of[found.has_key ? WN_TRUE_POSITIVES : WN_FALSE_POSITIVES] = !status;
+    else
+        step.tally.of[found.has_key ? WN_UNFILTERED_FOUND : WN_UNFILTERED_WASTED] = !status;
+    if (reading->trace) {
+        reading->trace(reading, &step);
+    } else {
+        wn_counters_add(&ref->table->stats.counters, reading->thread, &step.tally);
+        wn_tally_add(&reading->tally, &step.tally);
+    }
+    return status;
+}
+
+winnow_status wn_answer(const wn_reading *reading, const wn_entry *entry, winnow_buffer *value) {
+    if (wn_resolve(&reading->snapshot, reading->order, entry) != WN_PRESENT)
+        return WINNOW_NOT_FOUND;
+    return value ? wn_buffer_assign(value, entry->value) : WINNOW_OK;
+}

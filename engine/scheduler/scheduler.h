@@ -1,0 +1,101 @@
+/* Runs background work on up to two threads or, with none, on whichever thread waits for it.
+ *
+ * There are two job slots. The flush slot runs flushes. The compaction slot runs compactions and
+ * filter rebuilds, one at a time, or is lent to a caller that wants exclusive access to the tree's
+ * shape. Recovery takes both. The jobs themselves are callbacks. */
+#ifndef WINNOW_SCHEDULER_SCHEDULER_H
+#define WINNOW_SCHEDULER_SCHEDULER_H
+
+#include "base/mutex.h"
+#include "compaction/jobs.h"
+#include "scheduler/error_state.h"
+
+enum {
+    WN_MOST_THREADS = 2
+};
+
+/* Each is called with no lock of the scheduler's. */
+typedef struct {
+    void *context;
+    winnow_status (*flush)(void *context);
+    winnow_status (*compact)(void *context, wn_occasion occasion, const atomic_bool *closing,
+                             wn_work_left *left);
+    winnow_status (*recover)(void *context, bool short_of_space);
+    bool (*purge)(void *context); /* after every job; returns whether to call it again later */
+    const _Atomic uint64_t *last_sequence; /* stands still while nobody writes */
+    wn_logger logger;
+} wn_jobs;
+
+typedef struct {
+    wn_jobs jobs;
+    pthread_t threads[WN_MOST_THREADS];
+    size_t thread_count; /* changes only at start and stop */
+
+    wn_mutex lock; /* guards the rest; the atomics may be read without it */
+    pthread_cond_t changed;
+    wn_error_state error;
+    atomic_bool flush_due; /* there is an immutable memtable */
+    uint64_t flushes_done;
+    bool compaction_due;
+    bool flush_slot_busy, compaction_slot_busy;
+    unsigned settlers, waiting_for_exclusive;
+    atomic_bool closing;
+    bool stopping;
+
+    uint64_t woken_at;
+    uint64_t recheck_at;       /* when to look for work unprompted; 0 for never */
+    uint64_t checked_sequence; /* the last write when that was decided */
+    uint64_t quiet_sequence;   /* if this is still the last write, writes have paused */
+} wn_scheduler;
+
+void wn_scheduler_init(wn_scheduler *scheduler, wn_jobs jobs);
+
+/* Starts the threads, and looks for work. Stop the scheduler even after a failure. */
+WN_MUST_USE winnow_status wn_scheduler_start(wn_scheduler *scheduler, size_t threads);
+
+/* Finishes the flush and short compactions, abandons the rest, and joins the threads. Returns the
+ * background error if no caller has seen it yet. */
+WN_MUST_USE winnow_status wn_scheduler_stop(wn_scheduler *scheduler);
+
+/* Has a thread look for work, unless one is looking or was woken a moment ago. Does not wait. */
+void wn_scheduler_wake(wn_scheduler *scheduler);
+
+/* A memtable has become immutable. Without threads, this flushes and compacts. */
+void wn_scheduler_request_flush(wn_scheduler *scheduler);
+
+/* ---- Waiting. Each wait also ends at a background error. ---- */
+
+/* `done` is called with the scheduler's lock, again after each job. */
+void wn_scheduler_wait(wn_scheduler *scheduler, bool (*done)(const void *context),
+                       const void *context);
+
+/* Waits for the flush that is due now, if one is. */
+void wn_scheduler_await_flush(wn_scheduler *scheduler);
+
+/* Waits until no work is left. */
+void wn_scheduler_settle(wn_scheduler *scheduler);
+
+/* Runs `job` in the compaction slot, on this thread. Its failure is returned, and stops no write.
+ */
+WN_MUST_USE winnow_status wn_scheduler_run_exclusive(wn_scheduler *scheduler,
+                                                     winnow_status (*job)(void *argument),
+                                                     void *argument);
+
+/* ---- The background error ---- */
+
+/* Returns it, if there is one. */
+WN_MUST_USE winnow_status wn_scheduler_report_error(wn_scheduler *scheduler);
+
+/* Logs and records a failure from outside the jobs, as wn_error_state_record does. Returns it. */
+winnow_status wn_scheduler_fail(wn_scheduler *scheduler, winnow_status status, bool wal_is_sound,
+                                bool reported);
+
+/* Returns the error if no caller has seen it yet, or if it is corruption. Otherwise runs recovery,
+ * whose success clears it. No write may run meanwhile. */
+WN_MUST_USE winnow_status wn_scheduler_recover(wn_scheduler *scheduler);
+
+/* On a full disk: runs recovery for the space that it frees, whether or not there is an error.
+ * Returns whether it succeeded. No write may run meanwhile. */
+bool wn_scheduler_reclaim(wn_scheduler *scheduler);
+
+#endif

@@ -1,0 +1,49 @@
+/* Who may delete a file: only wn_files_purge, once the file has been named by a manifest. (A job
+ * that fails removes its own outputs, and an open removes drafts.)
+ *
+ * A file is live while the manifest names it, and then obsolete. It is deleted when all these hold:
+ *  - a manifest that does not name it is surely on the disk;
+ *  - no reader in this process has the table in its version;
+ *  - no reader in another process has pinned a generation of the manifest that names it. */
+#ifndef WINNOW_VERSION_FILES_H
+#define WINNOW_VERSION_FILES_H
+
+#include "base/mutex.h"
+#include "os/lock.h"
+#include "version/manifest.h"
+
+typedef struct {
+    wn_live_file file;
+    uint64_t first_generation, last_generation; /* of the manifests that may name it; 0 for none */
+} wn_tracked_file;
+
+/* In order of their numbers. Start it zeroed, and free() `files`. */
+typedef struct {
+    wn_tracked_file *files;
+    size_t count;
+} wn_file_list;
+
+/* Lists a manifest's live files. Those that are in `earlier` keep their first generation. If
+ * that is NULL, any generation may have named them. */
+WN_MUST_USE winnow_status wn_file_list_of(const wn_manifest *manifest, const wn_file_list *earlier,
+                                          wn_file_list *list);
+
+typedef struct {
+    wn_mutex lock;
+    winnow_buffer files; /* of wn_tracked_file; guarded by the lock */
+} wn_obsolete_files;
+
+void wn_obsolete_files_deinit(wn_obsolete_files *obsolete);
+
+/* Retains the table. Without memory the file stays on the disk, until the next open finds it. */
+void wn_obsolete_files_add(wn_obsolete_files *obsolete, wn_tracked_file file);
+
+/* Adds the files that are in `from` and not in `kept`. */
+void wn_obsolete_files_add_all(wn_obsolete_files *obsolete, const wn_file_list *from,
+                               const wn_file_list *kept, uint64_t last_generation);
+
+/* Deletes those that it may, a table's filter file with the table. Returns whether any is left. */
+bool wn_files_purge(wn_obsolete_files *obsolete, const wn_dir *dir, const wn_lock *lock,
+                    uint64_t durable_generation);
+
+#endif

@@ -1,0 +1,60 @@
+#include "version/snapshot.h"
+
+#include <stdlib.h>
+
+void wn_read_snapshot_retain(wn_read_snapshot *snapshot) {
+    for (size_t i = 0; i < WN_RANGE_TOMBSTONE_SOURCES; i++)
+        wn_range_tombstones_retain(snapshot->range_tombstones[i]);
+}
+
+void wn_read_snapshot_release(wn_read_snapshot *snapshot) {
+    for (size_t i = 0; i < WN_RANGE_TOMBSTONE_SOURCES; i++)
+        wn_range_tombstones_release(snapshot->range_tombstones[i]);
+}
+
+size_t wn_snapshots_count(wn_snapshots *snapshots) {
+    wn_mutex_lock(&snapshots->lock);
+    size_t count = snapshots->count;
+    wn_mutex_unlock(&snapshots->lock);
+    return count;
+}
+
+winnow_status wn_snapshots_list(wn_snapshots *snapshots, wn_snapshot_list *list) {
+    wn_mutex_lock(&snapshots->lock);
+    size_t at = snapshots->count;
+    *list = (wn_snapshot_list){calloc(at + 1, sizeof(uint64_t)), at};
+    for (winnow_snapshot *next = snapshots->newest; next && list->sequences; next = next->older)
+        list->sequences[--at] = next->sees.sequence;
+    wn_mutex_unlock(&snapshots->lock);
+    return list->sequences ? WINNOW_OK : wn_no_memory();
+}
+
+uint64_t wn_earliest_snapshot(wn_snapshot_list snapshots, uint64_t sequence) {
+    size_t low = 0;
+    size_t high = snapshots.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (snapshots.sequences[middle] < sequence)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < snapshots.count ? snapshots.sequences[low] : WN_MAX_SEQUENCE;
+}
+
+void winnow_snapshot_close(winnow_snapshot *snapshot) {
+    if (!snapshot)
+        return;
+    wn_snapshots *list = snapshot->list;
+    wn_mutex_lock(&list->lock);
+    if (snapshot->older)
+        snapshot->older->newer = snapshot->newer;
+    if (snapshot->newer)
+        snapshot->newer->older = snapshot->older;
+    else
+        list->newest = snapshot->older;
+    list->count--;
+    wn_mutex_unlock(&list->lock);
+    wn_read_snapshot_release(&snapshot->sees);
+    free(snapshot);
+}
