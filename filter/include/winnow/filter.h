@@ -8,7 +8,7 @@
  *            a filter needs it to itself, except after winnow_filter_share.
  * Errors.    The library never prints, exits or aborts.
  *
- * docs/filters.md has the maths, the choice of a kind, and the saved format. */
+ * docs/filters.md has the maths and the choice of a kind, and docs/format.md the saved form. */
 #ifndef WINNOW_FILTER_H
 #define WINNOW_FILTER_H
 
