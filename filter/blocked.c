@@ -59,6 +59,13 @@ static bool contains(const winnow_filter *filter, uint64_t hash) {
     return true;
 }
 
+static void explain(const winnow_filter *filter, uint64_t hash, winnow_filter_trace *trace) {
+    trace_block(filter, blocked_offset(filter, hash), BLOCKED_BYTES, trace);
+    for (unsigned i = 0; i < trace->k; i++) {
+        trace->bits[i] = next_place(&hash, i);
+    }
+}
+
 static void prefetch(const winnow_filter *filter, uint64_t hash) {
     __builtin_prefetch(filter->data + blocked_offset(filter, hash));
 }
@@ -108,6 +115,7 @@ const filter_kind winnow_kind_blocked = {
     .contains = contains,
     .contains_avx2 = WHERE_AVX2_EXISTS(winnow_blocked_contains_avx2),
     .prefetch = prefetch,
+    .explain = explain,
     .add = add,
     .merge = winnow_bloom_merge,
     .fill = winnow_bloom_fill,

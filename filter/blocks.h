@@ -31,4 +31,12 @@ static inline uint64_t split_block_offset(const winnow_filter *filter, uint64_t 
     return scale(hash >> 32 << 32, filter->shape.cells) * SPLIT_BLOCK_BYTES;
 }
 
+/* Notes in a trace the block of `bytes` that lies at `offset`. */
+static inline void trace_block(const winnow_filter *filter, uint64_t offset, size_t bytes,
+                               winnow_filter_trace *trace) {
+    trace->block = offset / bytes;
+    trace->blocks = filter->shape.cells;
+    trace_bytes(filter, offset, bytes, trace);
+}
+
 #endif

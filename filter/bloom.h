@@ -19,6 +19,15 @@ static inline void bit_set(uint8_t *bits, uint64_t bit, bool shared) {
     }
 }
 
+/* Adds some of the filter's bytes to a trace's map. */
+static inline void trace_bytes(const winnow_filter *filter, uint64_t offset, size_t bytes,
+                               winnow_filter_trace *trace) {
+    for (size_t i = 0; i < bytes; i++) {
+        trace->map[trace->map_bytes++] =
+            __atomic_load_n(&filter->data[offset + i], __ATOMIC_RELAXED);
+    }
+}
+
 /* The k places of a key, anywhere among the cells.
  *
  * Each place comes from its own mix of the hash, by one step of the wyrand generator. Format 1 used

@@ -31,6 +31,14 @@ static bool contains(const winnow_filter *filter, uint64_t hash) {
     return bloom_passes(filter, hash, all_set);
 }
 
+static void explain(const winnow_filter *filter, uint64_t hash, winnow_filter_trace *trace) {
+    bloom_walk walk = bloom_walk_start(&filter->shape, hash, filter->shape.placing);
+    for (unsigned i = 0; i < trace->k; i++) {
+        trace->bits[i] = bloom_walk_next(&walk);
+        trace_bytes(filter, trace->bits[i] / 64 * 8, 8, trace);
+    }
+}
+
 static void prefetch(const winnow_filter *filter, uint64_t hash) {
     bloom_walk walk = bloom_walk_start(&filter->shape, hash, filter->shape.placing);
     for (unsigned left = filter->shape.k; left > 0; left--) {
@@ -64,6 +72,7 @@ const filter_kind winnow_kind_classic = {
     .build = build,
     .contains = contains,
     .prefetch = prefetch,
+    .explain = explain,
     .add = add,
     .merge = winnow_bloom_merge,
     .fill = winnow_bloom_fill,

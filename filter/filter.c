@@ -103,6 +103,19 @@ winnow_filter_status winnow_filter_union(winnow_filter *filter, const winnow_fil
     return WINNOW_FILTER_OK;
 }
 
+winnow_filter_status winnow_filter_explain(const winnow_filter *filter, uint64_t hash,
+                                           winnow_filter_trace *trace) {
+    if (trace == NULL) {
+        return WINNOW_FILTER_INVALID;
+    }
+    if (filter->kind->explain == NULL || filter->shape.placing == PLACES_EITHER) {
+        return WINNOW_FILTER_UNSUPPORTED;
+    }
+    *trace = (winnow_filter_trace){.k = filter->shape.k};
+    filter->kind->explain(filter, hash, trace);
+    return WINNOW_FILTER_OK;
+}
+
 winnow_filter_kind winnow_filter_kind_of(const winnow_filter *filter) {
     return filter->kind->id;
 }

@@ -67,6 +67,8 @@ typedef struct {
     filter_probe *contains;
     filter_probe *contains_avx2; /* gives the same answers */
     filter_prefetch *prefetch;
+    /* Fills in a trace that is zeroed but for its k. */
+    void (*explain)(const winnow_filter *filter, uint64_t hash, winnow_filter_trace *trace);
     filter_change *add, *remove; /* these count keys too */
     void (*merge)(winnow_filter *filter, const winnow_filter *other);
 

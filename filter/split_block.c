@@ -38,6 +38,13 @@ static bool contains(const winnow_filter *filter, uint64_t hash) {
     return true;
 }
 
+static void explain(const winnow_filter *filter, uint64_t hash, winnow_filter_trace *trace) {
+    trace_block(filter, split_block_offset(filter, hash), SPLIT_BLOCK_BYTES, trace);
+    for (unsigned word = 0; word < SALT_COUNT; word++) {
+        trace->bits[word] = place_in_word(hash, word);
+    }
+}
+
 static void prefetch(const winnow_filter *filter, uint64_t hash) {
     __builtin_prefetch(filter->data + split_block_offset(filter, hash));
 }
@@ -85,6 +92,7 @@ const filter_kind winnow_kind_split_block = {
     .contains = contains,
     .contains_avx2 = WHERE_AVX2_EXISTS(winnow_split_block_contains_avx2),
     .prefetch = prefetch,
+    .explain = explain,
     .add = add,
     .merge = winnow_bloom_merge,
     .fill = winnow_bloom_fill,

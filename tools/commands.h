@@ -8,7 +8,8 @@ extern const command put_command, get_command, delete_command;         /* point.
 extern const command scan_command, dump_command;                       /* scan.c */
 extern const command load_command;                                     /* load.c */
 extern const command flush_command, compact_command, refilter_command; /* shape.c */
-extern const command stats_command, tables_command, explain_command;   /* inspect.c */
+extern const command stats_command, tables_command;                    /* inspect.c */
+extern const command explain_command;                                  /* explain.c */
 extern const command backup_command, verify_command, repair_command;   /* admin.c */
 
 #endif

@@ -1,4 +1,4 @@
-/* stats, tables and explain: looking inside a database, which may be in use. */
+/* stats and tables: looking inside a database, which may be in use. */
 #include "commands.h"
 #include "common/html/html.h"
 #include "database.h"
@@ -185,53 +185,3 @@ const command tables_command = {
     .example = "tables fruit.db\ntables fruit.db --html map.html",
     .flags = {tables_flags, hex_flags, json_flags, csv_flags, option_flags},
     .run = run_tables};
-
-/* ---- explain ---- */
-
-static void print_explanation(const json_t *explanation) {
-    static const column columns[] = {{"source", NULL, SHOW_PLAIN},
-                                     {"table", NULL, SHOW_PLAIN},
-                                     {"level", NULL, SHOW_PLAIN},
-                                     {"run", NULL, SHOW_PLAIN},
-                                     {"smallest", NULL, SHOW_PLAIN},
-                                     {"largest", NULL, SHOW_PLAIN},
-                                     {"filter", NULL, SHOW_PLAIN},
-                                     {"predicted_rate", "predicted", SHOW_PERCENT},
-                                     {"file_reads", "blocks read", SHOW_PLAIN},
-                                     {"outcome", NULL, SHOW_PLAIN},
-                                     {0}};
-    print_table(json_object_get(explanation, "steps"), columns);
-    putchar('\n');
-    print_fields(json_object_get(explanation, "result"), NULL);
-}
-
-static int explain(const invocation *call, winnow_db *db, winnow_slice key) {
-    winnow_report *report = NULL;
-    if (checked(winnow_explain(db, NULL, key, &report)) != EXIT_DONE)
-        return EXIT_ERROR;
-    json_t *steps = report_table(report, "step");
-    show_keys_as_asked(call, steps);
-    json_t *explanation = json_pack("{so so}", "result", report_row(report, 0), "steps", steps);
-    (flag_given(call, "json") ? print_json : print_explanation)(explanation);
-    json_decref(explanation);
-    winnow_report_free(report);
-    return EXIT_DONE;
-}
-
-static int run_explain(const invocation *call) {
-    argument key = key_argument(call, operand(call, 1));
-    winnow_db *db = open_database(call, ACCESS_READ);
-    int status = db ? close_database(db, explain(call, db, slice_of(key))) : EXIT_ERROR;
-    free(key.data);
-    return status;
-}
-
-const command explain_command = {
-    .name = "explain",
-    .operands = "DB KEY",
-    .summary = "Show one lookup, table by table",
-    .details = "Each table is out of range, rejected by its filter, a false positive, or has the\n"
-               "key. The exit status is 0 whether or not the key is there.",
-    .example = "explain fruit.db apple",
-    .flags = {hex_flags, json_flags, option_flags},
-    .run = run_explain};

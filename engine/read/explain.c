@@ -3,6 +3,9 @@
 #include "memtable/batch.h"
 #include "read/read.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 typedef struct {
     const wn_table_ref *ref; /* NULL for a memtable */
     size_t run;
@@ -17,6 +20,7 @@ typedef struct {
     size_t run, table;    /* the next table that has no step yet */
     wn_meaning meaning;   /* WN_TOO_NEW until an entry is found */
     size_t value_bytes;
+    uint64_t hash;
     wn_tally tally;
 } explanation;
 
@@ -66,7 +70,22 @@ static void report_blocks(winnow_report *report, const wn_tally *tally) {
     wn_report_integer(report, "file_reads", tally->of[WN_FILE_READS]);
 }
 
-static void report_step(winnow_report *report, const wn_version *version, const step *taken) {
+static void report_bits(winnow_report *report, const winnow_filter *filter, uint64_t hash) {
+    winnow_filter_trace probe;
+    if (!filter || winnow_filter_explain(filter, hash, &probe) != WINNOW_FILTER_OK)
+        return;
+    if (probe.blocks > 0) {
+        wn_report_integer(report, "filter_block", probe.block);
+        wn_report_integer(report, "filter_blocks", probe.blocks);
+    }
+    char bits[WINNOW_FILTER_MAX_K * sizeof "18446744073709551615"] = "";
+    for (size_t i = 0, at = 0; i < probe.k; i++, at = strlen(bits))
+        (void)snprintf(bits + at, sizeof bits - at, "%s%" PRIu64, i ? " " : "", probe.bits[i]);
+    wn_report_text(report, "tested_bits", bits);
+    wn_report_bytes(report, "bit_map", wn_slice(probe.map, probe.map_bytes));
+}
+
+static void report_step(winnow_report *report, const explanation *self, const step *taken) {
     wn_report_row(report, "step");
     wn_report_text(report, "source", taken->ref ? "table" : "memtable");
     wn_report_text(report, "outcome", taken->outcome);
@@ -74,13 +93,15 @@ static void report_step(winnow_report *report, const wn_version *version, const 
         return;
     const wn_table *table = taken->ref->table;
     wn_report_integer(report, "table", table->meta.number);
-    wn_report_integer(report, "level", version->runs[taken->run].level);
+    wn_report_integer(report, "level", self->reading.state->version->runs[taken->run].level);
     wn_report_integer(report, "run", taken->run);
     wn_report_bytes(report, "smallest", table->meta.smallest);
     wn_report_bytes(report, "largest", table->meta.largest);
     wn_report_text(report, "filter", wn_filter_kind_name(taken->ref->filter));
     wn_report_real(report, "predicted_rate", wn_filter_rate(taken->ref->filter));
     report_blocks(report, &taken->tally);
+    if (wn_tally_probes(&taken->tally) > 0)
+        report_bits(report, wn_filter_set(taken->ref->filter), self->hash);
 }
 
 static winnow_status write_report(const explanation *self, winnow_report **out) {
@@ -95,9 +116,11 @@ static winnow_status write_report(const explanation *self, winnow_report **out) 
         wn_report_integer(report, "value_bytes", self->value_bytes);
     wn_report_integer(report, "probes", wn_tally_probes(&self->tally));
     report_blocks(report, &self->tally);
+    if (wn_can_hash(self->reading.order))
+        wn_report_integer(report, "hash", self->hash);
     const step *steps = self->steps.data;
     for (size_t i = 0; i < self->steps.size / sizeof *steps; i++)
-        report_step(report, self->reading.state->version, &steps[i]);
+        report_step(report, self, &steps[i]);
     return wn_report_finish(report, out);
 }
 
@@ -113,6 +136,7 @@ winnow_status wn_explain(wn_read_path *path, const winnow_read *read, winnow_sli
     if (status)
         return status;
     self.reading.trace = trace;
+    self.hash = wn_hash_key(self.reading.order, key);
     status = wn_look_up(&self.reading, key, NULL);
     if (self.meaning == WN_TOO_NEW && !wn_reading_excludes(&self.reading, key))
         add_tables_passed_over(&self, NULL);

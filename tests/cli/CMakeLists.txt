@@ -10,9 +10,10 @@ target_link_libraries(cli_shell PUBLIC test_support winnow_common)
 target_compile_definitions(cli_shell PRIVATE
     COMMAND_DIR="$<TARGET_FILE_DIR:winnow_command>" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(cli_shell winnow_command)
-foreach(part data tree manners)
+foreach(part data tree manners study)
     winnow_test(cli_${part} SOURCES ${part}_test.c LIBRARIES cli_shell)
 endforeach()
+target_link_libraries(test_cli_study PRIVATE winnow_filter)
 
 if(TARGET winnow_import)
     winnow_test(cli_import SOURCES import_test.c LIBRARIES cli_shell ${LEVELDB_LIBRARY})

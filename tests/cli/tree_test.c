@@ -43,20 +43,6 @@ START_TEST(flush_and_compact_shape_the_tree) {
 }
 END_TEST
 
-START_TEST(explain_follows_a_lookup) {
-    expect(LOAD_TREE, 0, NULL);
-    json_t *found = expect_json("winnow explain db k01500 --json");
-    json_t *steps = member(found, "steps");
-    json_t *last = json_array_get(steps, json_array_size(steps) - 1);
-    ck_assert_str_eq(json_string_value(member(last, "outcome")), "found");
-    ck_assert(number_at(last, "file_reads") == 1 && number_at(found, "result.file_reads") >= 1);
-    json_decref(found);
-    expect_part("winnow explain db k01500x", "rejected");
-    expect_part("winnow explain db zzz", "out_of_range");
-    expect_part("winnow delete db k01500 && winnow explain db k01500", "deleted");
-}
-END_TEST
-
 START_TEST(refilter_predicts_and_then_rewrites_no_table) {
     expect(LOAD_TREE " && cp -r db before && " TABLE_SUMS " > sums", 0, NULL);
     json_t *plan =
@@ -159,7 +145,6 @@ Suite *test_suite(void) {
     return shell_suite("tree", (const TTest *const[]){
                                    tables_add_up_to_the_stats,
                                    flush_and_compact_shape_the_tree,
-                                   explain_follows_a_lookup,
                                    refilter_predicts_and_then_rewrites_no_table,
                                    readers_work_beside_a_writer_and_writers_are_refused,
                                    observed_counters_outlive_the_writer,

@@ -224,6 +224,36 @@ START_TEST(split_block_sets_the_bits_that_parquet_publishes) {
 }
 END_TEST
 
+static bool all_traced_bits_are_set(const winnow_filter_trace *trace) {
+    bool all = true;
+    for (size_t i = 0; i < trace->k; i++) {
+        uint64_t at = trace->blocks > 0 ? trace->bits[i] : 64 * i + trace->bits[i] % 64;
+        ck_assert_uint_lt(at / 8, trace->map_bytes);
+        all = all && (trace->map[at / 8] >> (at % 8) & 1) != 0;
+    }
+    return all;
+}
+
+START_TEST(the_explained_bits_give_the_probes_answer) {
+    uint64_t *hashes = random_hashes(1000, 0);
+    for (int bits = 4; bits <= 64; bits *= 4) {
+        winnow_filter *filter =
+            built(WINNOW_FILTER_SPEC(.kind = _i, .bits_per_key = bits), hashes, 300);
+        bool tests_bits = winnow_filter_kind_of(filter) <= WINNOW_FILTER_SPLIT_BLOCK;
+        winnow_filter_trace trace;
+        ck_assert_int_eq(winnow_filter_explain(filter, 0, &trace),
+                         tests_bits ? WINNOW_FILTER_OK : WINNOW_FILTER_UNSUPPORTED);
+        for (size_t i = 0; tests_bits && i < 1000; i++) {
+            winnow_filter_explain(filter, hashes[i], &trace);
+            ck_assert(trace.k == winnow_filter_k(filter) &&
+                      all_traced_bits_are_set(&trace) == winnow_filter_contains(filter, hashes[i]));
+        }
+        winnow_filter_free(filter);
+    }
+    free(hashes);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests = NULL;
     Suite *suite = suite_of_one_case("filter building", &tests);
@@ -237,6 +267,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, a_build_that_no_seed_can_place_falls_back);
     tcase_add_test(tests, no_bits_make_a_filter_that_passes_everything);
     tcase_add_loop_test(tests, a_batch_answers_like_single_probes, FIRST_KIND, END_OF_KINDS);
+    tcase_add_loop_test(tests, the_explained_bits_give_the_probes_answer, FIRST_KIND, END_OF_KINDS);
     tcase_add_test(tests, vector_probes_answer_like_plain_ones);
     tcase_add_test(tests, split_block_sets_the_bits_that_parquet_publishes);
     return suite;

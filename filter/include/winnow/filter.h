@@ -220,6 +220,24 @@ WINNOW_FILTER_API double winnow_filter_fill(const winnow_filter *filter);
 /* Distinct keys, judged from a Bloom filter's fill. Other kinds give winnow_filter_keys. */
 WINNOW_FILTER_API double winnow_filter_estimate_keys(const winnow_filter *filter);
 
+/* The bits that a probe for one hash tests. It says maybe if all are set. This struct will not
+ * grow. */
+typedef struct {
+    uint64_t block, blocks; /* the block that the hash picks, from 0; classic: both are 0 */
+    unsigned k;
+    uint64_t bits[WINNOW_FILTER_MAX_K]; /* k places in the block, or classic: in the whole filter */
+    /* A copy of the block, in which bit i is bit i % 8 of byte i / 8. Classic: for each of the k
+     * places in turn, the aligned 8 bytes that hold it. */
+    uint8_t map[8 * WINNOW_FILTER_MAX_K];
+    size_t map_bytes;
+} winnow_filter_trace;
+
+/* For classic, blocked and split_block. WINNOW_FILTER_UNSUPPORTED for other kinds, and for a union
+ * of classic filters of two saved versions, whose probe tests two sets of bits. */
+WINNOW_FILTER_API winnow_filter_status winnow_filter_explain(const winnow_filter *filter,
+                                                             uint64_t hash,
+                                                             winnow_filter_trace *trace);
+
 /* ---- Saving and loading ---- */
 
 WINNOW_FILTER_API size_t winnow_filter_saved_size(const winnow_filter *filter);
