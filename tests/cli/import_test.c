@@ -140,6 +140,45 @@ START_TEST(a_torn_log_loses_only_its_last_write) {
 }
 END_TEST
 
+START_TEST(a_log_may_end_in_zeros_from_any_sector) {
+    make_old();
+    /* Records begin at 0, 38 and so on. 4096 is inside a value, and 1536 inside a batch's header.
+     */
+    expect("log=$(ls old/*.log); size=$(wc -c < $log); for cut in 4096 1536; do rm -rf new;"
+           "truncate -s $cut $log && truncate -s $size $log && " IMPORT " 2>&1 |"
+           "grep -o 'unfinished write, from byte [0-9]*' && winnow scan new | grep -c log; done",
+           0, "unfinished write, from byte 4066\n107\nunfinished write, from byte 1520\n40\n");
+}
+END_TEST
+
+START_TEST(damage_to_the_last_record_is_not_a_crash) {
+    make_old();
+    expect_refusal_after(
+        "s=$(cat old/*.log | wc -c); printf '\\0'" OVERWRITE("old/*.log", "$((s - 1))"),
+        "checksum mismatch");
+}
+END_TEST
+
+START_TEST(an_edit_that_never_took_effect_is_left_out) {
+    make_old();
+    expect("printf '\\x12\\x34\\x56\\x78\\x40\\0\\1\\2\\5' >> $(ls old/MANIFEST-*) && " IMPORT
+           " && winnow scan new | cmp - expected",
+           0, NULL);
+    ck_assert_ptr_nonnull(strstr(last_stderr(), "unfinished write"));
+}
+END_TEST
+
+START_TEST(the_import_is_no_more_readable_than_its_source) {
+    make_old();
+    expect("umask 022; for modes in '755 600' '755 640' '755 644' '750 644' '700 644'; do"
+           "  set -- $modes; chmod $1 old; chmod 644 old/*; chmod $2 old/*.log; rm -rf new;"
+           "  mkdir new; " IMPORT
+           " > /dev/null && winnow put new a 1 && winnow flush new >/dev/null"
+           "  && stat -c %a new/* | sort -u; done",
+           0, "600\n640\n644\n640\n600\n");
+}
+END_TEST
+
 START_TEST(a_failed_write_leaves_nothing) {
     make_old();
     expect_error("ulimit -f 100; " IMPORT, "0 rows were stored");
@@ -178,6 +217,10 @@ Suite *test_suite(void) {
                                      damage_is_refused,
                                      a_damaged_log_is_not_taken_for_a_torn_one,
                                      a_torn_log_loses_only_its_last_write,
+                                     a_log_may_end_in_zeros_from_any_sector,
+                                     damage_to_the_last_record_is_not_a_crash,
+                                     an_edit_that_never_took_effect_is_left_out,
+                                     the_import_is_no_more_readable_than_its_source,
                                      a_failed_write_leaves_nothing,
                                      a_custom_order_is_refused,
                                      NULL,

@@ -5,8 +5,11 @@
 
 #include "import/leveldb_log.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <cinttypes>
+#include <cstdio>
 #include <cstring>
 #include <fcntl.h>
 #include <leveldb/db.h>
@@ -45,6 +48,32 @@ class TableFile final : public leveldb::RandomAccessFile {
     int descriptor_;
 };
 
+// A log without its torn end, which LevelDB's paranoid checks could take for damage.
+class WholeRecords final : public leveldb::SequentialFile {
+  public:
+    WholeRecords(leveldb::SequentialFile *file, uint64_t size) : file_(file), left_(size) {
+    }
+    Status Read(size_t size, Slice *result, char *room) override {
+        const Status status = file_->Read(std::min<uint64_t>(size, left_), result, room);
+        left_ -= result->size();
+        return status;
+    }
+    Status Skip(uint64_t size) override {
+        left_ -= std::min(size, left_);
+        return file_->Skip(size);
+    }
+
+  private:
+    std::unique_ptr<leveldb::SequentialFile> file_;
+    uint64_t left_;
+};
+
+bool has_log(const std::string &dir, uint64_t number) {
+    char name[32];
+    std::snprintf(name, sizeof name, "/%06" PRIu64 ".log", number);
+    return Env::Default()->FileExists(dir + name);
+}
+
 // A file in memory hides a real one of the same name. Only the calls below reach the real files.
 class OverlayEnv final : public leveldb::EnvWrapper {
   public:
@@ -75,21 +104,36 @@ class OverlayEnv final : public leveldb::EnvWrapper {
 
     // LevelDB reads CURRENT, the manifest and the live logs this way, all while it opens.
     Status NewSequentialFile(const std::string &path, leveldb::SequentialFile **file) override {
-        const std::string name = path.substr(path.rfind('/') + 1);
-        if (name != "CURRENT") {
-            uint64_t offset = 0;
-            const log_ending ending = find_log_ending(path.c_str(), &offset);
-            const bool is_log = name.rfind("MANIFEST", 0) != 0;
-            const std::string from = " from byte " + std::to_string(offset);
-            if (ending == LOG_UNREADABLE)
-                return io_error(path);
-            if (ending == LOG_DAMAGED || (ending == LOG_TORN && !is_log))
-                return Status::Corruption(path, "unreadable" + from);
-            if (ending == LOG_TORN)
-                note = path + " ends in an unfinished write," + from + ", which was left out";
-            saw_log = saw_log || is_log;
+        const std::string dir = path.substr(0, path.rfind('/'));
+        const std::string name = path.substr(dir.size() + 1);
+        if (name == "CURRENT")
+            return Env::Default()->NewSequentialFile(path, file);
+        log_extent whole;
+        const log_ending ending = find_log_ending(path.c_str(), &whole);
+        const std::string from = " from byte " + std::to_string(whole.size);
+        if (ending == LOG_UNREADABLE)
+            return io_error(path);
+        if (ending == LOG_DAMAGED)
+            return Status::Corruption(path, "unreadable" + from);
+
+        // LevelDB deletes the log or the tables that an edit replaces only once the edit is synced.
+        // So a torn edit lost nothing if they are all there. It looks for the tables itself.
+        const bool is_log = name.rfind("MANIFEST", 0) != 0;
+        if (ending == LOG_TORN && !is_log && !has_log(dir, whole.log_number))
+            return Status::Corruption(path, "cut short" + from +
+                                                ", and the log that it needs is gone. LevelDB may "
+                                                "open a copy, but without that log's writes");
+        saw_log = saw_log || is_log;
+        const Status status = Env::Default()->NewSequentialFile(path, file);
+        if (status.ok() && ending == LOG_TORN) {
+            *file = new WholeRecords(*file, whole.size);
+            add_note(path + " ends in an unfinished write," + from + ", which was left out");
         }
-        return Env::Default()->NewSequentialFile(path, file);
+        return status;
+    }
+
+    void add_note(const std::string &text) {
+        note += (note.empty() ? "" : "; ") + text;
     }
 
   private:
@@ -140,6 +184,10 @@ leveldb_source *leveldb_source_open(const char *dir) {
         source->error = source->dir + " is no LevelDB database: CURRENT: " + std::strerror(errno);
         return source;
     }
+    if (access((source->dir + "/MANIFEST").c_str(), F_OK) == 0) {
+        source->error = source->dir + " is no LevelDB database, but winnow's";
+        return source;
+    }
     if (!lock_out_writers(source))
         return source;
     leveldb::Options options;
@@ -151,7 +199,8 @@ leveldb_source *leveldb_source_open(const char *dir) {
     source->env.frozen = true;
     source->db.reset(db);
     if (db != nullptr && !source->env.saw_log)
-        source->env.note = source->dir + " has no .log file; if one was lost, so were its writes";
+        source->env.add_note(source->dir +
+                             " has no .log file; if one was lost, so were its writes");
     return source;
 }
 

@@ -12,13 +12,17 @@ extern "C" {
 
 typedef enum {
     LOG_WHOLE,
-    LOG_TORN, /* a part of one record, or only zeros, follow the last whole record */
+    LOG_TORN, /* a part of one record, zeros, or both, follow the last whole record */
     LOG_DAMAGED,
     LOG_UNREADABLE /* errno says why */
 } log_ending;
 
-/* *offset is where the last whole record ends. */
-log_ending find_log_ending(const char *path, uint64_t *offset);
+typedef struct {
+    uint64_t size;       /* up to the end of the last whole record */
+    uint64_t log_number; /* in a manifest, the oldest live log by that record, or 0 */
+} log_extent;
+
+log_ending find_log_ending(const char *path, log_extent *whole);
 
 #ifdef __cplusplus
 }

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 static volatile sig_atomic_t interrupted;
@@ -55,6 +56,33 @@ static bool resolve(const char *path, char resolved[PATH_MAX]) {
     return found;
 }
 
+/* With an ACL, the group's bits are only the most that anyone named in it may have. */
+static bool has_acl(const char *path) {
+    return getxattr(path, "system.posix_acl_access", NULL, 0) > 0;
+}
+
+/* The rights that all of the source's data gives to `group` and to others. */
+static mode_t shared_rights(const char *source, gid_t group) {
+    mode_t rights = 0666;
+    DIR *dir = opendir(source);
+    for (struct dirent *entry; dir && (entry = readdir(dir));) {
+        const char *extension = strrchr(entry->d_name, '.');
+        bool is_self = strcmp(entry->d_name, ".") == 0;
+        if (!is_self && !(extension && strlen(extension) == 4 && strstr(".log.ldb.sst", extension)))
+            continue;
+        char path[2 * PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", source, entry->d_name);
+        struct stat file;
+        mode_t mode = stat(path, &file) == 0 && !has_acl(path) ? file.st_mode : 0;
+        if (is_self) /* whoever cannot enter it can read nothing */
+            mode = (mode & 011) * 6;
+        if (mode != 0 && file.st_gid != group) /* either class may hold members of the other */
+            mode = (mode & mode >> 3 & 07) * 011;
+        rights &= mode | 0600;
+    }
+    return dir && closedir(dir) == 0 ? rights : 0600;
+}
+
 static const char *find_obstacle(staging *place, const char *target, const char *source,
                                  struct stat *model) {
     char inside[PATH_MAX];
@@ -77,20 +105,45 @@ static const char *find_obstacle(staging *place, const char *target, const char 
 }
 
 bool staging_begin(staging *place, const char *target, const char *source) {
-    struct stat model = {0};
-    const char *obstacle = find_obstacle(place, target, source, &model);
+    *place = (staging){.source = source};
+    const char *obstacle = find_obstacle(place, target, source, &place->model);
     if (obstacle)
         return !complain("cannot import into %s: %s", target, obstacle);
     catch_signals();
     snprintf(place->path, sizeof place->path, "%s.unfinished-XXXXXX", place->target);
-    if (!mkdtemp(place->path))
-        return !complain("cannot make a directory beside %s: %s", target, strerror(errno));
-    /* Only root can give a directory away. A different group gets only what everyone has. */
-    bool same_group =
-        chown(place->path, geteuid() == 0 ? model.st_uid : (uid_t)-1, model.st_gid) == 0;
-    mode_t mode = model.st_mode & 02777;
-    chmod(place->path, (same_group ? mode : (mode & 07) * 011) | 0700);
-    return true;
+    return mkdtemp(place->path) ||
+           !complain("cannot make a directory beside %s: %s", target, strerror(errno));
+}
+
+/* Only root can give a file away. A different group gets only what everyone has. */
+static bool set_rights(const staging *place, const char *path, mode_t mode) {
+    int file = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    if (fchown(file, geteuid() == 0 ? place->model.st_uid : (uid_t)-1, place->model.st_gid) != 0 ||
+        has_acl(path))
+        mode = (mode & 0700) | (mode & mode >> 3 & 07) * 011;
+    /* A file system without modes refuses, and then the mount decides who may read. */
+    bool done = (fchmod(file, mode) == 0 || errno == EPERM || errno == ENOTSUP) && fsync(file) == 0;
+    close(file);
+    return done;
+}
+
+/* Until now the directory was private. Files that the engine adds later follow the manifest. */
+static bool hand_over(const staging *place) {
+    mode_t rights = shared_rights(place->source, place->model.st_gid);
+    DIR *dir = opendir(place->path);
+    bool done = dir != NULL;
+    for (struct dirent *entry; done && (entry = readdir(dir));) {
+        char path[2 * PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", place->path, entry->d_name);
+        struct stat file;
+        done = entry->d_name[0] == '.' ||
+               (stat(path, &file) == 0 && set_rights(place, path, file.st_mode & rights));
+    }
+    if (dir)
+        closedir(dir);
+    return done && set_rights(place, place->path, (place->model.st_mode & 02777) | 0700);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
@@ -99,7 +152,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 }
 
 int staging_end(const staging *place, int status) {
-    if (status == EXIT_DONE && rename(place->path, place->target) != 0)
+    if (status == EXIT_DONE && (!hand_over(place) || rename(place->path, place->target) != 0))
         status = complain("cannot move the import to %s: %s", place->target, strerror(errno));
     if (status != EXIT_DONE) {
         nftw(place->path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
