@@ -133,13 +133,9 @@ bool hashed_input_refuse(hashed_input *keys, uint64_t line, winnow_slice cell,
 }
 
 bool hashed_input_close(hashed_input *keys) {
-    if (!keys->failed && input_error(keys->in) != NULL) {
-        complain("%s", input_error(keys->in));
-        keys->failed = true;
+    if (keys->failed) {
+        input_close(keys->in);
+        return false;
     }
-    if (!keys->failed) {
-        input_print_notes(keys->in);
-    }
-    input_close(keys->in);
-    return !keys->failed;
+    return input_finish(keys->in);
 }

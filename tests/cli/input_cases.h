@@ -18,11 +18,11 @@ typedef struct {
 static const input_case input_cases[] = {
     /* The plain forms. */
     {"f", "a\t1\nb\t2\n", "a=1|b=2|"},
-    {"f", "apple\tred\npear\tgreen\n", "apple=red|pear=green|"},
+    {"f", "apple\tred\npear\tgreen\n", "apple=red|pear=green|~'apple', 'red' was read as data"},
     {"f", "key\tvalue\n", "key=value|"},
-    {"f", "name\tAlice\nage\t30\n", "name=Alice|age=30|"},
+    {"f", "name\tAlice\nage\t30\n", "name=Alice|age=30|~give --header if it is a header"},
     {"f", "a\tx,y\nb\tz,w\n", "a=x,y|b=z,w|"},
-    {"f", "a\tid,name\nb\tkey,value\n", "a=id,name|b=key,value|"},
+    {"f", "a\tid,name\nb\tkey,value\n", "a=id,name|b=key,value|~no header"},
     {"f", " a \t 007 \nb\t\n", " a = 007 |b=|~spaces around the key"},
     {"f", "a\t{\"x\":\"1\"}\nb\t\"hi\"\nc\t\"5 inch\nd\t\\n\n",
      "a={\"x\":\"1\"}|b=\"hi\"|c=\"5 inch|d=\\\\n|"},
@@ -89,7 +89,7 @@ static const input_case input_cases[] = {
     {"f.csv", "key,value\na,1\nkey,value\n", "a=1|key=value|~line 3: this repeats the header"},
     {"f", "word\nfig\n", "fig=|", {.header = true}},
 
-    /* Two signs make a header, one is refused, and none is data. */
+    /* Header or data? header_corpus.h has many more. */
     {"f.csv", "x,y,z\n1,2,3", "1=2|~header on line 1"},
     {"f.csv", "x,y,z\nten,2,3\n\"a\nb\",5,6\n", "ten=2|a\\nb=5|~header on line 1"},
     {"f.csv", "who,street,city,price\nAnn,\"1, High St\",Hull,4\n", "Ann=1, High St|"},
@@ -103,15 +103,16 @@ static const input_case input_cases[] = {
     {"f.csv", "ann,n/a\nbob,30\ncy,41\n", "!give --header or --no-header"},
     {"f.csv", "host,local\nport,80\nwait,30\n", "!give --header or --no-header"},
     {"f.csv", "apple,red\npear,green\n", "apple=red|pear=green|~data from line 1 ('apple')"},
-    {"f.csv", "name,Ann\nage,30\n", "name=Ann|age=30|"},
-    {"f", "word\tmeaning\nfig\ta fruit\n", "word=meaning|fig=a fruit|~no header"},
-    {"f", "none\tzero\n1\tone\n", "none=zero|1=one|"},
+    {"f.csv", "name,Ann\nage,30\n", "name=Ann|age=30|~'name', 'Ann' was read as data"},
+    {"f", "word\tmeaning\nfig\ta fruit\n", "!give --header or --no-header"},
+    {"f", "none\tzero\n1\tone\n", "!give --header or --no-header"},
     {"f", "user|1\nuser|2\n", "user|1=|user|2=|~read as keys"},
     {"f", "id|name\n1|Ann\n", "1=Ann|"},
 
     /* A row that might be data is never passed over. */
     {"f.csv", "ann,\nbob,\nid,name\n1,Cy\n", "!line 3: this looks like a header"},
     {"f", "ann\nbob\nid\tname\n1\tCy\n", "!give --skip 2"},
+    {"f", "apple\nname\tvalue\npear\tgreen\n", "!give --skip 1"},
     {"f.csv", "7,Ann\n\nid,name\n1,Cy\n", "!give --skip 2"},
     {"f.csv", "7,Ann\nid,name\n1,Cy\n", "!give --skip 1", {.columns = {"id", "name"}}},
     {"f.csv", "ann\nemail\nbob\n", "!give --skip 1", {.columns = {"email"}}},
@@ -123,7 +124,12 @@ static const input_case input_cases[] = {
     {"f.csv", "Sales in May,\nid,name\n1,Ann\n", "1=Ann|~the title"},
     {"f.csv", "Sales\nMay\n2024\n\nid;name\n1;Ann\n", "1=Ann|~the title"},
     {"f.csv", "Sales,\n,\nid,name\n1,Ann\n", "1=Ann|~line 1: the title"},
-    {"f.csv", "Group,\nid,name\n1,Ann\n", "!give --skip 1"},
+    {"f.csv", "Group,\nid,name\n1,Ann\n", "1=Ann|~the title 'Group,'"},
+    {"f.csv", "Sales report,\nid,name\n1,Ann\n", "1=Ann|~the title", {.header = true}},
+    {"f.csv", "Stock,\nFruit,Shade\nfig,red\n", "fig=red|~the title", {.header = true}},
+    {"f.csv", "Our picks,\nfig,red\nlime,green\n", "!give --skip 1", {.header = true}},
+    {"f.csv", "Sales report\nMade today\nid,name\n1,Ann\n", "1=Ann|~the title"},
+    {"f.csv", "ann,\nbob,\n,\nid,name\n1,Cy\n", "!give --skip 3"},
     {"f", "Sales\t\n\t\na\t1\n", "!give --skip 2"},
     {"f", "a\t\nb\t1\n", "a=|b=1|"},
     {"f.csv", ",fruit\nx,fig\n", "x=fig|", {.header = true}},

@@ -1,5 +1,6 @@
 /* The text reader, on files held in memory. */
 #include "common/escape.h"
+#include "header_corpus.h"
 #include "input_cases.h"
 #include "support/test.h"
 
@@ -54,6 +55,25 @@ static void expect_reading(const input_case *given, const char *bytes, size_t si
 START_TEST(reads_each_case) {
     const input_case *given = &input_cases[_i];
     expect_reading(given, given->text, strlen(given->text));
+}
+END_TEST
+
+START_TEST(data_begins_where_the_corpus_says) {
+    for (const char *delimiter = ",;\t"; *delimiter; delimiter++) {
+        char file[256] = "";
+        for (size_t at = 0; header_corpus[_i].text[at]; at++) {
+            char byte = header_corpus[_i].text[at];
+            file[at] = (char)(byte == '/' ? '\n' : byte == ',' ? *delimiter : byte);
+        }
+        char *got =
+            read_all(*delimiter == '\t' ? "f" : "f.csv", file, strlen(file), (input_settings){0});
+        char right[32];
+        snprintf(right, sizeof right, "data from line %d ", header_corpus[_i].data_line);
+        bool is_refused = got[0] == '!' && strstr(got, ", line ") && strstr(got, "give --");
+        ck_assert_msg(strstr(got, right) || (is_refused && header_corpus[_i].may_refuse), "%s: %s",
+                      header_corpus[_i].text, got);
+        free(got);
+    }
 }
 END_TEST
 
@@ -119,8 +139,10 @@ END_TEST
 START_TEST(a_nul_in_a_cell_is_kept) {
     static const char file[] = "a\txy\0\nb\t2\nc\t3\n";
     static const char shifted[] = "a\tx\0\nb\t2\nc\t3\n";
-    expect_reading(&(input_case){"f", file, "a=xy\\x00|b=2|c=3|"}, file, sizeof file - 1);
-    expect_reading(&(input_case){"f", file, "a=x\\x00|b=2|c=3|"}, shifted, sizeof shifted - 1);
+    const input_settings data = {.no_header = true};
+    expect_reading(&(input_case){"f", file, "a=xy\\x00|b=2|c=3|", data}, file, sizeof file - 1);
+    expect_reading(&(input_case){"f", file, "a=x\\x00|b=2|c=3|", data}, shifted,
+                   sizeof shifted - 1);
 }
 END_TEST
 
@@ -205,6 +227,8 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("input");
     tcase_set_timeout(tests, 120);
     tcase_add_loop_test(tests, reads_each_case, 0, CASES);
+    tcase_add_loop_test(tests, data_begins_where_the_corpus_says, 0,
+                        sizeof header_corpus / sizeof *header_corpus);
     tcase_add_test(tests, encodings_and_line_ends_change_nothing);
     tcase_add_test(tests, utf16_needs_a_mark_or_a_flag_and_must_be_whole);
     tcase_add_test(tests, excels_unicode_text_has_quoted_cells);

@@ -18,9 +18,7 @@ static bool is_wanted(const input *in, column_role role) {
 
 /* ---- Names ---- */
 
-/* A name between bars, in the form in which names are compared: Unicode's NFKC_Casefold, without
- * the marks between words. So op_count is Op Count. */
-static phrase folded(winnow_slice name) {
+phrase folded(winnow_slice name) {
     phrase result = {"|"};
     uint8_t *text = NULL;
     name.size = name.size < sizeof result.text ? name.size : sizeof result.text;
@@ -32,14 +30,14 @@ static phrase folded(winnow_slice name) {
     for (const char *at = name.data; name.size-- > 0 && end + 2 < result.text + sizeof result.text;
          at++)
         if (!strchr(" \t_-", *at))
-            *end++ = *at;
+            *end++ = *at == '|' ? '\t' : *at; /* or "a|b" would match two names of a list */
     *end = '|';
     free(text);
     return result;
 }
 
 bool is_named(winnow_slice cell, const char *names) {
-    return !memchr(cell.data, '|', cell.size) && strstr(names, folded(cell).text);
+    return strstr(names, folded(cell).text) != NULL;
 }
 
 /* How many cells have the role's chosen name, or else a usual one. Of several, one that is spelled

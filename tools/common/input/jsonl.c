@@ -58,12 +58,6 @@ static bool parse_object(input *in, winnow_slice rest, size_t watched, bool *is_
     return input_refuse(in, in->line, "not one JSON object: unexpected '%.*s'", SNIPPET(rest));
 }
 
-static bool same_cells(const input_row *a, const input_row *b) {
-    return a->count == b->count && a->size == b->size && a->count > 0 &&
-           memcmp(a->bytes, b->bytes, a->size) == 0 &&
-           memcmp(a->ends, b->ends, a->count * sizeof *a->ends) == 0;
-}
-
 /* Of two fields, the one that was not chosen is the other. The first line fixes its name. */
 static bool choose_fields(input *in) {
     const char **choices = in->settings.columns;

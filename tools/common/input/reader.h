@@ -115,12 +115,17 @@ void *with_room(void *array, size_t *capacity, size_t needed, size_t item_size);
 void row_add(input_row *row, winnow_slice cell);
 void row_deinit(input_row *row);
 size_t row_filled(const input_row *row); /* how many cells hold more than spaces */
+bool same_cells(const input_row *a, const input_row *b);
 phrase row_quoted(const input_row *row); /* 'a', 'b', 'c' */
 
 /* Passes over blank rows. False at the end too. */
 bool next_row(input *in, input_row *row);
 
 /* ---- columns.c: which cell is the key ---- */
+
+/* A name between bars, in the form in which names are compared: Unicode's NFKC_Casefold, without
+ * the marks between words. So op_count is Op Count. */
+phrase folded(winnow_slice name);
 
 /* Whether the cell is one of the `names`, which are in lower case, with their words joined, between
  * bars: "|key|opcount|". */
@@ -134,6 +139,21 @@ bool has_chosen_name(const input *in);
 bool choose_columns(input *in, size_t count);
 bool pick_record(input *in, input_record *record);
 void describe_columns(const input *in, char text[MESSAGE_SIZE]);
+
+/* ---- header.c: whether a row names the columns ---- */
+
+typedef enum {
+    ROW_IS_DATA,
+    ROW_IS_LIKELY_DATA, /* words, which may be names that are not known here */
+    ROW_IS_UNSURE,
+    ROW_IS_HEADER
+} verdict;
+
+/* Judges the first of the rows by its words, and by how it differs from the others. */
+verdict judge_row(const input_row *rows, size_t count);
+bool is_name(winnow_slice cell);       /* all its words are usual in the names of columns */
+bool is_lower_case(winnow_slice cell); /* its first letter */
+bool has_digit(winnow_slice cell);     /* or an @ */
 
 /* ---- table.c, jsonl.c, dumps.c: the formats. The `next` ones are false at the end too. ---- */
 

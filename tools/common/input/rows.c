@@ -37,6 +37,12 @@ size_t row_filled(const input_row *row) {
     return filled;
 }
 
+bool same_cells(const input_row *a, const input_row *b) {
+    return a->count == b->count && a->size == b->size && a->count > 0 &&
+           memcmp(a->bytes, b->bytes, a->size) == 0 &&
+           memcmp(a->ends, b->ends, a->count * sizeof *a->ends) == 0;
+}
+
 phrase row_quoted(const input_row *row) {
     phrase list = {""};
     for (size_t i = 0; i < row->count && i < 20; i++)

@@ -106,106 +106,56 @@ static bool is_quoted_throughout(const sample *head) {
 
 /* ---- The header ---- */
 
-/* Dates, times and amounts count too, as do e-mail addresses: no column is named like one. */
-static bool is_number(winnow_slice cell) {
-    if (memchr(cell.data, '@', cell.size))
-        return true;
-    size_t digits = 0;
-    for (const unsigned char *at = cell.data; cell.size-- > 0; at++) {
-        if (!isdigit(*at) &&
-            (*at == '\0' || !strchr(digits > 0 ? " +-.,:/%$eE" : " +-.,:/%$", *at)))
-            return false;
-        digits += isdigit(*at) ? 1 : 0;
-    }
-    return digits > 0;
-}
-
-static bool is_usual_name(winnow_slice cell) {
-    static const char names[] =
-        "|address|age|amount|category|city|code|color|colour|comment|cost|count|country|currency|"
-        "data|date|description|email|frequency|id|item|key|keys|label|language|name|note|number|op|"
-        "phone|population|price|product|qty|quantity|region|score|size|sku|state|status|stock|term|"
-        "text|time|timestamp|title|total|type|url|user|username|uuid|val|value|values|word|year|";
-    const char *text = cell.data;
-    size_t last = cell.size; /* where its last word begins, as in user_id or First name */
-    while (last > 0 && text[last - 1] != ' ' && text[last - 1] != '_')
-        last--;
-    return is_named(cell, names) ||
-           is_named((winnow_slice){text + last, cell.size - last}, "|id|name|");
-}
-
-/* How many cells below row `at` pass the test; with `all`, 0 unless each that is filled does. */
-static size_t count_below(const sample *head, size_t at, size_t column, bool (*test)(winnow_slice),
-                          bool all) {
-    size_t count = 0;
-    for (size_t i = at + 1; i < head->count; i++) {
-        winnow_slice cell = trimmed(row_cell(&head->rows[i], column));
-        if (test(cell))
-            count++;
-        else if (all && cell.size > 0)
-            return 0;
-    }
-    return count;
-}
-
-typedef enum {
-    ROW_IS_DATA,
-    ROW_IS_UNSURE,
-    ROW_HAS_SIGNS, /* a header by what lies below it */
-    ROW_HAS_NAMES  /* a header by its own words */
-} verdict;
-
-/* A header shows two signs. One is a usual name that no cell below has, and another a word above a
- * column of numbers. In CSV numbered keys are enough, since values often differ in kind and keys
- * seldom do. */
-static verdict judge_row(const input *in, const sample *head, size_t at) {
+static verdict judge(const input *in, const sample *head, size_t at) {
     const input_row *row = &head->rows[at];
     if (has_chosen_name(in))
-        return names_columns(in, row) ? ROW_HAS_NAMES : ROW_IS_DATA;
-    bool is_csv = is_strict_csv(in);
-    if (!is_csv && (row_filled(row) < 2 || head->count == 1))
+        return names_columns(in, row) ? ROW_IS_HEADER : ROW_IS_DATA;
+    if (!is_strict_csv(in) && (row->count < 2 || head->count == 1))
         return ROW_IS_DATA;
-    size_t signs = 0;
-    size_t usual = 0;
-    bool has_number = false;
-    bool above_numbers = false;
-    for (size_t column = 0; column < row->count; column++) {
-        winnow_slice cell = trimmed(row_cell(row, column));
-        has_number = has_number || is_number(cell);
-        if (cell.size == 0 || is_number(cell))
-            continue;
-        size_t numbers = count_below(head, at, column, is_number, true);
-        above_numbers = above_numbers || numbers > 2;
-        signs += numbers > 0 && column == 0 ? (is_csv ? 2 : 1) : numbers > 1 ? 1 : 0;
-        if (is_usual_name(cell)) {
-            usual++;
-            signs += count_below(head, at, column, is_usual_name, false) == 0 ? 1 : 0;
-        }
-    }
-    if (usual == row_filled(row) || names_columns(in, row))
-        return ROW_HAS_NAMES;
-    if (signs >= 2 && !has_number)
-        return ROW_HAS_SIGNS;
-    return (is_csv ? signs > 0 : above_numbers) ? ROW_IS_UNSURE : ROW_IS_DATA;
+    if (names_columns(in, row))
+        return ROW_IS_HEADER;
+    return at <= TITLE_ROWS ? judge_row(row, head->count - at) : ROW_IS_DATA;
 }
 
 static bool follows_empty_row(const sample *head, size_t at) {
     return at > 0 && head->rows[at - 1].last_line + 1 < head->rows[at].line;
 }
 
-/* Whether the rows above `at` are a title: one cell each, and an empty row below them. One line
- * needs no empty row if it is too narrow for the table, or is several words. */
+/* Whether the rows above `at` are a title. Each has one cell. Either they are too narrow to be rows
+ * of CSV, or they read as a title and are one line, or several with an empty row below. */
 static bool is_below_title(const input *in, const sample *head, size_t at) {
     const input_row *top = &head->rows[0];
-    bool is_prose = at == 1 && starts_with(row_cell(top, 1), " ") && /* as in "Sales, 2024" */
-                    !starts_with(row_cell(&head->rows[at], 1), " ") && follows_empty_row(head, at);
-    for (size_t i = 0; i < at && !is_prose; i++)
-        if (row_filled(&head->rows[i]) > 1)
+    if (at == 0 || (at == 1 && starts_with(row_cell(top, 1), " ") && /* as in "Sales, 2024" */
+                    !starts_with(row_cell(&head->rows[1], 1), " ") && follows_empty_row(head, 1)))
+        return true;
+    bool is_table = head->rows[at].count > 1;
+    bool is_narrow = is_table && is_strict_csv(in);
+    for (size_t i = 0; i < at; i++) {
+        if (row_filled(&head->rows[i]) > 1 || i >= TITLE_ROWS)
             return false;
+        is_narrow = is_narrow && head->rows[i].count == 1;
+    }
     winnow_slice text = trimmed(row_cell(top, 0));
-    bool is_words = !in->settings.header && memchr(text.data, ' ', text.size);
-    return at == 0 || (at <= TITLE_ROWS && follows_empty_row(head, at)) ||
-           (at == 1 && head->rows[at].count > 1 && (top->count == 1 || is_words));
+    bool is_title = memchr(text.data, ' ', text.size) ||
+                    (text.size > 0 && !is_lower_case(text) && !has_digit(text));
+    return is_narrow || (is_title && (follows_empty_row(head, at) || (at == 1 && is_table)));
+}
+
+static bool refuse_title(input *in, const sample *head, size_t first, const char *otherwise) {
+    return input_refuse(in, head->rows[0].line,
+                        "this could be a title or not; give --skip %" PRIu64 " to pass over it, %s",
+                        head->rows[first].line - 1, otherwise);
+}
+
+/* With --header, a top row of one cell is a title, or else a header with a name missing. */
+static bool place_header(input *in, const sample *head, size_t first, size_t *header) {
+    verdict below = judge(in, head, first);
+    bool is_apart = head->rows[0].count == 1 || follows_empty_row(head, first);
+    if (first == 0 || (!is_apart && below < ROW_IS_UNSURE && is_name(row_cell(head->rows, 0))))
+        return true;
+    *header = first;
+    return (is_below_title(in, head, first) && (is_apart || below >= ROW_IS_UNSURE)) ||
+           refuse_title(in, head, first, "with --no-header if the next row is data");
 }
 
 /* Leaves *header as it is if there is none. */
@@ -213,17 +163,13 @@ static bool find_header(input *in, const sample *head, size_t *header) {
     size_t first = 0; /* the first row that is no title */
     while (first < head->count && row_filled(&head->rows[first]) < 2)
         first++;
-    first = first < head->count ? first : 0;
-    if (in->settings.header && !has_chosen_name(in)) {
-        *header = is_below_title(in, head, first) ? first : 0;
-        return true;
-    }
-    for (size_t at = has_chosen_name(in) ? 0 : first; at < head->count; at++) {
-        verdict found = judge_row(in, head, at);
-        bool begins_table = at == first || follows_empty_row(head, at);
-        if (!(found == ROW_HAS_SIGNS && begins_table) &&
-            !(found == ROW_HAS_NAMES &&
-              (at == first || has_chosen_name(in) || row_filled(&head->rows[at]) > 1)))
+    first = first < head->count && row_cell(&head->rows[0], 0).size > 0 ? first : 0;
+    bool is_chosen = has_chosen_name(in);
+    if (in->settings.header && !is_chosen)
+        return place_header(in, head, first, header);
+    for (size_t at = is_chosen ? 0 : first; at < head->count; at++) {
+        if ((at != first && !is_chosen && row_filled(&head->rows[at]) < 2) ||
+            judge(in, head, at) != ROW_IS_HEADER)
             continue;
         *header = at;
         return is_below_title(in, head, at) ||
@@ -232,19 +178,20 @@ static bool find_header(input *in, const sample *head, size_t *header) {
                             "--skip %" PRIu64 " to pass over them, or --no-header",
                             head->rows[at].line - 1);
     }
-    const input_row *row = &head->rows[first];
-    if (has_chosen_name(in))
+    if (is_chosen) {
         *header = first; /* choose_columns then says which name it lacks */
-    else if (first > 0 && (head->rows[0].count == 1 || follows_empty_row(head, first)))
-        return input_refuse(in, head->rows[0].line,
-                            "this could be a title or a key; give --skip %" PRIu64
-                            " to pass over it, or --no-header",
-                            row->line - 1);
-    else if (judge_row(in, head, first) == ROW_IS_UNSURE)
-        return input_refuse(in, row->line,
-                            "%s could be a header or data; give --header or --no-header",
-                            row_quoted(row).text);
-    return true;
+        return true;
+    }
+    if (first > 0 && (head->rows[0].count == 1 || follows_empty_row(head, first)))
+        return refuse_title(in, head, first, "or --no-header");
+    const input_row *row = &head->rows[judge(in, head, first) == ROW_IS_UNSURE ? first : 0];
+    verdict found = judge(in, head, (size_t)(row - head->rows));
+    if (found == ROW_IS_LIKELY_DATA && in->settings.shape != INPUT_TRACE)
+        note(in, NOTE_TITLE, row->line, "%s was read as data; give --header if it is a header",
+             row_quoted(row).text);
+    return found < ROW_IS_UNSURE ||
+           input_refuse(in, row->line, "%s could be a header or data; give --header or --no-header",
+                        row_quoted(row).text);
 }
 
 /* ---- Reading ---- */
