@@ -40,6 +40,18 @@ static void print_findings(const json_t *table, const char *label, const char *p
     }
 }
 
+/* Whether a note is on a file that is partly unreadable, or was set aside. */
+static bool may_have_lost_writes(const json_t *notes) {
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        const char *file = json_string_value(json_object_get(json_array_get(notes, i), "file"));
+        const char *message =
+            json_string_value(json_object_get(json_array_get(notes, i), "message"));
+        if ((file && strstr(file, ".set-aside")) || (message && strstr(message, "unreadable")))
+            return true;
+    }
+    return false;
+}
+
 static void print_verification(const json_t *result) {
     static const column fields[] = {{"files", NULL, SHOW_PLAIN},    {"tables", NULL, SHOW_PLAIN},
                                     {"entries", NULL, SHOW_PLAIN},  {"bytes", NULL, SHOW_SIZE},
@@ -50,12 +62,17 @@ static void print_verification(const json_t *result) {
     putchar('\n');
     print_findings(json_object_get(result, "notes"), "note", "file");
     print_findings(problems, "problem", "file");
-    if (json_array_size(problems) > 0)
+    if (json_array_size(problems) > 0) {
         puts("The database is damaged. 'winnow repair' recovers all that is readable.");
-    else if (json_integer_value(json_object_get(total, "order_checked")) == 0)
-        puts("No damage found. Key order was not checked: it needs the database's comparator.");
-    else
-        puts("No damage found.");
+        return;
+    }
+    printf("%s%s\n",
+           may_have_lost_writes(json_object_get(result, "notes"))
+               ? "The database opens, but writes may have been lost: see the notes above."
+               : "No damage found.",
+           json_integer_value(json_object_get(total, "order_checked")) == 0
+               ? " Key order was not checked: it needs the database's comparator."
+               : "");
 }
 
 static int run_verify(const invocation *call) {

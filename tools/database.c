@@ -11,8 +11,17 @@ static void require_option(const invocation *call, winnow_options *options, cons
     set_option(options, name, value);
 }
 
+/* The message is held, because the call in progress may be about to fail with it. */
+static void on_event(void *context, winnow_event event, const char *message) {
+    (void)context;
+    if (event == WINNOW_EVENT_ERROR)
+        hold_warning(message);
+}
+
 winnow_options *options_for(const invocation *call, access_mode mode, const char *left_out) {
     winnow_options *options = must(winnow_options_new());
+    if (winnow_options_set_logger(options, on_event, NULL) != WINNOW_OK)
+        die("%s", winnow_error());
     if (mode == ACCESS_INSPECT)
         set_option(options, "ignore_comparator", "true");
     apply_options_except(call, options, left_out);

@@ -12,7 +12,7 @@ typedef enum {
 } access_mode;
 
 /* The -o options, except those that start with `left_out` (which may be NULL), and those that the
- * mode implies. Dies if they disagree. */
+ * mode implies. Dies if they disagree. The errors that the engine logs become warnings. */
 winnow_options *options_for(const invocation *call, access_mode mode, const char *left_out);
 
 /* These complain and return NULL on failure. The second frees the options. */

@@ -141,6 +141,26 @@ START_TEST(damage_is_an_error_until_it_is_repaired) {
 }
 END_TEST
 
+START_TEST(what_the_engine_gets_past_is_a_warning) {
+    winnow_db *db = open_writer(NULL);
+    char value[2000] = "";
+    memset(value, 'v', sizeof value - 1);
+    for (int i = 0; i < 20; i++)
+        ck_assert_int_eq(winnow_put(db, winnow_str("k"), winnow_str(value), 0), WINNOW_OK);
+    /* A copy of an open database is what a crash leaves, and a power cut may lose any page. */
+    expect("cp -r db $'c\\033' && dd if=/dev/zero of=$(ls -S c?/*.log | head -1) bs=4096 seek=2 "
+           "count=1 conv=notrunc status=none",
+           0, "");
+    ck_assert_int_eq(winnow_close(db), WINNOW_OK);
+    expect("winnow verify c? | tail -1 | grep -c 'may have been lost'", 0, "1\n");
+    expect("for run in 'get c? k' 'scan c?' 'stats c?' 'put c? a 1'; do winnow $run 2>&1 >/dev/null"
+           " | grep -c '^winnow: warning: c.x1b/.* is unreadable from offset'; done",
+           0, "1\n1\n1\n1\n");
+    expect("winnow verify c? | tail -1 | grep -c 'may have been lost'", 0, "1\n");
+    expect("winnow get c? a 2>&1", 0, "1");
+}
+END_TEST
+
 Suite *test_suite(void) {
     return shell_suite("tree", (const TTest *const[]){
                                    tables_add_up_to_the_stats,
@@ -151,6 +171,7 @@ Suite *test_suite(void) {
                                    another_comparator_allows_only_inspection,
                                    only_put_and_load_create_a_database,
                                    damage_is_an_error_until_it_is_repaired,
+                                   what_the_engine_gets_past_is_a_warning,
                                    NULL,
                                });
 }

@@ -25,6 +25,10 @@ int complain(const char *format, ...) PRINTF_LIKE(1);
 /* Complains and exits with EXIT_ERROR. For use before there is anything to clean up. */
 _Noreturn void die(const char *format, ...) PRINTF_LIKE(1);
 
+/* Any thread may hold a warning. It is printed once, by the next complaint or by finish_output,
+ * unless the complaint says the same. */
+void hold_warning(const char *message);
+
 /* Returns `pointer`, or dies for want of memory if it is NULL: must(calloc(n, size)). */
 void *must(void *pointer) __attribute__((returns_nonnull));
 
