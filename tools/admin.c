@@ -21,6 +21,7 @@ const command backup_command = {
                "its tables are hard links, which take no space but share any damage.",
     .example = "backup fruit.db /backups/fruit.db",
     .flags = {option_flags},
+    .options = OPENING_OPTIONS "ignore_comparator",
     .run = run_backup};
 
 /* ---- verify ---- */
@@ -100,6 +101,7 @@ const command verify_command = {
                "it finds damage.",
     .example = "verify fruit.db",
     .flags = {json_flags, option_flags},
+    .options = "create read_only",
     .run = run_verify};
 
 /* ---- repair ---- */
@@ -160,4 +162,5 @@ const command repair_command = {
                "and the key ranges that may have lost writes or show older values are listed.",
     .example = "repair fruit.db",
     .flags = {hex_flags, json_flags, option_flags},
+    .options = "create read_only " TABLE_OPTIONS,
     .run = run_repair};

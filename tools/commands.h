@@ -10,6 +10,7 @@ extern const command load_command;                                     /* load.c
 extern const command flush_command, compact_command, refilter_command; /* shape.c */
 extern const command stats_command, tables_command;                    /* inspect.c */
 extern const command explain_command;                                  /* explain.c */
+extern const command lookup_command;                                   /* lookup.c */
 extern const command backup_command, verify_command, repair_command;   /* admin.c */
 
 #endif

@@ -11,13 +11,25 @@ typedef enum {
     ACCESS_INSPECT /* read-only, whatever its comparator */
 } access_mode;
 
+/* The options that have an effect, for `command.options`. A mode fixes `create` and `read_only`,
+ * which may be given only with the values that they have anyway. */
+#define OPENING_OPTIONS "create read_only io max_open_files "
+#define FILTER_OPTIONS "filter* "
+#define TABLE_OPTIONS "table_size compression "
+#define INSPECT_OPTIONS OPENING_OPTIONS "ignore_comparator filter_memory "
+#define READ_OPTIONS OPENING_OPTIONS "cache_size filter_memory "
+#define WRITE_OPTIONS                                                                              \
+    READ_OPTIONS FILTER_OPTIONS TABLE_OPTIONS                                                      \
+        "background_threads memtable_size size_ratio level0_trigger compaction "
+#define CREATE_OPTIONS WRITE_OPTIONS "error_if_exists "
+
 /* The -o options, except those that start with `left_out` (which may be NULL), and those that the
  * mode implies. Dies if they disagree. The errors that the engine logs become warnings. */
 winnow_options *options_for(const invocation *call, access_mode mode, const char *left_out);
 
-/* These complain and return NULL on failure. The second frees the options. */
+/* These complain and return NULL on failure, and note any change to a kept option. */
 winnow_db *open_database(const invocation *call, access_mode mode);
-winnow_db *open_database_with(const invocation *call, winnow_options *options);
+winnow_db *open_database_without(const invocation *call, access_mode mode, const char *left_out);
 
 /* Returns `status`, unless it is the close that first fails. */
 int close_database(winnow_db *db, int status);
@@ -27,5 +39,11 @@ int checked(winnow_status status);
 
 /* {"total", "levels", "options"} from winnow_stats. Complains and returns NULL on failure. */
 json_t *read_stats(winnow_db *db);
+
+/* From a result of read_stats, the options that the database remembers. */
+json_t *kept_options(const json_t *stats);
+
+/* Says on stderr which of those differ between two such results, unless one is NULL. */
+void note_changed_options(const json_t *before, const json_t *after);
 
 #endif

@@ -268,4 +268,5 @@ const command explain_command = {
                "1 if --false-positive finds none.",
     .example = "explain fruit.db apple\nexplain fruit.db --false-positive",
     .flags = {explain_flags, hex_flags, json_flags, option_flags},
+    .options = READ_OPTIONS,
     .run = run_explain};

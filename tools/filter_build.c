@@ -215,4 +215,5 @@ const command filter_export_command = {
     .example = "filter export fruit.db fruit.filter --kind ribbon --rate 0.001\n"
                "filter export fruit.db early.filter --to m --kind golomb",
     .flags = {spec_flags, range_flags, export_flags, json_flags, option_flags},
+    .options = READ_OPTIONS,
     .run = run_export};

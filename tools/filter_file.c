@@ -3,21 +3,59 @@
 
 #include "common/program.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
+
+static const char saved_magic[] = "winnowF\n";
+static const char table_filter_magic[] = "winnow.F";
+
+static bool starts_with(const char *bytes, size_t size, const char *magic) {
+    return size >= strlen(magic) && memcmp(bytes, magic, strlen(magic)) == 0;
+}
+
+/* Narrows a table's filter file to the saved filter at its end; docs/format.md has the layout.
+ * False if the file is damaged. */
+static bool unwrap_table_filter(const char **bytes, size_t *size) {
+    /* The file header, digest and hash sample; kind; prefix; bits per key; two counts. */
+    enum {
+        VARINT = 0
+    };
+    static const size_t field_sizes[] = {32, VARINT, VARINT, 8, VARINT, VARINT};
+    uint64_t checksum = 0;
+    size_t end = *size - sizeof checksum; /* the magic is as long */
+    memcpy(&checksum, *bytes + end, sizeof checksum);
+    if (le64toh(checksum) != XXH3_64bits(*bytes, end)) {
+        return false;
+    }
+    size_t at = 0;
+    for (size_t i = 0; i < sizeof field_sizes / sizeof *field_sizes; i++) {
+        for (bool more = field_sizes[i] == VARINT; more && at < end; at++) {
+            more = ((unsigned char)(*bytes)[at] & 0x80U) != 0;
+        }
+        at += field_sizes[i];
+    }
+    if (at > end) {
+        return false;
+    }
+    *bytes += at;
+    *size = end - at;
+    return true;
+}
 
 /* Stops early if the bytes so far are no filter's, so that a huge file of something else is not
  * read into memory. The caller frees the result. */
 static char *read_stream(FILE *stream, filter_form form, size_t *size) {
-    static const char magic[] = "winnowF\n";
     size_t capacity = 65536;
     char *bytes = must(malloc(capacity));
     *size = fread(bytes, 1, capacity, stream);
-    while (*size == capacity && (form != FORM_SAVED || memcmp(bytes, magic, strlen(magic)) == 0)) {
+    while (*size == capacity && (form != FORM_SAVED || starts_with(bytes, *size, saved_magic) ||
+                                 starts_with(bytes, *size, table_filter_magic))) {
         capacity *= 2;
         bytes = must(realloc(bytes, capacity));
         *size += fread(bytes + *size, 1, capacity - *size, stream);
@@ -26,6 +64,10 @@ static char *read_stream(FILE *stream, filter_form form, size_t *size) {
 }
 
 static winnow_filter *decode(const char *path, const char *bytes, size_t size, filter_form form) {
+    if (starts_with(bytes, size, table_filter_magic) && !unwrap_table_filter(&bytes, &size)) {
+        complain("%s: a table's filter file that is damaged; the next writer rebuilds it", path);
+        return NULL;
+    }
     winnow_filter *filter = NULL;
     winnow_filter_status status = winnow_filter_load(bytes, size, &filter);
     if (form != FORM_SAVED && status == WINNOW_FILTER_OK) {

@@ -1,4 +1,4 @@
-/* Filters in files: winnow's saved form, or another program's. */
+/* Filters in files: winnow's saved form, a table's filter file, or another program's. */
 #ifndef WINNOW_TOOLS_FILTER_FILE_H
 #define WINNOW_TOOLS_FILTER_FILE_H
 

@@ -53,20 +53,6 @@ static const column level_columns[] = {{"level", NULL, SHOW_PLAIN},
                                        {"file_reads", "reads", SHOW_PLAIN},
                                        {0}};
 
-/* The options that the database remembers. The others are only this command's own. */
-static void print_kept_options(const json_t *options) {
-    winnow_report *known = NULL;
-    if (winnow_options_describe(&known) != WINNOW_OK)
-        die("%s", winnow_error());
-    json_t *kept = json_deep_copy(options);
-    for (size_t row = 0; row < winnow_report_rows(known); row++)
-        if (!winnow_report_find(known, row, "kept")->integer)
-            json_object_del(kept, winnow_report_find(known, row, "name")->bytes.data);
-    print_fields(kept, NULL);
-    json_decref(kept);
-    winnow_report_free(known);
-}
-
 static void print_stats(const json_t *stats) {
     const json_t *total = json_object_get(stats, "total");
     const json_t *levels = json_object_get(stats, "levels");
@@ -81,7 +67,9 @@ static void print_stats(const json_t *stats) {
     puts("\nLookups by the programs that have had it open for writing");
     print_fields(total, counter_fields);
     puts("\nOptions that it remembers");
-    print_kept_options(json_object_get(stats, "options"));
+    json_t *kept = kept_options(stats);
+    print_fields(kept, NULL);
+    json_decref(kept);
 }
 
 static int run_stats(const invocation *call) {
@@ -101,9 +89,10 @@ const command stats_command = {
     .operands = "DB",
     .summary = "Show the tree's shape, its filters, counters and options",
     .details = "The counters are those last stored by a writer, as of the time shown. Commands\n"
-               "that only read, such as get, do not add to them.",
+               "that only read, such as get, do not add to them; lookup does.",
     .example = "stats fruit.db",
     .flags = {json_flags, option_flags},
+    .options = INSPECT_OPTIONS,
     .run = run_stats};
 
 /* ---- tables ---- */
@@ -131,7 +120,9 @@ static void print_tables(const json_t *result) {
     print_table(tables, columns);
     const json_t *total = json_object_get(result, "total");
     double as_of = json_number_value(json_object_get(total, "counters_as_of"));
-    if (as_of > 0)
+    if (json_integer_value(json_object_get(total, "probes")) == 0)
+        puts("\nNo rate has been observed yet. 'winnow lookup DB KEYS' looks up a file of keys.");
+    else if (as_of > 0)
         printf("\nFalse-positive rates were observed up to %s.\n",
                show_number(as_of, SHOW_TIME).text);
 }
@@ -184,4 +175,5 @@ const command tables_command = {
     .summary = "List every table with its filter, newest run first",
     .example = "tables fruit.db\ntables fruit.db --html map.html",
     .flags = {tables_flags, hex_flags, json_flags, csv_flags, option_flags},
+    .options = INSPECT_OPTIONS,
     .run = run_tables};

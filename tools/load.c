@@ -229,4 +229,5 @@ const command load_command = {
     .example = "load fruit.db fruit.tsv\nload people.db export.csv --key email --value name\n"
                "load new.db old-leveldb --format leveldb",
     .flags = {input_flags, load_flags, json_flags, option_flags},
+    .options = CREATE_OPTIONS,
     .run = run_load};

@@ -15,6 +15,7 @@ int main(int argc, char **argv) {
                                               &stats_command,
                                               &tables_command,
                                               &explain_command,
+                                              &lookup_command,
                                               &backup_command,
                                               &verify_command,
                                               &repair_command,

@@ -60,6 +60,7 @@ const command put_command = {
     .details = "Creates the database if it is missing. The write is on the disk when put ends.",
     .example = "put fruit.db apple red\nput fruit.db --hex 00ff 0102",
     .flags = {put_flags, hex_flags, option_flags},
+    .options = CREATE_OPTIONS,
     .run = run_put};
 
 /* ---- get ---- */
@@ -117,6 +118,7 @@ const command get_command = {
                "escaped. The exit status is 1 if the key is absent.",
     .example = "get fruit.db apple",
     .flags = {hex_flags, json_flags, option_flags},
+    .options = READ_OPTIONS,
     .run = run_get};
 
 /* ---- delete ---- */
@@ -154,4 +156,5 @@ const command delete_command = {
     .details = "An absent key is no error. A range of any size is deleted in one small write.",
     .example = "delete fruit.db apple\ndelete fruit.db --from a --to c",
     .flags = {range_flags, hex_flags, option_flags},
+    .options = WRITE_OPTIONS,
     .run = run_delete};

@@ -173,6 +173,7 @@ const command scan_command = {
                "printable is \\t, \\n, \\r or \\xNN. For text that load reads back, use dump.",
     .example = "scan fruit.db --from a --to c\nscan fruit.db --reverse --limit 10",
     .flags = {range_flags, scan_flags, hex_flags, json_flags, option_flags},
+    .options = READ_OPTIONS,
     .run = run_scan};
 
 static int run_dump(const invocation *call) {
@@ -196,4 +197,5 @@ const command dump_command = {
     .details = "Every form marks its end, so load refuses a dump that was cut short.",
     .example = "dump fruit.db > fruit.dump\ndump fruit.db --format jsonl",
     .flags = {dump_flags, range_flags, option_flags},
+    .options = READ_OPTIONS,
     .run = run_dump};

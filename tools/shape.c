@@ -42,6 +42,7 @@ const command flush_command = {.name = "flush",
                                .summary = "Write what is only in the log out as tables",
                                .example = "flush fruit.db",
                                .flags = {json_flags, option_flags},
+                               .options = WRITE_OPTIONS,
                                .run = run_flush};
 
 static int run_compact(const invocation *call) {
@@ -59,6 +60,7 @@ const command compact_command = {.name = "compact",
                                      "Merge the tables into the last run, dropping dead data",
                                  .example = "compact fruit.db\ncompact fruit.db --from a --to c",
                                  .flags = {range_flags, hex_flags, json_flags, option_flags},
+                                 .options = WRITE_OPTIONS,
                                  .run = run_compact};
 
 /* ---- refilter ---- */
@@ -115,6 +117,9 @@ static json_t *refilter(const invocation *call, winnow_db *db, bool dry_run) {
     if (checked(status) == EXIT_DONE)
         result = json_pack("{sb so so so}", "dry_run", dry_run, "total", report_row(report, 0),
                            "levels", report_table(report, "level"), "before", budget_of(stats));
+    json_t *after = read_stats(db); /* the options are stored even if a rebuild fails */
+    note_changed_options(stats, after);
+    json_decref(after);
     winnow_report_free(report);
     winnow_options_free(wanted);
     json_decref(stats);
@@ -123,9 +128,10 @@ static json_t *refilter(const invocation *call, winnow_db *db, bool dry_run) {
 
 static int run_refilter(const invocation *call) {
     bool dry_run = flag_given(call, "dry-run");
+    if (dry_run)
+        refuse_other_options(call, READ_OPTIONS FILTER_OPTIONS, "a dry run");
     /* Opened with the new filter options, the database would start to rebuild by itself. */
-    winnow_db *db =
-        open_database_with(call, options_for(call, dry_run ? ACCESS_READ : ACCESS_WRITE, "filter"));
+    winnow_db *db = open_database_without(call, dry_run ? ACCESS_READ : ACCESS_WRITE, "filter");
     if (!db)
         return EXIT_ERROR;
     json_t *result = refilter(call, db, dry_run);
@@ -149,4 +155,5 @@ const command refilter_command = {
                "given, and remembers them. A dry run works on a database that is in use.",
     .example = "refilter fruit.db -o filter=ribbon -o filter_bits=8 --dry-run",
     .flags = {refilter_flags, json_flags, option_flags},
+    .options = WRITE_OPTIONS,
     .run = run_refilter};

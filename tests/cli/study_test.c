@@ -104,12 +104,111 @@ START_TEST(a_false_positive_is_found_or_the_reason_given) {
 }
 END_TEST
 
+START_TEST(lookup_fills_in_the_observed_rates) {
+    expect(LOAD_TREE " -o filter_bits=4 && seq -f 'k%05gx' 3000 > keys && echo k00007 >> keys", 0,
+           NULL);
+    expect_part("winnow tables db", "No rate has been observed");
+    json_t *first = expect_json("winnow lookup db keys --json");
+    ck_assert(number_at(first, "found") == 1 && number_at(first, "absent") == 3000);
+    ck_assert(number_at(first, "false_positives") > 0 && number_at(first, "true_positives") == 1);
+    json_t *second = expect_json("cat keys | winnow lookup db - --json");
+    ck_assert(number_at(second, "probes") == number_at(first, "probes"));
+    json_t *stored = expect_json("winnow tables db --json");
+    ck_assert(number_at(stored, "total.probes") == 2 * number_at(first, "probes"));
+    ck_assert_double_eq_tol(number_at(stored, "total.observed_rate"),
+                            number_at(first, "observed_rate"), 1e-9);
+    ck_assert(number_at(stored, "tables.1.observed_rate") > 0);
+    json_decref(first);
+    json_decref(second);
+    json_decref(stored);
+
+    expect_part("echo 6b3030303037 | winnow lookup db - --hex --json", "\"found\": 1,");
+    expect("cp -r db before; printf '6b\\nzz\\n' > bad", 0, "");
+    expect_error("winnow lookup db bad --hex", "line 2");
+    expect_error("winnow lookup db nowhere", "nowhere");
+    expect("diff -r db before", 0, "");
+    expect_error("winnow lookup none keys", "none");
+}
+END_TEST
+
+START_TEST(a_tables_filter_file_can_be_inspected_and_queried) {
+    expect("seq 100000 | winnow load db - -o filter=ribbon && cp db/*.filter copy", 0, NULL);
+    json_t *tables = expect_json("winnow tables db --json");
+    json_t *filter = expect_json("winnow filter inspect db/*.filter --json");
+    ck_assert(is_text(filter, "kind", "ribbon") && number_at(filter, "keys") == 100000);
+    ck_assert(number_at(filter, "bytes") == number_at(tables, "tables.0.filter_bytes"));
+    json_decref(tables);
+    json_decref(filter);
+    expect("seq 500 | winnow filter query copy - | grep -c ^maybe", 0, "500\n");
+    expect("for each in $SOURCE/data/format-1/*.filter; do winnow filter inspect $each || exit 1;"
+           " done",
+           0, NULL);
+    expect_error("head -c 8 copy | winnow filter inspect -", "damaged");
+    expect_error("head -c -1 copy | winnow filter inspect -", "damaged");
+    expect_error("printf X | dd of=copy bs=1 seek=33 conv=notrunc status=none;"
+                 " winnow filter inspect copy",
+                 "damaged");
+}
+END_TEST
+
+START_TEST(an_option_without_effect_is_refused) {
+    static const char *const refused[] = {"tables db -o filter_bits=2",
+                                          "stats db -o cache_size=0",
+                                          "get db a -o compaction=tiered",
+                                          "scan db -o memtable_size=1MiB",
+                                          "dump db -o compression=none",
+                                          "explain db a -o filter=fuse",
+                                          "backup db copy -o table_size=1MiB",
+                                          "verify db -o io=direct",
+                                          "repair db -o size_ratio=3",
+                                          "put db a 2 -o ignore_comparator=true",
+                                          "delete db a -o error_if_exists=false",
+                                          "get db a -o background_threads=1",
+                                          "refilter db --dry-run -o size_ratio=3",
+                                          "filter export db out -o filter_bits=4"};
+    expect("winnow put db a 1 && cp -r db before", 0, "");
+    for (size_t i = 0; i < sizeof refused / sizeof *refused; i++) {
+        char script[64];
+        snprintf(script, sizeof script, "winnow %s", refused[i]);
+        expect_error(script, "has no effect");
+    }
+    expect_error("winnow refilter db -o read_only=true", "this command writes");
+    expect("diff -r db before && winnow get db a -o cache_size=0 -o read_only=true", 0, "1");
+    expect("winnow tables --help | grep -c filter_bits", 1, "0\n");
+}
+END_TEST
+
+START_TEST(a_change_to_a_kept_option_is_noted) {
+    expect(
+        "winnow put db a 1 -o size_ratio=4 && winnow put db a 1 -o size_ratio=4"
+        " -o memtable_size=65536KiB -o cache_size=0 && winnow refilter db -o filter=fuse --dry-run",
+        0, NULL);
+    ck_assert_str_eq(last_stderr(), "");
+    expect("winnow put db a 1 -o filter_bits=2", 0, "");
+    ck_assert_str_eq(last_stderr(), "winnow: note: filter_bits was 10 and is now 2, which the "
+                                    "database will remember\n");
+    expect("winnow refilter db -o filter=ribbon -o size_ratio=5 2>&1 | grep -c -e"
+           " 'filter was blocked and is now ribbon' -e 'size_ratio was 4 and is now 5'",
+           0, "2\n");
+    /* No kept option, even one that is added later, may be left out of a writer's list. */
+    expect(
+        "winnow flush db $(winnow stats db | sed -n '/^Options/,$s/^\\([a-z0-9_]*\\)  */-o \\1=/p')"
+        " > /dev/null",
+        0, "");
+    ck_assert_str_eq(last_stderr(), "");
+}
+END_TEST
+
 Suite *test_suite(void) {
     return shell_suite("study", (const TTest *const[]){
                                     explain_follows_a_lookup,
                                     explain_names_tombstones,
                                     the_drawn_bits_explain_the_answer,
                                     a_false_positive_is_found_or_the_reason_given,
+                                    lookup_fills_in_the_observed_rates,
+                                    a_tables_filter_file_can_be_inspected_and_queried,
+                                    an_option_without_effect_is_refused,
+                                    a_change_to_a_kept_option_is_noted,
                                     NULL,
                                 });
 }

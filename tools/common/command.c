@@ -111,6 +111,7 @@ static void check_shared_flags(const invocation *call) {
     winnow_options *options = must(winnow_options_new());
     apply_options(call, options);
     winnow_options_free(options);
+    refuse_other_options(call, call->command->options, call->command->name);
 }
 
 static int run_command(const command *chosen, int argc, char **argv) {

@@ -42,6 +42,9 @@ typedef struct {
     const char *details;  /* paragraphs for --help, already wrapped; may be NULL */
     const char *example;  /* one a line, each without the program's name */
     const flag *flags[MAX_FLAG_TABLES];
+    /* The options that -o may set, with spaces between them; any other is refused. "NAME*" is all
+     * that start with NAME, and NULL is all. */
+    const char *options;
     int (*run)(const invocation *call); /* returns the exit status */
 } command;
 
@@ -80,6 +83,10 @@ size_t flag_choices(const invocation *call, const char *name, const char *const 
 
 /* The last value given as -o name=value, or NULL. Every -o is checked before the command runs. */
 const char *option_text(const invocation *call, const char *name);
+
+/* Dies if -o sets an option that is not in the list, which is as in `command`. `user` is what the
+ * message calls the command. */
+void refuse_other_options(const invocation *call, const char *options, const char *user);
 
 /* Sets every -o on `options`, in order, over whatever the caller set before. */
 void apply_options(const invocation *call, winnow_options *options);

@@ -170,6 +170,33 @@ const char *option_text(const invocation *call, const char *name) {
     return NULL;
 }
 
+bool lists_option(const char *options, const char *name) {
+    size_t length = strcspn(name, "=");
+    for (const char *word = options; word && *word; word += strspn(word, " ")) {
+        size_t size = strcspn(word, " ");
+        bool is_prefix = word[size - 1] == '*';
+        if (is_prefix ? strncmp(name, word, size - 1) == 0
+                      : size == length && strncmp(name, word, size) == 0)
+            return true;
+        word += size;
+    }
+    return !options;
+}
+
+void refuse_other_options(const invocation *call, const char *options, const char *user) {
+    for (size_t i = 0; i < call->given_count; i++) {
+        const char *pair = call->given[i].value;
+        if (call->given[i].declared != option_flags || lists_option(options, pair))
+            continue;
+        if (lists_option("filter*", pair) && !lists_option(options, "filter"))
+            die("-o %s has no effect on %s; 'winnow refilter' changes the filters, or with "
+                "--dry-run predicts the change",
+                pair, user);
+        die("-o %s has no effect on %s; see '%s %s --help'", pair, user, program_name(),
+            call->command->name);
+    }
+}
+
 void set_option(winnow_options *options, const char *name, const char *value) {
     if (winnow_options_set(options, name, value) != WINNOW_OK)
         die("%s", winnow_error());

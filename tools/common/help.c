@@ -82,12 +82,14 @@ static const char *text_of(const winnow_report *report, size_t row, const char *
     return value ? value->bytes.data : "";
 }
 
-static void print_options(void) {
+static void print_options(const char *options) {
     winnow_report *report = NULL;
     if (winnow_options_describe(&report) != WINNOW_OK)
         die("%s", winnow_error());
     printf("\nOptions for -o, with their defaults:\n");
     for (size_t row = 0; row < winnow_report_rows(report); row++) {
+        if (!lists_option(options, text_of(report, row, "name")))
+            continue;
         char term[128];
         char text[1024];
         snprintf(term, sizeof term, "%s=%s", text_of(report, row, "name"),
@@ -114,5 +116,5 @@ void print_command_help(const invocation *call) {
         takes_options = takes_options || call->flags[i] == option_flags;
     }
     if (takes_options)
-        print_options();
+        print_options(shown->options);
 }

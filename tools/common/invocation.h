@@ -26,6 +26,9 @@ struct invocation {
 /* The rest of a command's name if its first word is `group`, else NULL. */
 const char *name_within(const command *member, const char *group);
 
+/* Whether a list of options, as in `command`, has the one whose name ends at '=' or the end. */
+bool lists_option(const char *options, const char *name);
+
 /* Lists the commands of `group`, or all if it is NULL. */
 void print_program_help(const char *summary, const command *const *commands, const char *group);
 void print_command_help(const invocation *call);
