@@ -3,7 +3,7 @@
 #define WINNOW_ADMIN_DATABASE_DIR_H
 
 #include "options/options.h"
-#include "version/find.h"
+#include "version/files.h"
 
 typedef struct {
     winnow_options options;

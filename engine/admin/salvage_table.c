@@ -1,11 +1,80 @@
 /* Salvaging a table: its sound blocks are copied into a new one. What lay in the others is known
  * only by its neighbours, so the keys from the last one before a gap to the first one after it are
  * at risk. */
-#include "admin/carve.h"
 #include "admin/inspect.h"
 #include "admin/salvage.h"
+#include "base/bytes.h"
+#include "sstable/block.h"
 #include "sstable/writer.h"
 #include "version/load.h"
+
+/* ---- Carving: finding the blocks of a table whose index is lost ----
+ *
+ * A frame does not say how long it is. But a block ends with the four bytes of WN_BLOCK_END, and
+ * LZ4 leaves the last bytes of its input as they are. So a frame can end only 8 bytes after those,
+ * and its checksum says whether it does. */
+
+/* Start it zeroed, with the first two set. */
+typedef struct {
+    winnow_slice file;
+    uint64_t number;
+    size_t start, end; /* of the frame found last */
+    uint64_t wasted;   /* bytes checksummed in vain */
+} block_carver;
+
+enum {
+    CHECKSUM_SIZE = 8,
+    TAIL_SIZE = 4 + CHECKSUM_SIZE
+};
+
+/* Values may hold the pattern too, so the search is quadratic, and needs limits. A start is given
+ * up after both so many ends and so many bytes. */
+enum {
+    ENDS_PER_START = 32
+};
+#define BYTES_PER_START (4 * WN_MIB)
+#define BYTES_PER_FILE (32 * WN_GIB)
+
+/* The first place after `after` where a frame could end, or 0. */
+static size_t next_end(winnow_slice file, size_t after) {
+    for (size_t end = wn_max(after + 1, TAIL_SIZE); end <= file.size; end++) {
+        if (wn_load32(wn_bytes(file) + end - TAIL_SIZE) == WN_BLOCK_END)
+            return end;
+    }
+    return 0;
+}
+
+static bool find_end(block_carver *carver) {
+    const uint8_t *frame = wn_bytes(carver->file) + carver->start;
+    uint64_t spent = 0;
+    carver->end = carver->start + TAIL_SIZE;
+    for (size_t tries = 0; tries < ENDS_PER_START || spent < BYTES_PER_START; tries++) {
+        carver->end = next_end(carver->file, carver->end);
+        if (carver->end == 0)
+            break;
+        winnow_slice covered = wn_slice(frame, carver->end - carver->start - CHECKSUM_SIZE);
+        if (wn_checksum_matches(wn_load64(frame + covered.size),
+                                wn_checksum(covered, carver->number, carver->start)))
+            return true;
+        spent += covered.size;
+    }
+    carver->wasted += spent;
+    return false;
+}
+
+/* Moves to the next frame that passes its checksum. False when there is none, or when the search
+ * has taken some seconds. */
+static bool carve(block_carver *carver) {
+    carver->start = carver->end;
+    while (!find_end(carver)) {
+        carver->start = next_end(carver->file, carver->start);
+        if (carver->start == 0 || carver->wasted > BYTES_PER_FILE)
+            return false;
+    }
+    return true;
+}
+
+/* ---- Copying the sound blocks ---- */
 
 #define LOST_ENTRIES "writes may be lost, and older values may show"
 
@@ -84,7 +153,7 @@ static winnow_status take_by_index(table_salvager *self, wn_table *table) {
 }
 
 static winnow_status take_by_carving(table_salvager *self) {
-    wn_carver carver = {.number = self->number};
+    block_carver carver = {.number = self->number};
     wn_file file;
     uint64_t size = 0;
     winnow_status status = wn_file_open(&file, &self->salvage->directory->dir,
@@ -94,7 +163,7 @@ static winnow_status take_by_carving(table_salvager *self) {
     if (!status)
         status = wn_file_read(&file, 0, size, &self->stored, &carver.file);
     wn_file_close(&file);
-    for (size_t expected = 0; !status && wn_carve(&carver); expected = carver.end) {
+    for (size_t expected = 0; !status && carve(&carver); expected = carver.end) {
         self->in_gap |= carver.start != expected;
         status = take_frame(
             self, wn_slice(wn_bytes(carver.file) + carver.start, carver.end - carver.start),

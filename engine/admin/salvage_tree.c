@@ -3,7 +3,7 @@
  * that is found is merged into one run; entries keep their sequence numbers, so the newest wins. */
 #include "admin/inspect.h"
 #include "admin/salvage.h"
-#include "base/merge.h"
+#include "base/iterator.h"
 #include "memtable/batch.h"
 #include "version/load.h"
 

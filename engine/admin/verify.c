@@ -118,7 +118,7 @@ static winnow_status check_ranges(verifier *self, uint64_t number) {
     return record(self, name, status);
 }
 
-static winnow_status check_log_stamp(verifier *self, uint64_t number) {
+static winnow_status check_wal_header(verifier *self, uint64_t number) {
     wn_name name = wn_file_name(WN_FILE_WAL, number);
     wn_wal_reader reader = {0};
     winnow_status status = count_file(self, name);
@@ -133,7 +133,7 @@ static winnow_status check_wal(verifier *self) {
     uint64_t earlier_problems = self->problems;
     winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < manifest->wal_count && !status; i++)
-        status = check_log_stamp(self, manifest->wals[i].number);
+        status = check_wal_header(self, manifest->wals[i].number);
     if (status || self->problems > earlier_problems)
         return status;
     wn_replay replay;
@@ -189,7 +189,7 @@ static winnow_status check_each_alone(verifier *self) {
         else if (file.type == WN_FILE_RANGES)
             status = check_ranges(self, file.number);
         else if (file.type == WN_FILE_WAL)
-            status = check_log_stamp(self, file.number);
+            status = check_wal_header(self, file.number);
     }
     return status;
 }

@@ -1,9 +1,10 @@
-/* Slices, growing buffers and small arithmetic. */
+/* Slices, growing buffers, reference counts and small arithmetic. */
 #ifndef WINNOW_BASE_BYTES_H
 #define WINNOW_BASE_BYTES_H
 
 #include "base/status.h"
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -86,5 +87,23 @@ static inline void wn_buffer_trim(winnow_buffer *buffer) {
 
 /* Zeroed memory that starts on a cache line; free() releases it. NULL when out of memory. */
 void *wn_alloc_lines(size_t size);
+
+/* The count behind every retain/release pair. */
+
+typedef atomic_size_t wn_refs;
+
+static inline void wn_refs_retain(wn_refs *refs) {
+    atomic_fetch_add_explicit(refs, 1, memory_order_relaxed);
+}
+
+/* True when the caller held the last reference, and must free the object. */
+static inline bool wn_refs_release(wn_refs *refs) {
+    return atomic_fetch_sub_explicit(refs, 1, memory_order_acq_rel) == 1;
+}
+
+/* Whether the caller's reference is the only one, so that it may change the object. */
+static inline bool wn_refs_is_last(wn_refs *refs) {
+    return atomic_load_explicit(refs, memory_order_acquire) == 1;
+}
 
 #endif

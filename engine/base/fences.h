@@ -15,7 +15,7 @@ typedef struct {
     uint8_t *keys;
 } wn_fences;
 
-/* Makes room for exactly `count` keys of `key_bytes` in all. Add them in order, then seal. */
+/* Makes room for exactly `count` keys of `key_bytes` in all. Add them in order, then finish. */
 WN_MUST_USE winnow_status wn_fences_init(wn_fences *fences, const wn_order *order, size_t count,
                                          size_t key_bytes);
 void wn_fences_add(wn_fences *fences, winnow_slice key);

@@ -30,4 +30,16 @@ static inline void wn_iterator_close(wn_iterator *iterator) {
         iterator->ops->close(iterator);
 }
 
+/* ---- The merging iterator: the entries of several others, in order ---- */
+
+/* An empty merge with room for `capacity` sources. */
+WN_MUST_USE winnow_status wn_merge_open(const wn_order *order, size_t capacity,
+                                        wn_iterator **merge);
+
+/* The merge takes `source` over, and closes it. Seek before the next step. */
+void wn_merge_add(wn_iterator *merge, wn_iterator *source);
+
+/* The merge's `next`, without the indirect call. */
+WN_MUST_USE winnow_status wn_merge_next(wn_iterator *merge);
+
 #endif

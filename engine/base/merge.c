@@ -1,7 +1,7 @@
 /* The sources that still have entries form a binary heap, whose top is the merge's entry. In an
  * LSM tree one source, the last run, holds most keys; the heap leaves it on top for two compares.
  */
-#include "base/merge.h"
+#include "base/iterator.h"
 
 #include <assert.h>
 #include <stdlib.h>

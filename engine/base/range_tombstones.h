@@ -12,8 +12,8 @@
 #ifndef WINNOW_BASE_RANGE_TOMBSTONES_H
 #define WINNOW_BASE_RANGE_TOMBSTONES_H
 
+#include "base/bytes.h"
 #include "base/order.h"
-#include "base/refs.h"
 
 typedef struct wn_range_tombstones wn_range_tombstones;
 struct wn_range_tombstones {
@@ -29,7 +29,7 @@ struct wn_range_tombstones {
 wn_range_tombstones *wn_range_tombstones_retain(wn_range_tombstones *range_tombstones);
 void wn_range_tombstones_release(wn_range_tombstones *range_tombstones);
 
-/* Replaces *range tombstones by a function that also deletes `bounds` at `sequence`, the newest so
+/* Replaces *range_tombstones by a function that also deletes `bounds` at `sequence`, the newest so
  * far. */
 WN_MUST_USE winnow_status wn_range_tombstones_add(wn_range_tombstones **range_tombstones,
                                                   const wn_order *order, wn_bounds bounds,

@@ -1,7 +1,7 @@
 #include "cache/cache.h"
 
+#include "base/bytes.h"
 #include "base/mutex.h"
-#include "base/refs.h"
 
 #include <stdlib.h>
 

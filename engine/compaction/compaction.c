@@ -1,5 +1,5 @@
 /* Compaction: choosing a plan, and carrying it out. */
-#include "base/merge.h"
+#include "base/iterator.h"
 #include "budget/probe_weights.h"
 #include "compaction/jobs.h"
 #include "compaction/picker.h"

@@ -1,5 +1,5 @@
 /* Flush: a memtable becomes the newest run, and its WAL file is no longer needed. */
-#include "base/merge.h"
+#include "base/iterator.h"
 #include "compaction/jobs.h"
 #include "os/thread.h"
 
@@ -47,7 +47,7 @@ static winnow_status add_wal_file(flush_job *self) {
     uint64_t number = wn_dir_take_number(dir, WN_FILE_WAL, &versions->next_file_number);
     wn_wal_file **file = &self->flushed.new_wals[self->flushed.new_wal_count];
     winnow_status status = wn_wal_file_create(dir, number, file);
-    if (wn_is_out_of_space(status) && wn_reserve_spend(&versions->reserve))
+    if (wn_is_out_of_space(status) && wn_reserve_spend(versions, false))
         status = wn_wal_file_create(dir, number, file);
     self->flushed.new_wal_count += !status;
     return status;

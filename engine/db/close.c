@@ -41,7 +41,7 @@ static winnow_status stop_writing(winnow_db *db) {
     if (status)
         wn_failure_keep(&outcome, status);
     (void)wn_version_set_purge(&db->versions);
-    (void)wn_version_set_fill_reserve(&db->versions);
+    (void)wn_reserve_fill(&db->versions);
     return wn_failure_raise(&outcome);
 }
 

@@ -16,7 +16,7 @@ static winnow_status flush_job(void *context) {
     winnow_db *db = context;
     winnow_status status = wn_flush(&db->compactor, false);
     if (!status)
-        (void)wn_version_set_fill_reserve(&db->versions);
+        (void)wn_reserve_fill(&db->versions);
     return status;
 }
 

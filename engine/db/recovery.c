@@ -85,18 +85,18 @@ static bool can_append_to(const winnow_db *db, size_t index) {
 
 /* Makes the WAL at `current` the one that takes writes. */
 static winnow_status reopen_wal(winnow_db *db, size_t current, bool sync) {
-    wn_wal_file *logs[WN_LIVE_WALS] = {0};
+    wn_wal_file *wals[WN_LIVE_WALS] = {0};
     winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < WN_LIVE_WALS && !status; i++) {
         status = wn_wal_file_reopen(&db->dir, db->recovered.manifest.wals[i].number,
-                                    db->recovered.replay.ends[i], &logs[i]);
+                                    db->recovered.replay.ends[i], &wals[i]);
         if (!status && sync)
-            status = wn_file_sync(&logs[i]->file);
+            status = wn_file_sync(&wals[i]->file);
     }
     if (!status)
-        wn_wal_reset(&db->wal, logs[current], logs[1 - current], db->recovered.replay.sequence);
-    wn_wal_file_release(logs[0]);
-    wn_wal_file_release(logs[1]);
+        wn_wal_reset(&db->wal, wals[current], wals[1 - current], db->recovered.replay.sequence);
+    wn_wal_file_release(wals[0]);
+    wn_wal_file_release(wals[1]);
     return status;
 }
 
@@ -135,7 +135,7 @@ winnow_status wn_take_over_files(winnow_db *db) {
         return go_on_without_space(db, status);
     if (!status) {
         (void)wn_version_set_purge(&db->versions);
-        (void)wn_version_set_fill_reserve(&db->versions);
+        (void)wn_reserve_fill(&db->versions);
     }
     return status;
 }
@@ -148,6 +148,6 @@ winnow_status wn_recover(void *context, bool short_of_space) {
     wn_failure outcome;
     wn_failure_keep(&outcome, wn_flush(&db->compactor, true));
     (void)wn_version_set_purge(&db->versions);
-    (void)wn_version_set_fill_reserve(&db->versions); /* before another program takes the room */
+    (void)wn_reserve_fill(&db->versions); /* before another program takes the room */
     return wn_failure_raise(&outcome);
 }

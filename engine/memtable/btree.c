@@ -38,7 +38,7 @@ static unsigned child_before(uint64_t ranks, unsigned rank) {
     return rank > 0 ? slot_of(ranks, rank - 1) : LEFTMOST_CHILD;
 }
 
-static uint32_t digits_of(const wn_btree *tree, winnow_slice key, size_t skip) {
+static uint32_t abbreviate(const wn_btree *tree, winnow_slice key, size_t skip) {
     return (uint32_t)(wn_abbreviate_key(tree->order, key, skip) >> 32);
 }
 
@@ -51,7 +51,7 @@ static unsigned rank_in(const wn_btree *tree, const wn_node *node, uint64_t rank
     if (!target)
         return count;
     /* Counting needs no order, and has no branch to mispredict. */
-    uint32_t wanted = digits_of(tree, target->key, node->skip);
+    uint32_t wanted = abbreviate(tree, target->key, node->skip);
     unsigned low = 0;
     unsigned high = 0;
     for (unsigned slot = 0; slot < count; slot++) {
@@ -151,7 +151,7 @@ const wn_packed *wn_place_entry(const wn_place *place, unsigned rank) {
 
 typedef struct {
     const wn_packed *record;
-    uint32_t abbreviations;
+    uint32_t abbreviation;
     wn_node *child;
 } item;
 
@@ -162,12 +162,12 @@ typedef struct {
 } arrival;
 
 static item item_for(const wn_btree *tree, const arrival *incoming, size_t skip) {
-    return (item){incoming->record, digits_of(tree, wn_packed_entry(incoming->record).key, skip),
+    return (item){incoming->record, abbreviate(tree, wn_packed_entry(incoming->record).key, skip),
                   incoming->right};
 }
 
 static void fill_slot(wn_node *node, unsigned slot, item content) {
-    node->abbreviations[slot] = content.abbreviations;
+    node->abbreviations[slot] = content.abbreviation;
     node->records[slot] = content.record;
     if (node->height > 0)
         atomic_store_explicit(&node->children[slot], content.child, memory_order_relaxed);
@@ -241,8 +241,8 @@ static wn_node *build_node(wn_btree *tree, blueprint plan) {
     for (unsigned slot = 0; slot < plan.count; slot++) {
         item content = plan.items[slot];
         if (node->skip != plan.skip)
-            content.abbreviations =
-                digits_of(tree, wn_packed_entry(content.record).key, node->skip);
+            content.abbreviation =
+                abbreviate(tree, wn_packed_entry(content.record).key, node->skip);
         fill_slot(node, slot, content);
         ranks |= (uint64_t)slot << (4 * (slot + 1));
     }

@@ -1,6 +1,6 @@
 /* Walks a memtable leaf by leaf. Leaves have no links, since a split would have to mend them, so
  * the way to a neighbour is a new search from the root. */
-#include "base/merge.h"
+#include "base/iterator.h"
 #include "memtable/memtable.h"
 
 #include <stdlib.h>

@@ -22,7 +22,7 @@ wn_memtable *wn_memtable_retain(wn_memtable *memtable);
 void wn_memtable_release(wn_memtable *memtable);
 
 /* Applies a batch whose first write has `sequence`, and counts its writes. Range deletes go to
- * *range tombstones. After a failure some writes may be in place, so their numbers must never be
+ * *range_tombstones. After a failure some writes may be in place, so their numbers must never be
  * shown to this memtable's readers. WINNOW_CORRUPT, without a message, for a malformed batch. */
 WN_MUST_USE winnow_status wn_memtable_apply(wn_memtable *memtable,
                                             wn_range_tombstones **range_tombstones,

@@ -10,7 +10,10 @@ enum {
     COPY_SIZE = 1 << 20,
     ROOT = 0,
     READ_AND_WRITE_BITS = 0666,
-    GROUP_AND_OTHER_BITS = 0077
+    OWNER_BITS = 0600,
+    GROUP_BITS = 0070,
+    GROUP_AND_OTHER_BITS = 0077,
+    BITS_THAT_LET_OTHERS_READ = 0055
 };
 
 static winnow_status fail_at(const char *path, const char *name, const char *action, int error) {
@@ -93,11 +96,12 @@ winnow_status wn_dir_restrict_like(wn_dir *dir, const wn_dir *source) {
         dir->access.owner = own.access.owner;
 
     /* Hard links keep their own mode, so the directory may be all that protects them. */
-    uint32_t excess = own.access.mode & ~original.access.mode & GROUP_AND_OTHER_BITS;
+    uint32_t allowed = original.access.mode & ~(original.has_acl ? (uint32_t)GROUP_BITS : 0);
+    uint32_t excess = own.access.mode & ~allowed & GROUP_AND_OTHER_BITS;
     error = dir->fs->set_access(
         dir->fs, dir->handle,
         (wn_access){own.access.mode & ~excess, dir->access.owner, original.access.group});
-    if (error && excess)
+    if (error && (excess & BITS_THAT_LET_OTHERS_READ))
         return wn_fail_io(dir, NULL, "give its source's permissions to", error);
     return status;
 }
@@ -189,8 +193,10 @@ static int create(const wn_dir *dir, wn_name name, wn_handle *handle) {
     if (!error && !access.mode && fs->stat(fs, *handle, NULL, &made) == 0 &&
         made.access.owner == ROOT && access.owner != ROOT)
         access.mode = made.access.mode;
-    if (!error && access.mode)
+    if (!error && access.mode) {
+        access.mode |= OWNER_BITS; /* the backup of a write-protected database can be written */
         (void)fs->set_access(fs, *handle, access);
+    }
     return error;
 }
 

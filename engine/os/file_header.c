@@ -8,23 +8,29 @@ enum {
     CHECKSUM_SIZE = 8
 };
 
-static uint32_t header_checksum(const uint8_t *file_header) {
-    return (uint32_t)wn_hash(wn_slice(file_header, CHECKED_SIZE));
+static uint32_t header_checksum(const uint8_t *header) {
+    return (uint32_t)wn_hash(wn_slice(header, CHECKED_SIZE));
 }
 
-void wn_file_header_store(uint8_t file_header[WN_FILE_HEADER_SIZE], const char *magic) {
-    memcpy(file_header, magic, MAGIC_SIZE);
-    wn_store32(file_header + MAGIC_SIZE, WN_FORMAT_VERSION);
-    wn_store32(file_header + CHECKED_SIZE, header_checksum(file_header));
+void wn_file_header_store(uint8_t header[WN_FILE_HEADER_SIZE], const char *magic) {
+    memcpy(header, magic, MAGIC_SIZE);
+    wn_store32(header + MAGIC_SIZE, WN_FORMAT_VERSION);
+    wn_store32(header + CHECKED_SIZE, header_checksum(header));
 }
 
-winnow_status wn_file_header_check(const uint8_t file_header[WN_FILE_HEADER_SIZE],
-                                   const char *magic, const wn_file *file) {
-    if (memcmp(file_header, magic, MAGIC_SIZE) != 0)
+bool wn_is_file_header(winnow_slice bytes) {
+    return bytes.size == WN_FILE_HEADER_SIZE &&
+           memcmp(bytes.data, WN_MAGIC_WAL, MAGIC_SIZE - 1) == 0 &&
+           wn_load32(wn_bytes(bytes) + CHECKED_SIZE) == header_checksum(bytes.data);
+}
+
+winnow_status wn_file_header_check(const uint8_t header[WN_FILE_HEADER_SIZE], const char *magic,
+                                   const wn_file *file) {
+    if (memcmp(header, magic, MAGIC_SIZE) != 0)
         return wn_fail_damaged(file->dir, file->name, "it lacks its magic number");
-    uint32_t version = wn_load32(file_header + MAGIC_SIZE);
+    uint32_t version = wn_load32(header + MAGIC_SIZE);
     if (version == 0 ||
-        !wn_checksum_matches(wn_load32(file_header + CHECKED_SIZE), header_checksum(file_header)))
+        !wn_checksum_matches(wn_load32(header + CHECKED_SIZE), header_checksum(header)))
         return wn_fail(WINNOW_CORRUPT,
                        "%s/%s is damaged: its format version (%u) fails its checksum",
                        file->dir->path, file->name.text, version);
@@ -36,10 +42,10 @@ winnow_status wn_file_header_check(const uint8_t file_header[WN_FILE_HEADER_SIZE
 }
 
 wn_encoder wn_small_file_begin(const char *magic) {
-    uint8_t file_header[WN_FILE_HEADER_SIZE];
-    wn_file_header_store(file_header, magic);
+    uint8_t header[WN_FILE_HEADER_SIZE];
+    wn_file_header_store(header, magic);
     wn_encoder contents = {0};
-    wn_encode_raw(&contents, file_header, sizeof file_header);
+    wn_encode_raw(&contents, header, sizeof header);
     return contents;
 }
 

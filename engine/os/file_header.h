@@ -2,7 +2,7 @@
  *
  *     magic (8 bytes) | format version (u32) | checksum of those (u32)
  *
- * A small file is a small one that is written and read whole:
+ * A small file, such as the manifest, is written and read whole:
  *
  *     file header | body | checksum of all before it (u64) */
 #ifndef WINNOW_OS_FILE_HEADER_H
@@ -22,13 +22,16 @@ enum {
 #define WN_MAGIC_RANGES "winnow.R"
 #define WN_MAGIC_MANIFEST "winnow.M"
 
-void wn_file_header_store(uint8_t file_header[WN_FILE_HEADER_SIZE], const char *magic);
+void wn_file_header_store(uint8_t header[WN_FILE_HEADER_SIZE], const char *magic);
+
+/* Of any kind of file, and any version. */
+bool wn_is_file_header(winnow_slice bytes);
 
 /* WINNOW_UNSUPPORTED for a newer version, WINNOW_CORRUPT for anything else that is wrong. */
-WN_MUST_USE winnow_status wn_file_header_check(const uint8_t file_header[WN_FILE_HEADER_SIZE],
+WN_MUST_USE winnow_status wn_file_header_check(const uint8_t header[WN_FILE_HEADER_SIZE],
                                                const char *magic, const wn_file *file);
 
-/* An encoder that holds a file_header. Add the body, then hand it to wn_small_file_write. */
+/* An encoder that holds a file header. Add the body, then hand it to wn_small_file_write. */
 wn_encoder wn_small_file_begin(const char *magic);
 
 /* Writes a draft for wn_dir_publish, and frees the encoder's bytes. `checksum` may be NULL. */

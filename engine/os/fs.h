@@ -39,6 +39,7 @@ typedef struct {
 typedef struct {
     uint64_t size, inode, links;
     bool is_file;
+    bool has_acl; /* of an open directory: its mode then overstates what its group may do */
     wn_access access;
 } wn_stat;
 

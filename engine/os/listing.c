@@ -11,8 +11,6 @@
  * running LevelDB's repair. */
 #define CURRENT_TEXT "MANIFEST/this is a winnow database, which LevelDB cannot open\n"
 
-#define MAGIC_PREFIX "winnow."
-
 typedef struct {
     wn_listing *listing;
     winnow_buffer files;
@@ -62,15 +60,19 @@ wn_listed_file *wn_listing_find(const wn_listing *listing, wn_file_type type, ui
                : NULL;
 }
 
-static winnow_status has_text_at(const wn_dir *dir, wn_name name, uint64_t offset, const char *text,
-                                 bool *found) {
+static bool is_current_text(winnow_slice bytes) {
+    return wn_same_bytes(bytes, winnow_str(CURRENT_TEXT));
+}
+
+static winnow_status test_bytes(const wn_dir *dir, wn_name name, uint64_t offset, size_t size,
+                                bool (*test)(winnow_slice bytes), bool *passed) {
     wn_file file;
     winnow_buffer scratch = {0};
     winnow_slice bytes = {0};
     winnow_status status = wn_file_open(&file, dir, name, WN_OPEN_READ);
     if (!status)
-        status = wn_file_read_some(&file, offset, strlen(text), &scratch, &bytes);
-    *found = !status && wn_same_bytes(bytes, winnow_str(text));
+        status = wn_file_read_some(&file, offset, size, &scratch, &bytes);
+    *passed = !status && test(bytes);
     winnow_buffer_free(&scratch);
     wn_file_close(&file);
     return status;
@@ -90,11 +92,11 @@ static winnow_status examine(const wn_dir *dir, const wn_listed_file *file, bool
         *ours = stat.size == 0;
         return WINNOW_OK;
     case WN_FILE_CURRENT:
-        return has_text_at(dir, file->name, 0, CURRENT_TEXT, ours);
+        return test_bytes(dir, file->name, 0, strlen(CURRENT_TEXT), is_current_text, ours);
     default: {
         bool at_end = strstr(file->name.text, ".table") && stat.size > WN_FILE_HEADER_SIZE;
-        return has_text_at(dir, file->name, at_end ? stat.size - WN_FILE_HEADER_SIZE : 0,
-                           MAGIC_PREFIX, ours);
+        return test_bytes(dir, file->name, at_end ? stat.size - WN_FILE_HEADER_SIZE : 0,
+                          WN_FILE_HEADER_SIZE, wn_is_file_header, ours);
     }
     }
 }

@@ -26,8 +26,8 @@ WN_MUST_USE winnow_status wn_dir_list(const wn_dir *dir, wn_listing *listing);
 /* NULL if it is not listed. */
 wn_listed_file *wn_listing_find(const wn_listing *listing, wn_file_type type, uint64_t number);
 
-/* Sets `ours` for each file that is `named`, has "winnow" in its name, or has one of winnow's magic
- * numbers in its place; also for the filter of such a table, and for an empty lock file. */
+/* Sets `ours` for each file that is `named`, has "winnow" in its name, or has a sound file
+ * header in its place; also for the filter of such a table, and for an empty lock file. */
 WN_MUST_USE winnow_status wn_listing_identify(const wn_dir *dir, wn_listing *listing);
 
 /* Whether an identified listing has a CURRENT that is not winnow's. */

@@ -9,7 +9,7 @@ typedef enum {
     WN_FILE_WAL,       /* NUMBER.log */
     WN_FILE_TABLE,     /* NUMBER.table */
     WN_FILE_FILTER,    /* NUMBER.filter, with its table's number */
-    WN_FILE_RANGES,    /* NUMBER.range tombstones */
+    WN_FILE_RANGES,    /* NUMBER.ranges, which holds range tombstones */
     WN_FILE_MANIFEST,  /* MANIFEST */
     WN_FILE_LOCK,      /* LOCK */
     WN_FILE_CURRENT,   /* CURRENT, which makes LevelDB refuse the directory */

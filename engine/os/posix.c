@@ -12,6 +12,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 _Static_assert(WN_WORKING_DIR == AT_FDCWD, "handles are passed to the *at calls as they are");
@@ -22,40 +23,24 @@ static int outcome(int result) {
 
 /* ---- Sharing the process's descriptors with the host ---- */
 
-enum {
-    STANDARD_STREAMS = 3
-};
+/* A host that has closed its standard streams may still print, and a file that took one of their
+ * numbers would get the text. So those numbers are given to placeholders, which fail reads and
+ * writes just as closed descriptors do. They stay: the host may dup2 over one at any moment, and
+ * closing it then would close the host's file. */
+static void occupy_standard_streams(void) {
+    int placeholder;
+    do {
+        placeholder = open("/", O_PATH | O_CLOEXEC);
+    } while (placeholder >= 0 && placeholder <= STDERR_FILENO);
+    if (placeholder >= 0)
+        close(placeholder);
+}
 
 static struct {
     wn_mutex lock; /* guards the rest */
-    unsigned opens_running;
-    int placeholders[STANDARD_STREAMS];
-    size_t placeholder_count;
     int *lock_handles;
     size_t lock_handle_count;
 } process = {.lock = WN_MUTEX(WN_PROCESS_LOCK)};
-
-/* A host that has closed its standard streams may still print, and a file that took one of their
- * numbers would get the text. So while any open is running, the free numbers hold placeholders,
- * which fail reads and writes just as closed descriptors do. */
-static void begin_open(void) {
-    process.opens_running++;
-    for (;;) {
-        int placeholder = open("/", O_PATH | O_CLOEXEC);
-        if (placeholder < 0)
-            return;
-        if (placeholder >= STANDARD_STREAMS || process.placeholder_count == STANDARD_STREAMS) {
-            close(placeholder);
-            return;
-        }
-        process.placeholders[process.placeholder_count++] = placeholder;
-    }
-}
-
-static void remove_placeholders(void) {
-    while (process.placeholder_count > 0)
-        close(process.placeholders[--process.placeholder_count]);
-}
 
 static void lock_process(void) {
     wn_mutex_lock(&process.lock);
@@ -69,8 +54,6 @@ static void unlock_process(void) {
 static void after_fork_in_child(void) {
     while (process.lock_handle_count > 0)
         close(process.lock_handles[--process.lock_handle_count]);
-    process.opens_running = 0;
-    remove_placeholders();
     unlock_process();
 }
 
@@ -111,19 +94,12 @@ static int open_to_lock(wn_handle dir, const char *name, wn_open_mode mode, wn_h
 static int posix_open(wn_fs *fs, wn_handle dir, const char *name, wn_open_mode mode,
                       wn_handle *opened) {
     (void)fs;
-    int error;
+    occupy_standard_streams();
+    if (mode != WN_OPEN_DIR_TO_LOCK && mode != WN_OPEN_READ_TO_LOCK &&
+        mode != WN_OPEN_WRITE_TO_LOCK)
+        return open_at(dir, name, mode, opened);
     lock_process();
-    begin_open();
-    if (mode == WN_OPEN_DIR_TO_LOCK || mode == WN_OPEN_READ_TO_LOCK ||
-        mode == WN_OPEN_WRITE_TO_LOCK) {
-        error = open_to_lock(dir, name, mode, opened);
-    } else {
-        unlock_process();
-        error = open_at(dir, name, mode, opened);
-        lock_process();
-    }
-    if (--process.opens_running == 0)
-        remove_placeholders();
+    int error = open_to_lock(dir, name, mode, opened);
     unlock_process();
     return error;
 }
@@ -198,6 +174,8 @@ static int posix_stat(wn_fs *fs, wn_handle handle, const char *name, wn_stat *st
                       .links = found.st_nlink,
                       .is_file = S_ISREG(found.st_mode),
                       .access = {found.st_mode & ALLPERMS, found.st_uid, found.st_gid}};
+    stat->has_acl = !name && S_ISDIR(found.st_mode) &&
+                    fgetxattr(handle, "system.posix_acl_access", NULL, 0) > 0;
     return 0;
 }
 

@@ -4,7 +4,7 @@
  * Going forward, that entry comes first of its key's, and the sources rest on it. Going backward
  * it comes last, so the sources have gone past it, and the cursor keeps a copy. To turn round, it
  * seeks again. */
-#include "base/merge.h"
+#include "base/iterator.h"
 #include "memtable/batch.h"
 #include "read/read.h"
 

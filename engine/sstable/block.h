@@ -1,8 +1,9 @@
 /* A block is a few KiB of sorted entries, with their values set apart:
  *
- *     number of restarts | size of the headers | restart ... | header ... | value ... |
- * WN_BLOCK_END restart:  offset of a header among the headers (u16) | of its value among the values
- * (u16) header:     shared | unshared | value size | tag | the key's unshared bytes
+ *     number of restarts | size of the headers | restart ... | header ... | value ... | end mark
+ *
+ *     restart:  offset of a header among the headers (u16) | of its value among the values (u16)
+ *     header:   shared | unshared | value size | tag | the key's unshared bytes
  *
  * The other numbers are varints. A key leaves out the `shared` bytes that it has in common with the
  * key before it, except at a restart, where a search can begin.
@@ -18,7 +19,7 @@
 
 enum {
     WN_BLOCK_SIZE = 4 << 10,
-    WN_BLOCK_END = 0x7fb10ce5, /* u32; lets repair find blocks without an index */
+    WN_BLOCK_END = 0x7fb10ce5, /* the end mark, by which repair finds blocks without an index */
 };
 
 /* Start it zeroed. */

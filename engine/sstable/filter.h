@@ -1,4 +1,4 @@
-/* A table's filter. The table is the truth and the filter is derived: it lies in a sealed file
+/* A table's filter. The table is the truth and the filter is derived: it lies in a file
  * beside the table, is never synced, and is rebuilt if that file is missing, damaged or another
  * table's. Immutable and counted. Where a function takes one, NULL is "no filter". */
 #ifndef WINNOW_SSTABLE_FILTER_H

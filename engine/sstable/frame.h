@@ -2,8 +2,8 @@
  *
  *     method (1 byte) | body | checksum of those (u64)
  *     body of method 0:  the contents
- *     body of method 1:  size of the contents | size of their key section | LZ4 of the key section
- * (string) | LZ4 of the rest
+ *     body of method 1:  size of the contents | size of their key section
+ *                        | LZ4 of the key section (string) | LZ4 of the rest
  *
  * LZ4 can stop early but cannot go on later, so the key section, which tells a reader how much of
  * the rest it needs, is compressed by itself. */

@@ -2,8 +2,8 @@
 #ifndef WINNOW_SSTABLE_TABLE_H
 #define WINNOW_SSTABLE_TABLE_H
 
+#include "base/bytes.h"
 #include "base/fences.h"
-#include "base/refs.h"
 #include "cache/cache.h"
 #include "sstable/counters.h"
 #include "sstable/format.h"

@@ -1,4 +1,4 @@
-/* Writes one table, key section to back. */
+/* Writes one table, from start to end. */
 #ifndef WINNOW_SSTABLE_WRITER_H
 #define WINNOW_SSTABLE_WRITER_H
 

@@ -1,6 +1,6 @@
 #include "version/run.h"
 
-#include "base/merge.h"
+#include "base/iterator.h"
 
 #include <stdlib.h>
 

@@ -151,7 +151,7 @@ void wn_version_set_init(wn_version_set *set, const wn_config *config, const wn_
     set->edit_lock = (wn_mutex)WN_MUTEX(WN_VERSION_EDIT_LOCK);
     set->snapshots.lock = (wn_mutex)WN_MUTEX(WN_SNAPSHOTS_LOCK);
     set->obsolete.lock = (wn_mutex)WN_MUTEX(WN_OBSOLETE_FILES_LOCK);
-    wn_reserve_init(&set->reserve, tables->dir);
+    set->reserve_lock = (wn_mutex)WN_MUTEX(WN_RESERVE_LOCK);
 }
 
 void wn_version_set_deinit(wn_version_set *set) {
@@ -323,7 +323,7 @@ static winnow_status persist(wn_version_set *set, transaction *self) {
     winnow_status status = make_manifest(set, self);
     if (!status)
         status = write_files(set, self);
-    if (wn_is_out_of_space(status) && !self->in_doubt && wn_reserve_spend(&set->reserve))
+    if (wn_is_out_of_space(status) && !self->in_doubt && wn_reserve_spend(set, false))
         status = write_files(set, self);
     if (!status)
         return WINNOW_OK;
@@ -457,14 +457,4 @@ winnow_status wn_version_set_check_files(wn_version_set *set) {
     }
     wn_mutex_unlock(&set->edit_lock);
     return status;
-}
-
-/* 64 KiB is a few blocks for each small file that a flush makes. The part that grows with the data
- * covers the manifest, and tens of thousands of deletes. */
-winnow_status wn_version_set_fill_reserve(wn_version_set *set) {
-    wn_version *version = wn_version_set_version(set);
-    uint64_t size = wn_min(64 * WN_KIB, 8 * set->config->memtable_size) +
-                    wn_min(version->totals.bytes / 256, 4 * WN_MIB);
-    wn_version_release(version);
-    return wn_reserve_fill(&set->reserve, size);
 }

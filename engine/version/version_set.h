@@ -11,9 +11,7 @@
 #define WINNOW_VERSION_VERSION_SET_H
 
 #include "memtable/memtable.h"
-#include "os/reserve.h"
 #include "version/files.h"
-#include "version/find.h"
 #include "version/load.h"
 #include "version/snapshot.h"
 #include "wal/wal.h"
@@ -69,7 +67,6 @@ typedef struct {
     wn_wal *wal;
     wn_snapshots snapshots;
     wn_obsolete_files obsolete;
-    wn_reserve reserve;
     _Atomic uint64_t next_file_number;
     _Atomic uint64_t durable_generation; /* 0 until this handle has written a manifest */
     atomic_size_t l0_runs;
@@ -77,6 +74,9 @@ typedef struct {
     /* For the one thread that writes, which holds the commit lock. */
     wn_unflushed active;
     uint64_t active_since; /* the last write before the active memtable's first */
+
+    wn_mutex reserve_lock;     /* held while the reserve's file changes */
+    atomic_bool reserve_spent; /* the disk was full, and the reserve has not fitted whole since */
 
     wn_mutex edit_lock;  /* guards the rest */
     uint64_t generation; /* of the last manifest that was tried */
@@ -154,8 +154,15 @@ bool wn_version_set_purge(wn_version_set *set);
 /* WINNOW_CORRUPT if a live file is missing. An open one can be read after someone deletes it. */
 WN_MUST_USE winnow_status wn_version_set_check_files(wn_version_set *set);
 
-/* Makes the reserve of disk space as large as the tree now needs. Fails only if it was spent, and
- * the disk is still full. */
-winnow_status wn_version_set_fill_reserve(wn_version_set *set);
+/* ---- The reserve (reserve.c) ----
+ * Deleting data takes a little room before it gives any: for the deletes in the WAL, and for a new
+ * manifest. So a database keeps a file that shrinks to make that room when the disk is full. */
+
+/* Grows it to the size that the tree needs, or as far as it can. Fails only on a full disk. */
+winnow_status wn_reserve_fill(wn_version_set *set);
+
+/* Returns whether it made room. Half is for anything but a put. `all` is only for dropping deleted
+ * data, so that nothing else can use up the way out. Leaves winnow_error() as it was. */
+bool wn_reserve_spend(wn_version_set *set, bool all);
 
 #endif

@@ -31,7 +31,7 @@ typedef struct {
  * WINNOW_CORRUPT, if the manifest or a later record says that what is missing was synced, or if
  * sound records follow it and no power cut could have made it. Otherwise it is a torn tail, and no
  * error. Safe beside a live writer. */
-WN_MUST_USE winnow_status wn_wal_replay(const wn_dir *dir, const wn_wal_ref *logs, size_t count,
+WN_MUST_USE winnow_status wn_wal_replay(const wn_dir *dir, const wn_wal_ref *wals, size_t count,
                                         uint64_t sequence, wn_batch_visitor *visit, void *context,
                                         wn_replay *result);
 

@@ -10,7 +10,7 @@ enum {
 };
 
 winnow_status wn_wal_file_reopen(const wn_dir *dir, uint64_t number, uint64_t size,
-                                 wn_wal_file **log) {
+                                 wn_wal_file **wal_file) {
     wn_wal_file *opened = malloc(sizeof *opened);
     if (!opened)
         return wn_no_memory();
@@ -24,11 +24,11 @@ winnow_status wn_wal_file_reopen(const wn_dir *dir, uint64_t number, uint64_t si
     if (status)
         wn_wal_file_release(opened);
     else
-        *log = opened;
+        *wal_file = opened;
     return status;
 }
 
-winnow_status wn_wal_file_create(const wn_dir *dir, uint64_t number, wn_wal_file **log) {
+winnow_status wn_wal_file_create(const wn_dir *dir, uint64_t number, wn_wal_file **wal_file) {
     wn_name name = wn_file_name(WN_FILE_WAL, number);
     uint8_t file_header[WN_FILE_HEADER_SIZE];
     wn_file_header_store(file_header, WN_MAGIC_WAL);
@@ -38,49 +38,49 @@ winnow_status wn_wal_file_create(const wn_dir *dir, uint64_t number, wn_wal_file
         return status;
     status = wn_dir_publish(dir, name);
     if (!status)
-        status = wn_wal_file_reopen(dir, number, WN_WAL_START, log);
+        status = wn_wal_file_reopen(dir, number, WN_WAL_START, wal_file);
     if (status)
         wn_dir_discard(dir, name);
     return status;
 }
 
-static wn_wal_file *wn_wal_file_retain(wn_wal_file *log) {
-    if (log)
-        wn_refs_retain(&log->refs);
-    return log;
+static wn_wal_file *wn_wal_file_retain(wn_wal_file *wal_file) {
+    if (wal_file)
+        wn_refs_retain(&wal_file->refs);
+    return wal_file;
 }
 
-void wn_wal_file_release(wn_wal_file *log) {
-    if (!log || !wn_refs_release(&log->refs))
+void wn_wal_file_release(wn_wal_file *wal_file) {
+    if (!wal_file || !wn_refs_release(&wal_file->refs))
         return;
-    wn_file_close(&log->file);
-    free(log);
+    wn_file_close(&wal_file->file);
+    free(wal_file);
 }
 
-static winnow_status wn_wal_file_append(wn_wal_file *log, const wn_record *record) {
-    uint64_t offset = atomic_load_explicit(&log->size, memory_order_relaxed);
+static winnow_status wn_wal_file_append(wn_wal_file *wal_file, const wn_record *record) {
+    uint64_t offset = atomic_load_explicit(&wal_file->size, memory_order_relaxed);
     uint8_t bytes[WN_MAX_RECORD_HEADER + SMALL_PAYLOAD];
-    size_t header_size = wn_record_store_header(bytes, record, log->number, offset);
+    size_t header_size = wn_record_store_header(bytes, record, wal_file->number, offset);
     size_t size = header_size + record->payload.size;
     winnow_status status;
     if (record->payload.size <= SMALL_PAYLOAD) {
         wn_store_bytes(bytes + header_size, record->payload);
-        status = wn_file_write(&log->file, offset, wn_slice(bytes, size));
+        status = wn_file_write(&wal_file->file, offset, wn_slice(bytes, size));
     } else {
-        status = wn_file_write(&log->file, offset, wn_slice(bytes, header_size));
+        status = wn_file_write(&wal_file->file, offset, wn_slice(bytes, header_size));
         if (!status)
-            status = wn_file_write(&log->file, offset + header_size, record->payload);
+            status = wn_file_write(&wal_file->file, offset + header_size, record->payload);
     }
     if (!status)
-        atomic_store_explicit(&log->size, offset + size, memory_order_relaxed);
+        atomic_store_explicit(&wal_file->size, offset + size, memory_order_relaxed);
     return status;
 }
 
 /* Writes to a file that someone has deleted succeed, and so do syncs. A tool that rotates logs may
  * empty the file in place. The next append then restores its size, but not its file_header. */
-static winnow_status wn_wal_file_check_in_place(const wn_wal_file *log) {
-    const wn_file *file = &log->file;
-    uint64_t size = atomic_load(&log->size);
+static winnow_status wn_wal_file_check_in_place(const wn_wal_file *wal_file) {
+    const wn_file *file = &wal_file->file;
+    uint64_t size = atomic_load(&wal_file->size);
     uint8_t room[WN_FILE_HEADER_SIZE];
     winnow_buffer scratch = {room, 0, sizeof room};
     winnow_slice file_header = {0};
@@ -90,7 +90,7 @@ static winnow_status wn_wal_file_check_in_place(const wn_wal_file *log) {
         status = wn_file_read(file, 0, sizeof room, &scratch, &file_header);
     if (!status)
         status = wn_file_header_check(file_header.data, WN_MAGIC_WAL, file);
-    if (status == WINNOW_IO || (!status && stat.inode == log->inode && stat.size >= size))
+    if (status == WINNOW_IO || (!status && stat.inode == wal_file->inode && stat.size >= size))
         return status;
     return wn_fail(WINNOW_IO, "%s/%s was removed, replaced or emptied while it was in use",
                    file->dir->path, file->name.text);
@@ -143,9 +143,9 @@ void wn_wal_flushed(wn_wal *wal, wn_wal_file *spare) {
     wn_wal_file_release(old);
 }
 
-static bool is_live(wn_wal *wal, const wn_wal_file *log) {
+static bool is_live(wn_wal *wal, const wn_wal_file *wal_file) {
     wn_mutex_lock(&wal->lock);
-    bool live = log == wal->previous || log == wal->current || log == wal->spare;
+    bool live = wal_file == wal->previous || wal_file == wal->current || wal_file == wal->spare;
     wn_mutex_unlock(&wal->lock);
     return live;
 }
@@ -153,16 +153,16 @@ static bool is_live(wn_wal *wal, const wn_wal_file *log) {
 winnow_status wn_wal_check(wn_wal *wal) {
     winnow_status status = WINNOW_OK;
     wn_mutex_lock(&wal->lock);
-    wn_wal_file *logs[] = {wn_wal_file_retain(wal->previous), wn_wal_file_retain(wal->current),
+    wn_wal_file *wals[] = {wn_wal_file_retain(wal->previous), wn_wal_file_retain(wal->current),
                            wn_wal_file_retain(wal->spare)};
     wn_mutex_unlock(&wal->lock);
-    for (size_t i = 0; i < sizeof logs / sizeof(wn_wal_file *); i++) {
-        if (logs[i] && !status) {
-            status = wn_wal_file_check_in_place(logs[i]);
-            if (status && !is_live(wal, logs[i]))
+    for (size_t i = 0; i < sizeof wals / sizeof(wn_wal_file *); i++) {
+        if (wals[i] && !status) {
+            status = wn_wal_file_check_in_place(wals[i]);
+            if (status && !is_live(wal, wals[i]))
                 status = WINNOW_OK; /* a flush has ended meanwhile, and deleted it */
         }
-        wn_wal_file_release(logs[i]);
+        wn_wal_file_release(wals[i]);
     }
     return status;
 }
@@ -224,14 +224,14 @@ winnow_status wn_wal_trim(wn_wal *wal) {
 }
 
 void wn_wal_pad(wn_wal *wal, size_t size) {
-    wn_wal_file *log = wal->current;
-    uint64_t end = atomic_load_explicit(&log->size, memory_order_relaxed);
-    if (end < log->padded_to)
+    wn_wal_file *wal_file = wal->current;
+    uint64_t end = atomic_load_explicit(&wal_file->size, memory_order_relaxed);
+    if (end < wal_file->padded_to)
         return;
     /* Padding only saves time, so without memory or room for it the WAL does without. */
     void *zeros = calloc(1, size);
-    if (zeros && wn_file_write(&log->file, end, wn_slice(zeros, size)) == WINNOW_OK)
-        log->padded_to = end + size;
+    if (zeros && wn_file_write(&wal_file->file, end, wn_slice(zeros, size)) == WINNOW_OK)
+        wal_file->padded_to = end + size;
     free(zeros);
 }
 
@@ -249,10 +249,10 @@ winnow_status wn_wal_append(wn_wal *wal, uint64_t sequence, winnow_slice batch, 
 
 uint64_t wn_wal_bytes(wn_wal *wal) {
     wn_mutex_lock(&wal->lock);
-    const wn_wal_file *logs[] = {wal->previous, wal->current, wal->spare};
+    const wn_wal_file *wals[] = {wal->previous, wal->current, wal->spare};
     uint64_t bytes = 0;
-    for (size_t i = 0; i < sizeof logs / sizeof(wn_wal_file *); i++)
-        bytes += logs[i] ? atomic_load(&logs[i]->size) : 0;
+    for (size_t i = 0; i < sizeof wals / sizeof(wn_wal_file *); i++)
+        bytes += wals[i] ? atomic_load(&wals[i]->size) : 0;
     wn_mutex_unlock(&wal->lock);
     return bytes;
 }

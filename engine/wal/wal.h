@@ -11,8 +11,8 @@
 #ifndef WINNOW_WAL_WAL_H
 #define WINNOW_WAL_WAL_H
 
+#include "base/bytes.h"
 #include "base/mutex.h"
-#include "base/refs.h"
 #include "wal/record.h"
 
 typedef struct {
@@ -24,12 +24,13 @@ typedef struct {
 } wn_wal_file;
 
 /* A new, empty file, synced. Its name is durable after the directory's next sync. */
-WN_MUST_USE winnow_status wn_wal_file_create(const wn_dir *dir, uint64_t number, wn_wal_file **log);
+WN_MUST_USE winnow_status wn_wal_file_create(const wn_dir *dir, uint64_t number,
+                                             wn_wal_file **wal_file);
 
 /* Goes on with a file whose records end at `size`. */
 WN_MUST_USE winnow_status wn_wal_file_reopen(const wn_dir *dir, uint64_t number, uint64_t size,
-                                             wn_wal_file **log);
-void wn_wal_file_release(wn_wal_file *log);
+                                             wn_wal_file **wal_file);
+void wn_wal_file_release(wn_wal_file *wal_file);
 
 typedef struct {
     _Atomic uint64_t written, synced; /* the last write in a file, and the last on the disk */

@@ -77,7 +77,7 @@ static winnow_status append_to_wal(wn_commit *commit, winnow_slice batch, bool s
     if (status)
         return intact ? wn_log_failure(&config->logger, status)
                       : wn_scheduler_fail(commit->scheduler, status, false, reported);
-    wn_metrics_add(commit->metrics, WN_LOG_BYTES_WRITTEN,
+    wn_metrics_add(commit->metrics, WN_WAL_BYTES_WRITTEN,
                    atomic_load_explicit(&wal->current->size, memory_order_relaxed) - size);
     return WINNOW_OK;
 }
@@ -92,8 +92,8 @@ static winnow_status log_batch(wn_commit *commit, const winnow_batch *batch, boo
         return status;
     if (batch->has_range_deletes)
         status = wn_check_range_deletes(commit->versions, batch, frees_tables);
-    if (!status && batch->has_puts && atomic_load(&commit->versions->reserve.spent))
-        status = wn_version_set_fill_reserve(commit->versions);
+    if (!status && batch->has_puts && atomic_load(&commit->versions->reserve_spent))
+        status = wn_reserve_fill(commit->versions);
     if (!status && !overfill)
         status = make_room(commit, batch->bytes.size);
     return status ? status : append_to_wal(commit, wn_buffer_slice(&batch->bytes), sync, true);
@@ -107,7 +107,7 @@ static bool reclaim_space(wn_commit *commit) {
     commit->may_reclaim = false;
     wn_failure before;
     wn_failure_keep(&before, WINNOW_IO);
-    (void)wn_reserve_spend(&commit->versions->reserve);
+    (void)wn_reserve_spend(commit->versions, true);
     bool reclaimed = wn_scheduler_reclaim(commit->scheduler);
     (void)wn_failure_raise(&before);
     return reclaimed;
@@ -117,12 +117,12 @@ static bool reclaim_space(wn_commit *commit) {
 static bool find_space(wn_commit *commit, const winnow_batch *batch) {
     if (batch->has_puts)
         return reclaim_space(commit);
-    return wn_reserve_spend(&commit->versions->reserve) ||
+    return wn_reserve_spend(commit->versions, batch->has_range_deletes) ||
            atomic_load(&commit->scheduler->error.out_of_space);
 }
 
 static bool is_short_of_space(const wn_commit *commit) {
-    return commit->last_put_had_no_room || atomic_load(&commit->versions->reserve.spent) ||
+    return commit->last_put_had_no_room || atomic_load(&commit->versions->reserve_spent) ||
            atomic_load(&commit->scheduler->error.out_of_space);
 }
 

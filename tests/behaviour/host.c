@@ -238,12 +238,15 @@ static void run_without_standard_streams(const char *dir, int line) {
     winnow_db *db = test_open(dir, "memtable_size=16KiB table_size=8KiB");
     put_range(db, 0, 2000, 60);
     REQUIRE_OK(winnow_settle(db));
-    for (int stream = 0; stream < 3; stream++)
-        REQUIRE(fcntl(stream, F_GETFD) < 0, "descriptor %d is open", stream);
-    REQUIRE_OK(winnow_close(db));
     stop = true;
     void *printed = NULL;
     REQUIRE(pthread_join(printer, &printed) == 0 && !printed, "text went into a file");
+
+    /* The host can give a stream a new place at any moment, and keeps it. */
+    ck_assert_int_eq(dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO), STDOUT_FILENO);
+    put_range(db, 0, 2000, 60);
+    REQUIRE_OK(winnow_close(db));
+    ck_assert_int_eq(write(STDOUT_FILENO, "x", 1), 1);
 }
 
 START_TEST(no_file_takes_the_place_of_a_closed_standard_stream) {

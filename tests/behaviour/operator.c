@@ -2,11 +2,13 @@
 #include "behaviour/fixtures.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <grp.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 enum {
@@ -177,6 +179,38 @@ START_TEST(a_backup_is_no_more_readable_than_its_source) {
 }
 END_TEST
 
+/* An access control list lets one more user in, and so shows bits in the mode that the group lacks.
+ */
+START_TEST(a_backup_gives_nothing_to_a_group_that_an_acl_shuts_out) {
+    test_path dir = test_scratch();
+    test_path copy = test_scratch();
+    umask(022);
+    winnow_db *db = test_open(dir.text, "");
+    const uint32_t list[] = {2,          0x01 | 7 << 16, UINT32_MAX, 0x02 | 5 << 16,
+                             SERVICE,    0x04,           UINT32_MAX, 0x10 | 5 << 16,
+                             UINT32_MAX, 0x20,           UINT32_MAX};
+    if (setxattr(dir.text, "system.posix_acl_access", list, sizeof list, 0) != 0)
+        ck_assert(errno == ENOTSUP && chmod(dir.text, 0700) == 0);
+    REQUIRE_OK(winnow_checkpoint(db, copy.text));
+    REQUIRE_OK(winnow_close(db));
+    require_access(copy.text, ".", &(struct stat){.st_mode = 0600, .st_uid = geteuid()});
+}
+END_TEST
+
+START_TEST(the_backup_of_a_write_protected_database_can_be_written) {
+    test_path dir = test_scratch();
+    test_path copy = test_scratch();
+    REQUIRE_OK(winnow_close(test_open(dir.text, "")));
+    ck_assert_int_eq(chmod(join(dir.text, "MANIFEST").text, 0400), 0);
+    winnow_db *db = test_open(dir.text, "read_only=true");
+    REQUIRE_OK(winnow_checkpoint(db, copy.text));
+    REQUIRE_OK(winnow_close(db));
+    struct stat found;
+    ck_assert_int_eq(stat(join(copy.text, "MANIFEST").text, &found), 0);
+    ck_assert_uint_eq(found.st_mode & 0777, 0600);
+}
+END_TEST
+
 static void write_as_the_service(const char *dir, int line) {
     REQUIRE(chdir(dir) == 0 && setgroups(0, NULL) == 0 && setgid(SERVICE) == 0 &&
                 setuid(SERVICE) == 0,
@@ -231,5 +265,7 @@ TCase *operator_tests(void) {
     tcase_add_loop_test(tests, a_copy_made_of_hard_links_is_a_database_of_its_own, 0, 2);
     tcase_add_loop_test(tests, a_backup_is_no_more_readable_than_its_source, 0, 4);
     tcase_add_loop_test(tests, what_root_does_leaves_the_files_to_their_owner, 0, 2);
+    tcase_add_test(tests, a_backup_gives_nothing_to_a_group_that_an_acl_shuts_out);
+    tcase_add_test(tests, the_backup_of_a_write_protected_database_can_be_written);
     return tests;
 }

@@ -20,6 +20,9 @@ int compare_test_keys(const void *left, const void *right) {
 
 Suite *test_suite(void) {
     Suite *suite = suite_create("engine parts");
+    suite_add_tcase(suite, picker_tests());
+    suite_add_tcase(suite, scheduler_tests());
+    suite_add_tcase(suite, path_tests());
     suite_add_tcase(suite, fences_tests());
     suite_add_tcase(suite, memtable_tests());
     suite_add_tcase(suite, ranges_tests());

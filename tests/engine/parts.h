@@ -6,6 +6,9 @@
 
 #include <winnow/winnow.h>
 
+TCase *picker_tests(void);
+TCase *scheduler_tests(void);
+TCase *path_tests(void);
 TCase *fences_tests(void);
 TCase *memtable_tests(void);
 TCase *ranges_tests(void);

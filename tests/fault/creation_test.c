@@ -145,7 +145,7 @@ START_TEST(a_neighbours_files_outlast_open_repair_and_destroy) {
     workload_run(work, "bfbfx", 1);
     size_t size = _i ? 0 : 26;
     for (size_t i = 0; i < COUNT; i++)
-        file_write(work->disk, names[i], "12:00 application started\n", size);
+        file_write(work->disk, names[i], "winnow.Log: app restarted\n", size);
     workload_run(work, "bbrbbf", 15);
     workload_run(work, "x", 1);
     ck_assert_uint_eq(files_in(work->disk, STORE_DIR, "20261230.log").count, 0);

@@ -1,5 +1,6 @@
 /* A full disk: writes fail clearly, reads go on, and writing resumes without reopening. */
 #include "fault/harness/crashes.h"
+#include "fault/harness/files.h"
 #include "fault/harness/require.h"
 
 #include <endian.h>
@@ -154,6 +155,30 @@ START_TEST(a_database_that_filled_its_disk_gets_the_space_back) {
 }
 END_TEST
 
+/* Single deletes have used up what they may; or the database has no reserve at all. */
+START_TEST(a_range_delete_always_finds_room) {
+    sim_disk *disk = sim_disk_new();
+    sim_set_capacity(disk, 1500000);
+    winnow_db *db = NULL;
+    const char *options = "memtable_size=256KiB compaction=none filter_bits=20";
+    REQUIRE_OK(store_open(disk, STORE_DIR, options, &db));
+    for (uint32_t number = 0; put_number(db, number) == WINNOW_OK;)
+        number++;
+    for (uint32_t key = UINT32_MAX; _i == 0 && !winnow_delete(db, (winnow_slice){&key, 4}, 0);)
+        key--;
+    (void)winnow_close(db);
+    if (_i == 1)
+        file_remove(disk, "winnow-reserve");
+    sim_set_capacity(disk, sim_bytes_used(disk));
+    REQUIRE_OK(store_open(disk, STORE_DIR, options, &db));
+    REQUIRE_OK(winnow_delete_range(db, NULL, NULL, 0));
+    REQUIRE_OK(put_number(db, 0));
+    ck_assert_uint_lt(sim_bytes_used(disk), 70000);
+    REQUIRE_OK(winnow_close(db));
+    sim_disk_free(disk);
+}
+END_TEST
+
 START_TEST(every_crash_while_deleting_on_a_full_disk_keeps_the_promise) {
     crash_counts counts = {0};
     for (uint64_t round = 0; round < 6; round++) {
@@ -241,6 +266,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, failed_attempts_do_not_eat_the_room);
     tcase_add_test(tests, a_full_disk_can_be_opened_after_a_crash);
     tcase_add_loop_test(tests, a_database_that_filled_its_disk_gets_the_space_back, 0, 12);
+    tcase_add_loop_test(tests, a_range_delete_always_finds_room, 0, 2);
     tcase_add_test(tests, every_crash_while_deleting_on_a_full_disk_keeps_the_promise);
     tcase_add_test(tests, a_compaction_on_request_that_finds_no_room_stops_no_write);
     tcase_add_loop_test(tests, a_real_file_system_fills, 0, 2);

@@ -157,6 +157,15 @@ START_TEST(what_a_power_cut_could_leave_opens_and_is_set_aside) {
     ck_assert_uint_eq(writes_recovered(disk), (first_bad - 16) / RECORD_SIZE);
     file_bytes aside = file_read(disk, sample_largest(disk, ".log.set-aside").text);
     ck_assert(aside.size == bytes.size && memcmp(aside.data, bytes.data, bytes.size) == 0);
+
+    /* Alone in a directory, under its old name, it is repaired into a database of its writes. */
+    sim_disk *alone = sim_after_kill(disk);
+    for (file_list names; (names = files_in(alone, STORE_DIR, "")).count > 0;)
+        file_remove(alone, names.names[0]);
+    file_write(alone, log.text, aside.data, aside.size);
+    REQUIRE_OK(sample_repair(alone, NULL));
+    ck_assert_uint_eq(writes_recovered(alone), ((uint64_t[]){95, 63, 36, 99})[_i]);
+    sim_disk_free(alone);
     free(aside.data);
     free(bytes.data);
     workload_free(work);

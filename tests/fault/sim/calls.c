@@ -226,7 +226,7 @@ static int sim_stat(wn_fs *fs, wn_handle handle, const char *name, wn_stat *stat
     const sim_node *node = name ? resolve(made.handle.node, name).node : made.handle.node;
     if (!node || !made.acts)
         return end(&made, ENOENT);
-    *stat = (wn_stat){node->seen.size, (uintptr_t)node, node->users, !node->is_dir, {0}};
+    *stat = (wn_stat){node->seen.size, (uintptr_t)node, node->users, !node->is_dir, false, {0}};
     for (size_t i = 0; i < made.disk->handle_count; i++)
         stat->links -= made.disk->handles[i].node == node;
     return end(&made, 0);
