@@ -69,37 +69,106 @@ void step_add_changes(json_t *step, const json_t *before, const json_t *after) {
 
 /* ---- Text ---- */
 
-static void print_table_line(const char *change, const json_t *table) {
+/* What the engine's commonest reasons mean. Each is told once. */
+static const struct {
+    const char *reason, *meaning;
+} meanings[] = {
+    {"the memtable is full",
+     "Writes gather in memory, and then become a sorted run. Each run is one more to probe."},
+    {"a level is full",
+     "Its tables go down to the next level. Fewer runs mean fewer filters to get past."},
+    {"newer runs outweigh the oldest",
+     "All runs are merged, which bounds the space that old versions take."},
+    {"the filters are over the budget",
+     "A newer run took its share of the bits, so the filters furthest above theirs give some up."},
+    {"the filters are under the budget",
+     "Bits are left over, so the filters furthest below their share get more."},
+    {"its share has shrunk", "The tree has changed, and the bits now save more reads elsewhere."},
+    {"its share has grown", "The tree has changed, and more bits now pay off in this table."},
+};
+
+/* What the steps so far have shown. */
+typedef struct {
+    json_t *tables; /* the latest row of each, by name */
+    bool told[sizeof meanings / sizeof *meanings];
+} story;
+
+/* `was` is NULL, or the table before its filter was rebuilt. */
+static void print_table_line(const char *change, const json_t *table, const json_t *was) {
     printf("  %-10s table %-5.0f level %-2.0f %7.0f keys  ", change, number_in(table, "table"),
            number_in(table, "level"), number_in(table, "keys"));
-    if (strcmp(text_in(table, "filter"), "none") == 0)
+    if (strcmp(text_in(table, "filter"), "none") == 0) {
         puts("no filter");
-    else
-        printf("%s, %.1f bits per key, rate %s\n", text_in(table, "filter"),
-               number_in(table, "filter_bits_per_key"),
-               show_number(number_in(table, "predicted_rate"), SHOW_PERCENT).text);
+        return;
+    }
+    printf("%s, ", text_in(table, "filter"));
+    if (was)
+        printf("%.1f -> ", number_in(was, "filter_bits_per_key"));
+    printf("%.1f bits per key, rate %s\n", number_in(table, "filter_bits_per_key"),
+           show_number(number_in(table, "predicted_rate"), SHOW_PERCENT).text);
 }
 
-/* `known` holds the latest row of each table that earlier steps added. */
-static void print_step(const json_t *step, json_t *known) {
-    printf("\nStep %.0f: %s, after %.0f keys\n", number_in(step, "step"), text_in(step, "event"),
-           number_in(step, "keys_written"));
+/* Returns how many lines it printed. */
+static size_t print_changes(story *told, const json_t *step) {
     const json_t *removed = json_object_get(step, "removed");
     for (size_t i = 0; i < json_array_size(removed); i++)
         print_table_line("removed",
-                         json_object_get(known, name_of(json_array_get(removed, i)).text));
+                         json_object_get(told->tables, name_of(json_array_get(removed, i)).text),
+                         NULL);
     const json_t *added = json_object_get(step, "added");
-    for (size_t i = 0; i < json_array_size(added); i++)
-        print_table_line(text_in(json_array_get(added, i), "change"), json_array_get(added, i));
-    if (json_array_size(removed) + json_array_size(added) == 0)
-        puts("  no table or filter changed in size");
-    index_tables(known, added);
+    for (size_t i = 0; i < json_array_size(added); i++) {
+        const json_t *table = json_array_get(added, i);
+        const char *change = text_in(table, "change");
+        const json_t *was = json_object_get(told->tables, name_of(number_of(table)).text);
+        print_table_line(change, table, strcmp(change, "refiltered") == 0 ? was : NULL);
+    }
+    index_tables(told->tables, added);
+    return json_array_size(removed) + json_array_size(added);
+}
+
+static bool is_rebuild(const json_t *step) {
+    return strcmp(text_in(step, "event"), "refilter") == 0;
+}
+
+static void print_heading(story *told, const json_t *step, size_t count) {
+    double number = number_in(step, "step");
+    if (count > 1)
+        printf("\nSteps %.0f-%.0f: %zu filters rebuilt", number, number + (double)count - 1, count);
+    else
+        printf("\nStep %.0f: %s", number,
+               is_rebuild(step) ? "filter rebuilt" : text_in(step, "event"));
+    printf(", after %.0f keys: %s\n", number_in(step, "keys_written"), text_in(step, "reason"));
+    for (size_t i = 0; i < sizeof meanings / sizeof *meanings; i++) {
+        if (told->told[i] || strcmp(meanings[i].reason, text_in(step, "reason")) != 0)
+            continue;
+        told->told[i] = true;
+        printf("  (%s)\n", meanings[i].meaning);
+    }
+}
+
+/* Prints one step, or all the rebuilds in a row that have one cause. Returns how many. */
+static size_t print_episode(story *told, const json_t *steps, size_t first) {
+    const json_t *step = json_array_get(steps, first);
+    size_t count = 1;
+    for (const json_t *next; is_rebuild(step) && (next = json_array_get(steps, first + count));
+         count++)
+        if (!is_rebuild(next) || differ_in(step, next, "reason") ||
+            differ_in(step, next, "keys_written"))
+            break;
+    print_heading(told, step, count);
+    size_t unchanged = 0;
+    for (size_t i = 0; i < count; i++)
+        unchanged += print_changes(told, json_array_get(steps, first + i)) == 0;
+    if (unchanged > 0 && is_rebuild(step))
+        printf("  %zu came out the same size as before\n", unchanged);
+    const json_t *last = json_array_get(steps, first + count - 1);
     printf("  now: runs %.0f, tables %.0f, filters %s; wasted reads per absent key %s "
            "(predicted %s)\n",
-           number_in(step, "runs"), number_in(step, "tables"),
-           show_number(number_in(step, "filter_bytes"), SHOW_SIZE).text,
-           show_number(number_in(step, "reads_per_absent"), SHOW_PLAIN).text,
-           show_number(number_in(step, "predicted_reads_per_absent"), SHOW_PLAIN).text);
+           number_in(last, "runs"), number_in(last, "tables"),
+           show_number(number_in(last, "filter_bytes"), SHOW_SIZE).text,
+           show_number(number_in(last, "reads_per_absent"), SHOW_PLAIN).text,
+           show_number(number_in(last, "predicted_reads_per_absent"), SHOW_PLAIN).text);
+    return count;
 }
 
 void print_timeline(const json_t *result) {
@@ -115,8 +184,8 @@ void print_timeline(const json_t *result) {
            text_in(options, "filter_allocation"), text_in(options, "filter_bits"));
 
     const json_t *steps = json_object_get(result, "steps");
-    json_t *known = must(json_object());
-    for (size_t i = 0; i < json_array_size(steps) && !ferror(stdout); i++)
-        print_step(json_array_get(steps, i), known);
-    json_decref(known);
+    story told = {.tables = must(json_object())};
+    for (size_t i = 0; i < json_array_size(steps) && !ferror(stdout);)
+        i += print_episode(&told, steps, i);
+    json_decref(told.tables);
 }

@@ -60,6 +60,9 @@ static void take_step(void *context, winnow_event event, const char *message) {
     set_count(step, "step", json_array_size(line->steps));
     set_text(step, "event", names[event]);
     set_text(step, "message", message);
+    const char *colon = strstr(message, ": "); /* each of these messages ends with its reason */
+    if (colon)
+        set_text(step, "reason", colon + 2);
     set_count(step, "keys_written", line->keys_written);
     add_wasted_reads(line, step);
 
@@ -74,6 +77,9 @@ static winnow_options *options_for(const invocation *call, const key_set *keys, 
          *name; name++)
         if (option_text(call, *name))
             die("-o %s is not for timeline, which must see every step and every read", *name);
+    for (const char *const *name = NAMES("error_if_exists", "ignore_comparator"); *name; name++)
+        if (option_text(call, *name))
+            die("-o %s has no effect on timeline, which makes a new database", *name);
     const uint64_t size =
         key_set_memtable_bytes(keys, keys->stored_count / ABOUT_FLUSHES) + LEAST_MEMTABLE_SIZE;
     winnow_options *options = must(winnow_options_new());
@@ -132,9 +138,9 @@ const command timeline_command = {
     .name = "timeline",
     .summary = "Step through a load, flush by flush and compaction by compaction",
     .details =
-        "Shows which tables and filters each step removed and built, and the reads that an\n"
-        "absent key then wastes. -o chooses the filter and the shape of the tree; unless it\n"
-        "says otherwise, the memtable is sized for about 30 flushes.",
+        "Shows why each step happened, which tables and filters it removed and built, and\n"
+        "the reads that an absent key then wastes. -o chooses the filter and the shape of the\n"
+        "tree; unless it says otherwise, the memtable is sized for about 30 flushes.",
     .example = "timeline\n"
                "timeline -o filter=ribbon -o compaction=tiered --report timeline.html",
     .flags = {timeline_flags, key_flags, input_flags, result_flags, dir_flags, json_flags,

@@ -77,7 +77,7 @@ static winnow_status prepare(flush_job *self, bool everything) {
     return status;
 }
 
-static void announce(const flush_job *self, uint64_t nanoseconds) {
+static void announce(const flush_job *self, bool recovery, uint64_t nanoseconds) {
     uint64_t writes = self->flushed.sequence - self->state->version->sequence;
     if (writes == 0)
         return;
@@ -86,9 +86,16 @@ static void announce(const flush_job *self, uint64_t nanoseconds) {
     wn_metrics_add(metrics, WN_FLUSH_BYTES_WRITTEN, self->outputs.bytes);
     wn_metrics_add(metrics, WN_FLUSH_TIME, nanoseconds);
     wn_metrics_add(metrics, WN_FILTER_BUILD_TIME, self->outputs.filter_nanoseconds);
-    wn_log_event(&self->versions->config->logger, WINNOW_EVENT_FLUSH,
-                 "flushed %" PRIu64 " writes into %zu table%s of %" PRIu64 " bytes", writes,
-                 self->outputs.count, self->outputs.count == 1 ? "" : "s", self->outputs.bytes);
+    const wn_config *config = self->versions->config;
+    bool full = wn_memtable_memory(self->state->immutable.memtable) >= config->memtable_size;
+    const char *reason =
+        self->range_tombstones ? "asked for, or due to range deletes" : "asked for";
+    wn_log_event(&config->logger, WINNOW_EVENT_FLUSH,
+                 "flushed %" PRIu64 " writes into %zu table%s of %" PRIu64 " bytes: %s", writes,
+                 self->outputs.count, self->outputs.count == 1 ? "" : "s", self->outputs.bytes,
+                 recovery ? "recovery"
+                 : full   ? "the memtable is full"
+                          : reason);
 }
 
 winnow_status wn_flush(wn_compactor *compactor, bool everything) {
@@ -102,7 +109,7 @@ winnow_status wn_flush(wn_compactor *compactor, bool everything) {
     if (!status)
         status = wn_version_set_install(versions, &edit, &self.flushed);
     if (!status)
-        announce(&self, wn_now() - start);
+        announce(&self, everything, wn_now() - start);
 
     for (size_t i = 0; i < self.flushed.new_wal_count; i++)
         wn_wal_file_release(self.flushed.new_wals[i]);

@@ -1,6 +1,7 @@
 /* A timeline's steps, applied one after another, must give the tree that each step reports. */
 #include "runner.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -61,8 +62,33 @@ START_TEST(steps_add_up_to_the_tree) {
 }
 END_TEST
 
+START_TEST(every_step_has_its_reason) {
+    json_t *result = run_bench("timeline --keys %d --lookups 10", KEYS);
+    size_t flushes = 0;
+    size_t full = 0;
+    const json_t *step;
+    EACH_ROW(step, result, "steps") {
+        ck_assert_uint_gt(strlen(text_in(step, "reason")), 0);
+        flushes += strcmp(text_in(step, "event"), "flush") == 0;
+        full += strcmp(text_in(step, "reason"), "the memtable is full") == 0;
+    }
+    ck_assert(flushes > 10 && full + 1 >= flushes); /* the last flush is asked for */
+    json_decref(result);
+
+    outcome told =
+        run_shell("'%s' timeline --keys 500 --lookups 10 -o memtable_size=1MiB", BENCH_PROGRAM);
+    ck_assert_ptr_nonnull(strstr(told.text, "Step 1: flush, after 500 keys: asked for\n"));
+    free(told.text);
+    told = run_shell("'%s' timeline --keys %d --lookups 10", BENCH_PROGRAM, KEYS);
+    ck_assert(strstr(told.text, " keys: a level is full\n  (") &&
+              strstr(told.text, "filters rebuilt, after"));
+    free(told.text);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("timeline");
     tcase_add_loop_test(add_case(suite, "timeline"), steps_add_up_to_the_tree, 0, 2);
+    tcase_add_test(add_case(suite, "story"), every_step_has_its_reason);
     return suite;
 }
