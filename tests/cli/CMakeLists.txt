@@ -15,6 +15,11 @@ foreach(part data tree manners study)
 endforeach()
 target_link_libraries(test_cli_study PRIVATE winnow_filter)
 
+if(TARGET winnow_bench)
+    winnow_test(cli_tutorial SOURCES tutorial_test.c LIBRARIES cli_shell)
+    add_dependencies(test_cli_tutorial winnow_bench)
+endif()
+
 if(TARGET winnow_import)
     winnow_test(cli_import SOURCES import_test.c LIBRARIES cli_shell ${LEVELDB_LIBRARY})
     target_include_directories(test_cli_import SYSTEM PRIVATE ${LEVELDB_MEMENV_INCLUDE_DIR})
