@@ -67,10 +67,12 @@ static void print_verification(const json_t *result) {
         puts("The database is damaged. 'winnow repair' recovers all that is readable.");
         return;
     }
+    const json_t *notes = json_object_get(result, "notes");
     printf("%s%s\n",
-           may_have_lost_writes(json_object_get(result, "notes"))
+           may_have_lost_writes(notes)
                ? "The database opens, but writes may have been lost: see the notes above."
-               : "No damage found.",
+           : json_array_size(notes) > 0 ? "No damage to the data found, but see the notes above."
+                                        : "No damage found.",
            json_integer_value(json_object_get(total, "order_checked")) == 0
                ? " Key order was not checked: it needs the database's comparator."
                : "");

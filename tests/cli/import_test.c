@@ -113,6 +113,7 @@ START_TEST(damage_is_refused) {
     expect_refusal_after("printf xx" OVERWRITE("-Sr old/*.ldb", "40000"), "checksum mismatch");
     expect_refusal_after("rm $(ls old/*.ldb | tail -1)", "missing files");
     expect_refusal_after("truncate -s -3 old/MANIFEST-*", "MANIFEST");
+    expect_refusal_after("mv old/*.log old/000999.log", "the log that its manifest names");
     expect_refusal_after("printf x" OVERWRITE("old/*.log", "410"), "checksum mismatch");
 }
 END_TEST

@@ -158,6 +158,13 @@ START_TEST(what_the_engine_gets_past_is_a_warning) {
            0, "1\n1\n1\n1\n");
     expect("winnow verify c? | tail -1 | grep -c 'may have been lost'", 0, "1\n");
     expect("winnow get c? a 2>&1", 0, "1");
+
+    expect("winnow flush db && winnow refilter db -o filter=ribbon &&"
+           " f=$(ls db/*.filter) && rm $f && mkdir $f",
+           0, NULL);
+    expect_part("winnow verify db", "but see the notes");
+    expect("winnow get db k 2>&1 >/dev/null | grep -c 'warning: .*filter'", 0, "1\n");
+    expect("winnow refilter db -o filter=classic 2>&1 | grep -c 'cannot replace'", 2, "1\n");
 }
 END_TEST
 

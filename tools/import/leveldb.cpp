@@ -54,7 +54,7 @@ class WholeRecords final : public leveldb::SequentialFile {
     WholeRecords(leveldb::SequentialFile *file, uint64_t size) : file_(file), left_(size) {
     }
     Status Read(size_t size, Slice *result, char *room) override {
-        const Status status = file_->Read(std::min<uint64_t>(size, left_), result, room);
+        Status status = file_->Read(std::min<uint64_t>(size, left_), result, room);
         left_ -= result->size();
         return status;
     }
@@ -123,8 +123,13 @@ class OverlayEnv final : public leveldb::EnvWrapper {
             return Status::Corruption(path, "cut short" + from +
                                                 ", and the log that it needs is gone. LevelDB may "
                                                 "open a copy, but without that log's writes");
+        // A later log without the oldest live one: that was deleted, or the manifest lost its end.
+        if (!is_log)
+            lost_log_ = whole.log_number > 0 && !has_log(dir, whole.log_number);
+        else if (lost_log_)
+            return Status::Corruption(dir, "the log that its manifest names is missing");
         saw_log = saw_log || is_log;
-        const Status status = Env::Default()->NewSequentialFile(path, file);
+        Status status = Env::Default()->NewSequentialFile(path, file);
         if (status.ok() && ending == LOG_TORN) {
             *file = new WholeRecords(*file, whole.size);
             add_note(path + " ends in an unfinished write," + from + ", which was left out");
@@ -138,6 +143,7 @@ class OverlayEnv final : public leveldb::EnvWrapper {
 
   private:
     std::unique_ptr<Env> memory_;
+    bool lost_log_ = false;
 };
 
 } // namespace
