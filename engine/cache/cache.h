@@ -1,9 +1,18 @@
 /* The block cache: decoded blocks, by table and position, within a budget of bytes. Thread-safe.
+ * Tables are never numbered twice, so the blocks of a deleted one age out.
  *
- * Taking a block in costs about as much as reading it from the page cache, so a full cache is
- * choosy. While newcomers are hit again at once, it takes all that come. Otherwise a block needs a
- * second recent miss, and an oldest block that has gone unused. The clock algorithm chooses the
- * block that leaves. Tables are never numbered twice, so the blocks of a deleted one age out. */
+ * The policy is S3-FIFO (Yang and others, SOSP 2023). A new block joins a small queue. At its end,
+ * one that was hit twice moves to the main queue. Any other is evicted and leaves its id in a ghost
+ * queue, and joins the main queue if it returns. There a block goes round again for each hit.
+ *
+ * We add one rule, a throttle, since copying in every miss made uniform gets 20 to 30% slower. In a
+ * full cache, each hit in the small queue pays for three new blocks, and one miss in 32 enters
+ * free. The other misses go straight to the ghost queue.
+ *
+ * Simulated hit rates (a block per key, room for a tenth of them, starting empty) on the orm-busy
+ * and web07 traces (Jens Wilke, headissue GmbH, CC BY 4.0) and Zipf 0.99 over 100,000 keys:
+ *     LRU       88.0%  55.7%  71.8%        S3-FIFO            88.9%  58.1%  76.8%
+ *     TinyLFU   77.6%  51.6%  75.3%        with the throttle  89.0%  55.8%  77.0% */
 #ifndef WINNOW_CACHE_CACHE_H
 #define WINNOW_CACHE_CACHE_H
 
@@ -19,15 +28,14 @@ typedef struct {
 WN_MUST_USE winnow_status wn_cache_new(uint64_t capacity, wn_cache **cache);
 void wn_cache_free(wn_cache *cache);
 
-/* A block to be released, or NULL. */
-wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id);
+/* Returns the block, to be released, or NULL. A `peek` leaves the cache as it is. */
+wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id, bool peek);
 
-/* Call this after each miss. It gives NULL, or if the block deserves a place, one to publish.
- * A block that was read `in_vain` has to deserve its place even while there is room. */
-wn_cached *wn_cache_admit(wn_cache *cache, wn_block_id id, size_t size, bool in_vain);
+/* Call this once after a miss. It says whether the block is worth decompressing and inserting. */
+bool wn_cache_admits(wn_cache *cache, wn_block_id id, size_t size);
 
-/* Copies the block's bytes in, for others to find, and releases it. */
-void wn_cache_publish(wn_cache *cache, wn_cached *block, const uint8_t *bytes);
+/* Copies in a block that was admitted. Does nothing if memory has run out. */
+void wn_cache_insert(wn_cache *cache, wn_block_id id, winnow_slice bytes);
 
 winnow_slice wn_cached_bytes(const wn_cached *block);
 void wn_cached_release(wn_cached *block);

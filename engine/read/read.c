@@ -43,7 +43,7 @@ void wn_reading_end(wn_reading *reading) {
 winnow_status wn_find_in_table(wn_reading *reading, const wn_table_ref *ref, size_t block,
                                winnow_slice key, const wn_entry **entry) {
     bool filtered = wn_filter_set(ref->filter) != NULL;
-    wn_query query = {key, reading->snapshot.sequence, reading->trace != NULL, filtered};
+    wn_query query = {key, reading->snapshot.sequence, reading->trace != NULL};
     wn_step step = {.table = ref};
     wn_found found;
     winnow_status status = wn_block_reader_find(&reading->slot->reader, ref->table, block, &query,

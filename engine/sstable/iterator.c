@@ -18,14 +18,14 @@ static void count_reads(const wn_table_iterator *iterator, uint64_t reads) {
 static winnow_status fetch_block(wn_table_iterator *iterator, size_t block) {
     wn_table *table = iterator->table;
     wn_tally tally = {0};
-    winnow_status status = wn_block_reader_fetch(&iterator->reader, table, block, &tally);
+    winnow_status status = wn_block_reader_fetch(&iterator->reader, table, block, false, &tally);
     count_reads(iterator, tally.of[WN_FILE_READS]);
     if (iterator->streak == 0) {
         atomic_fetch_add_explicit(&table->stats.seeks, 1, memory_order_relaxed);
         if (tally.of[WN_FILE_READS] > 0)
             atomic_fetch_add_explicit(&table->stats.seek_reads, 1, memory_order_relaxed);
     }
-    return status ? status : wn_block_reader_offer(&iterator->reader, false);
+    return status;
 }
 
 /* Reads `block` and, in the direction of travel, about as many again as were walked so far. */

@@ -4,7 +4,7 @@ static void let_go(wn_block_reader *reader) {
     wn_cached_release(reader->cached);
     reader->cached = NULL;
     reader->table = NULL;
-    reader->values_compressed = reader->unoffered = false;
+    reader->values_compressed = false;
 }
 
 static winnow_status hold(wn_block_reader *reader, wn_table *table, size_t block,
@@ -44,12 +44,20 @@ winnow_status wn_block_reader_decode(wn_block_reader *reader, wn_table *table, s
     return WINNOW_OK;
 }
 
-static winnow_status read_block(wn_block_reader *reader, wn_table *table, size_t block) {
-    winnow_slice frame;
-    winnow_status status = wn_table_read_frames(table, block, block + 1, &reader->stored, &frame);
+static winnow_status read_block(wn_block_reader *reader, wn_table *table, size_t block, bool peek) {
+    winnow_slice bytes;
+    winnow_status status = wn_table_read_frames(table, block, block + 1, &reader->stored, &bytes);
     if (!status)
-        status = wn_block_reader_decode(reader, table, block, frame);
-    reader->unoffered = !status && table->env->cache;
+        status = wn_block_reader_decode(reader, table, block, bytes);
+    wn_cache *cache = table->env->cache;
+    wn_block_id id = {table->meta.number, block};
+    const wn_frame *frame = &reader->frame;
+    if (status || peek || !cache || !wn_cache_admits(cache, id, frame->size))
+        return status;
+    status = wn_block_reader_decompress_values(reader);
+    const void *contents = frame->compressed ? reader->plain.data : frame->rest.data;
+    if (!status)
+        wn_cache_insert(cache, id, wn_slice(contents, frame->size));
     return status;
 }
 
@@ -60,7 +68,7 @@ static void prefetch_block(winnow_slice contents) {
 }
 
 winnow_status wn_block_reader_fetch(wn_block_reader *reader, wn_table *table, size_t block,
-                                    wn_tally *tally) {
+                                    bool peek, wn_tally *tally) {
     /* Decompression starts over each time, so a block that is wanted twice is decompressed whole.
      */
     if (reader->table == table && reader->block == block)
@@ -68,10 +76,11 @@ winnow_status wn_block_reader_fetch(wn_block_reader *reader, wn_table *table, si
     let_go(reader);
     wn_cache *cache = table->env->cache;
     __builtin_prefetch(&table->offsets[block]);
-    reader->cached = cache ? wn_cache_find(cache, (wn_block_id){table->meta.number, block}) : NULL;
+    reader->cached =
+        cache ? wn_cache_find(cache, (wn_block_id){table->meta.number, block}, peek) : NULL;
     tally->of[reader->cached ? WN_CACHE_HITS : WN_FILE_READS]++;
     if (!reader->cached)
-        return read_block(reader, table, block);
+        return read_block(reader, table, block, peek);
     prefetch_block(wn_cached_bytes(reader->cached));
     return hold(reader, table, block, wn_cached_bytes(reader->cached));
 }
@@ -93,24 +102,6 @@ static winnow_status decompress_value(wn_block_reader *reader, winnow_slice valu
         return WINNOW_OK;
     size_t offset = (size_t)(wn_bytes(value) - (uint8_t *)reader->plain.data);
     return decompress_values_to(reader, offset + value.size);
-}
-
-winnow_status wn_block_reader_offer(wn_block_reader *reader, bool in_vain) {
-    if (!reader->unoffered)
-        return WINNOW_OK;
-    reader->unoffered = false;
-    const wn_frame *frame = &reader->frame;
-    wn_cache *cache = reader->table->env->cache;
-    wn_block_id id = {reader->table->meta.number, reader->block};
-    wn_cached *place = wn_cache_admit(cache, id, frame->size, in_vain);
-    if (!place)
-        return WINNOW_OK;
-    winnow_status status = wn_block_reader_decompress_values(reader);
-    if (status)
-        wn_cached_release(place);
-    else
-        wn_cache_publish(cache, place, frame->compressed ? reader->plain.data : frame->rest.data);
-    return status;
 }
 
 void wn_block_reader_drop(wn_block_reader *reader) {
@@ -145,19 +136,14 @@ static bool search_block(wn_block_reader *reader, const wn_query *query, wn_foun
 
 winnow_status wn_block_reader_find(wn_block_reader *reader, wn_table *table, size_t block,
                                    const wn_query *query, wn_tally *tally, wn_found *found) {
-    /* A false positive is no sign that a block will be wanted, and the page cache has it anyway. */
-    bool may_be_in_vain = query->filtered && table->env->files->mode != WN_OPEN_READ_DIRECT;
     *found = (wn_found){0};
     for (bool more = true; more && block < table->index.count; block++) {
-        winnow_status status = wn_block_reader_fetch(reader, table, block, tally);
+        winnow_status status = wn_block_reader_fetch(reader, table, block, query->peek, tally);
         if (status)
             return status;
         more = search_block(reader, query, found);
         if (reader->entries.damaged)
             return wn_table_fail_block(table, block);
-        status = wn_block_reader_offer(reader, may_be_in_vain && !found->has_key);
-        if (status)
-            return status;
     }
     return found->entry ? decompress_value(reader, found->entry->value) : WINNOW_OK;
 }

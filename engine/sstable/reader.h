@@ -16,22 +16,19 @@ typedef struct {
     wn_cached *cached;
     wn_frame frame;
     bool values_compressed; /* `plain` has the frame's key section, but not yet all its values */
-    bool unoffered;
     winnow_buffer stored, plain, key;
 } wn_block_reader;
 
-/* Takes a block from the cache or the file, and adds that to `tally`; unless it is already held. */
+/* Takes a block from the cache or the file, and adds that to `tally`; unless it is already held.
+ * One from the file is offered to the cache. A `peek` leaves the cache as it is. */
 WN_MUST_USE winnow_status wn_block_reader_fetch(wn_block_reader *reader, wn_table *table,
-                                                size_t block, wn_tally *tally);
+                                                size_t block, bool peek, wn_tally *tally);
 
 /* Takes a block from a frame that the caller has read, and must keep. */
 WN_MUST_USE winnow_status wn_block_reader_decode(wn_block_reader *reader, wn_table *table,
                                                  size_t block, winnow_slice bytes);
 
 WN_MUST_USE winnow_status wn_block_reader_decompress_values(wn_block_reader *reader);
-
-/* Offers the cache the block, if the last fetch had to read it. */
-WN_MUST_USE winnow_status wn_block_reader_offer(wn_block_reader *reader, bool in_vain);
 
 /* Lets go of the block. Call it before the block's table may go away. */
 void wn_block_reader_drop(wn_block_reader *reader);
@@ -45,8 +42,7 @@ typedef struct {
 typedef struct {
     winnow_slice key;
     uint64_t sequence;
-    bool peek;     /* leave the cache as it is */
-    bool filtered; /* the table's filter has let the key through */
+    bool peek; /* leave the cache as it is */
 } wn_query;
 
 /* Finds the key's newest entry that is not newer than the sequence, with its value. `block` is

@@ -141,9 +141,8 @@ START_TEST(file_reads_are_the_kernels) {
 }
 END_TEST
 
-/* Without filters the cache takes every block, or the reads that filters avoid would be inflated.
- */
-START_TEST(a_false_positives_block_is_cached_only_when_it_is_read_again) {
+/* Otherwise a comparison with and without filters would also compare two cache policies. */
+START_TEST(a_block_read_for_an_absent_key_is_cached_with_or_without_a_filter) {
     bool filtered = _i;
     winnow_db *db = test_open(test_scratch().text, filtered ? INLINE : INLINE "filter=none");
     put_scattered(db, 0, KEYS, KEYS, 8);
@@ -153,8 +152,55 @@ START_TEST(a_false_positives_block_is_cached_only_when_it_is_read_again) {
         ck_assert_uint_lt(absent, KEYS);
     for (int again = 0; again < 10; again++)
         require_absent(db, NULL, KEY(absent));
-    ck_assert_uint_eq(test_count(db, "file_reads"), filtered ? 2 : 1);
+    ck_assert_uint_eq(test_count(db, "file_reads"), 1);
     REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+static uint64_t explained_reads(winnow_db *db, uint64_t key) {
+    winnow_report *explanation;
+    REQUIRE_OK(winnow_explain(db, NULL, KEY(key), &explanation));
+    uint64_t reads = test_value(explanation, 0, "file_reads")->integer;
+    winnow_report_free(explanation);
+    return reads;
+}
+
+START_TEST(explain_sees_the_cache_but_admits_nothing) {
+    winnow_db *db = test_open(test_scratch().text, INLINE);
+    put_range(db, 0, 1000, 100);
+    REQUIRE_OK(winnow_flush(db));
+    for (int again = 0; again < 3; again++)
+        ck_assert_uint_eq(explained_reads(db, 500), 1);
+    ck_assert_uint_eq(test_count(db, "cache_bytes"), 0);
+    require_value(db, NULL, KEY(500), VALUE(500, 100));
+    ck_assert_uint_eq(test_count(db, "file_reads"), 1);
+    ck_assert_uint_eq(explained_reads(db, 500), 0);
+    ck_assert_uint_eq(test_count(db, "cache_hits"), 0);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+/* Skewed gets through a cache that is too small. Returns a digest of which ones read a file. */
+static uint64_t pattern_of_reads(bool with_explains) {
+    winnow_db *db = test_open(test_scratch().text, INLINE "cache_size=128KiB");
+    put_range(db, 0, 10000, 100);
+    REQUIRE_OK(winnow_flush(db));
+    uint64_t digest = 0;
+    for (uint64_t i = 0; i < 1000; i++) {
+        uint64_t key = i * 7919 % (i % 2 ? 10000 : 1000);
+        for (uint64_t again = 0; with_explains && again < 3; again++)
+            explained_reads(db, again ? key : 9999 - key);
+        require_value(db, NULL, KEY(key), VALUE(key, 100));
+        digest = digest * 31 + test_count(db, "file_reads");
+    }
+    ck_assert_uint_gt(test_count(db, "cache_hits"), 100);
+    ck_assert_uint_gt(test_count(db, "file_reads"), 300);
+    REQUIRE_OK(winnow_close(db));
+    return digest;
+}
+
+START_TEST(explains_do_not_change_which_gets_hit_the_cache) {
+    ck_assert_uint_eq(pattern_of_reads(true), pattern_of_reads(false));
 }
 END_TEST
 
@@ -262,7 +308,10 @@ TCase *counter_tests(void) {
     tcase_add_test(tests, every_probe_ends_in_one_way_at_every_scale);
     tcase_add_test(tests, only_a_get_inside_a_tables_range_probes_it);
     tcase_add_test(tests, file_reads_are_the_kernels);
-    tcase_add_loop_test(tests, a_false_positives_block_is_cached_only_when_it_is_read_again, 0, 2);
+    tcase_add_loop_test(tests, a_block_read_for_an_absent_key_is_cached_with_or_without_a_filter, 0,
+                        2);
+    tcase_add_test(tests, explain_sees_the_cache_but_admits_nothing);
+    tcase_add_test(tests, explains_do_not_change_which_gets_hit_the_cache);
     tcase_add_test(tests, ten_bits_avoid_nearly_all_reads_and_rewrite_no_table);
     tcase_add_test(tests, compaction_builds_a_filter_without_the_dropped_keys);
     tcase_add_test(tests, a_multi_get_reads_a_shared_block_once);
