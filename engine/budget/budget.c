@@ -1,11 +1,13 @@
 #include "budget/budget.h"
 
 #include "budget/probe_weights.h"
+#include "budget/rebuilds.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* While writes come in, rebuilds may read this share of the bytes that compaction has read. */
+/* While writes come in, rebuilds may read this share of the bytes that compaction has read. With no
+ * limit they read 127%. With no rebuilds, a leveled load wastes 2% to 3% more reads. */
 #define REBUILD_ALLOWANCE 0.08
 
 void wn_budget_init(wn_budget *budget, const winnow_options *options, wn_version_set *versions,
@@ -39,12 +41,8 @@ void wn_budget_weigh(wn_budget *budget) {
     wn_version_release(version);
 }
 
-/* Takes the new filter away if the cap has no room for it now. */
-static void keep_to_cap(wn_budget *budget, wn_table_ref old, wn_filter **filter) {
-    wn_filter_policy policy = wn_budget_policy(budget);
-    wn_version *version = wn_version_set_version(budget->versions);
-    uint64_t room = wn_budget_room(&policy, version, old);
-    wn_version_release(version);
+/* Takes the new filter away if it is larger than `room`. */
+static void keep_to_cap(wn_table_ref old, wn_filter **filter, uint64_t room) {
     if (!*filter || wn_filter_bytes(*filter) <= room)
         return;
     if (wn_filter_predict(old.table, old.filter, (*filter)->recipe).bytes > room) {
@@ -58,30 +56,65 @@ static void keep_to_cap(wn_budget *budget, wn_table_ref old, wn_filter **filter)
     }
 }
 
-/* A failure to write the filter's file is only logged, unless it `must_be_saved`. */
-static winnow_status rebuild_one(wn_budget *budget, const wn_rebuild *rebuild, bool must_be_saved) {
+static void keep_first(wn_failure *failure, winnow_status status) {
+    if (status && !failure->status)
+        wn_failure_keep(failure, status);
+}
+
+/* Builds the filters, publishes them in one version, and saves them. One table's failure does not
+ * stop the rest. Unless the user `asked`, a file that cannot be read or written is only logged. */
+static void rebuild_batch(wn_budget *budget, wn_rebuild *rebuilds, size_t count, bool asked,
+                          wn_failure *failure) {
     const wn_config *config = budget->versions->config;
-    wn_table_ref ref = {rebuild->table.table, NULL};
-    winnow_status status = wn_filter_rebuild(ref.table, rebuild->recipe, &ref.filter);
-    if (status)
-        return status;
-    uint64_t bytes_read = ref.filter ? ref.table->meta.size : 0;
-    keep_to_cap(budget, rebuild->table, &ref.filter);
-    status = wn_version_set_swap_filter(budget->versions, ref);
-    if (!status) {
-        winnow_status saved = config->read_only ? WINNOW_OK : wn_filter_save(ref.table, ref.filter);
-        status = must_be_saved ? saved : WINNOW_OK;
-        uint64_t tenths = 80 * wn_filter_bytes(ref.filter) / ref.table->meta.keys;
-        wn_metrics_add(budget->metrics, WN_REFILTERS, 1);
-        wn_metrics_add(budget->metrics, WN_REFILTER_BYTES_READ, bytes_read);
-        wn_log_event(&config->logger, WINNOW_EVENT_REFILTER,
-                     "rebuilt the filter of table %" PRIu64 " in level %" PRIu32 " as %s, %" PRIu64
-                     ".%" PRIu64 " bits per key: %s",
-                     ref.table->meta.number, rebuild->level, wn_filter_kind_name(ref.filter),
-                     tenths / 10, tenths % 10, rebuild->reason);
+    wn_table_ref *built = calloc(count, sizeof *built);
+    if (!built) {
+        keep_first(failure, wn_no_memory());
+        return;
     }
-    wn_filter_release(ref.filter);
-    return status;
+    size_t done = 0;
+    for (size_t i = 0; i < count; i++) {
+        wn_table *table = built[done].table = rebuilds[i].table.table;
+        winnow_status status = wn_filter_rebuild(table, rebuilds[i].recipe, &built[done].filter);
+        if (!status)
+            rebuilds[done++] = rebuilds[i];
+        else if (!asked && atomic_load(&table->stats.unreadable))
+            wn_log_failure(&config->logger, status);
+        else
+            keep_first(failure, status);
+    }
+
+    uint64_t cap = wn_budget_policy(budget).cap;
+    wn_version *version = wn_version_set_version(budget->versions);
+    uint64_t memory = version->totals.filter_bytes;
+    wn_version_release(version);
+    for (size_t i = 0; i < done; i++) {
+        if (built[i].filter)
+            wn_metrics_add(budget->metrics, WN_REFILTER_BYTES_READ, built[i].table->meta.size);
+        memory -= wn_min(memory, wn_filter_bytes(rebuilds[i].table.filter));
+        keep_to_cap(rebuilds[i].table, &built[i].filter, cap - wn_min(memory, cap));
+        memory += wn_filter_bytes(built[i].filter);
+        rebuilds[i].table = built[i];
+    }
+    winnow_status status = wn_version_set_swap_filters(budget->versions, built, done);
+    keep_first(failure, status);
+    free(built);
+
+    for (size_t i = 0; i < done; i++) {
+        wn_table_ref ref = rebuilds[i].table;
+        if (!status) {
+            winnow_status saved =
+                config->read_only ? WINNOW_OK : wn_filter_save(ref.table, ref.filter);
+            keep_first(failure, asked ? saved : WINNOW_OK);
+            uint64_t tenths = 80 * wn_filter_bytes(ref.filter) / ref.table->meta.keys;
+            wn_metrics_add(budget->metrics, WN_REFILTERS, 1);
+            wn_log_event(&config->logger, WINNOW_EVENT_REFILTER,
+                         "rebuilt the filter of table %" PRIu64 " in level %" PRIu32
+                         " as %s, %" PRIu64 ".%" PRIu64 " bits per key: %s",
+                         ref.table->meta.number, rebuilds[i].level, wn_filter_kind_name(ref.filter),
+                         tenths / 10, tenths % 10, rebuilds[i].reason);
+        }
+        wn_filter_release(ref.filter);
+    }
 }
 
 /* Rebuilds may also read as much as lookups have wasted, since waiting has then cost as much. */
@@ -96,41 +129,26 @@ static bool can_afford(const wn_budget *budget, uint64_t bytes) {
 winnow_status wn_budget_rebuild_next(wn_budget *budget, bool thrifty, wn_rebuild_outcome *outcome) {
     wn_filter_policy policy = wn_budget_policy(budget);
     wn_version *version = wn_version_set_version(budget->versions);
-    wn_rebuild rebuild = {0};
-    winnow_status status = wn_budget_pick_rebuild(&policy, version, &rebuild);
-    wn_table *table = rebuild.table.table;
+    wn_rebuild *due = NULL;
+    size_t count = 0;
+    wn_failure failure = {0};
+    keep_first(&failure, wn_pick_rebuilds(&policy, version, false, &due, &count));
     *outcome =
-        table || policy.allocation == WN_BY_READS ? WN_REBUILD_PUT_OFF : WN_NO_REBUILD_NEEDED;
-    if (table && (!thrifty || rebuild.urgent || can_afford(budget, table->meta.size))) {
+        count > 0 || policy.allocation == WN_BY_READS ? WN_REBUILD_PUT_OFF : WN_NO_REBUILD_NEEDED;
+    size_t batch = wn_rebuild_batch(version, due, count);
+    size_t taken = 0;
+    for (uint64_t bytes = 0; taken < batch; taken++) {
+        bytes += due[taken].table.table->meta.size;
+        if (thrifty && !due[taken].urgent && !can_afford(budget, bytes))
+            break;
+    }
+    if (taken > 0) {
         *outcome = WN_REBUILD_TRIED;
-        status = rebuild_one(budget, &rebuild, false);
-        if (status && atomic_load(&table->stats.unreadable)) {
-            wn_log_failure(&budget->versions->config->logger, status);
-            status = WINNOW_OK;
-        }
+        rebuild_batch(budget, due, taken, false, &failure);
     }
+    free(due);
     wn_version_release(version);
-    return status;
-}
-
-/* Rebuilds the filters that their shares make smaller, or all the others. One table's failure does
- * not keep the rest from being rebuilt. */
-static void rebuild_pass(wn_budget *budget, const wn_version *version, const double *shares,
-                         bool shrinking, wn_failure *first_failure) {
-    wn_rebuild rebuild = {.recipe = wn_budget_policy(budget).average, .reason = "asked for"};
-    for (size_t r = 0; r < version->count; r++) {
-        for (size_t i = 0; i < version->runs[r].run->count; i++) {
-            rebuild.table = version->runs[r].run->tables[i];
-            rebuild.level = version->runs[r].level;
-            rebuild.recipe.bits_per_key = *shares++;
-            double bits = rebuild.recipe.bits_per_key * (double)rebuild.table.table->meta.keys;
-            if ((bits < 8 * (double)wn_filter_bytes(rebuild.table.filter)) != shrinking)
-                continue;
-            winnow_status status = rebuild_one(budget, &rebuild, true);
-            if (status && !first_failure->status)
-                wn_failure_keep(first_failure, status);
-        }
-    }
+    return wn_failure_raise(&failure);
 }
 
 winnow_status wn_budget_rebuild_all(wn_budget *budget, const winnow_options *changes) {
@@ -140,19 +158,19 @@ winnow_status wn_budget_rebuild_all(wn_budget *budget, const winnow_options *cha
     wn_mutex_unlock(&budget->lock);
     /* The options are stored first, so that if this is cut short, the next open finishes it. */
     winnow_status status = wn_version_set_change_options(budget->versions, &options);
+    if (status)
+        return status;
     wn_filter_policy policy = wn_options_filter_policy(&options);
     wn_version *version = wn_version_set_version(budget->versions);
-    double *shares = NULL;
-    if (!status)
-        status = wn_budget_shares(&policy, version, &shares);
-    if (!status) {
-        /* Under a cap, some must shrink before others can grow. */
-        wn_failure failure = {0};
-        rebuild_pass(budget, version, shares, true, &failure);
-        rebuild_pass(budget, version, shares, false, &failure);
-        status = wn_failure_raise(&failure);
+    wn_rebuild *all = NULL;
+    size_t count = 0;
+    wn_failure failure = {0};
+    keep_first(&failure, wn_pick_rebuilds(&policy, version, true, &all, &count));
+    for (size_t done = 0, batch; done < count; done += batch) {
+        batch = wn_rebuild_batch(version, all + done, count - done);
+        rebuild_batch(budget, all + done, batch, true, &failure);
     }
-    free(shares);
+    free(all);
     wn_version_release(version);
-    return status;
+    return wn_failure_raise(&failure);
 }

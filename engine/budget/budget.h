@@ -35,8 +35,9 @@ typedef enum {
     WN_REBUILD_TRIED,   /* and there may be more */
 } wn_rebuild_outcome;
 
-/* Does the most useful rebuild. While writes come in, it is `thrifty`: it keeps to an allowance of
- * bytes to read. A table that cannot be read is logged, and left alone from then on. */
+/* Does a batch of the most useful rebuilds. While writes come in, it is `thrifty`: it keeps to an
+ * allowance of bytes to read. A table that cannot be read is logged, and left alone from then on.
+ */
 WN_MUST_USE winnow_status wn_budget_rebuild_next(wn_budget *budget, bool thrifty,
                                                  wn_rebuild_outcome *outcome);
 

@@ -2,16 +2,15 @@
 
 #include <math.h>
 
-/* A weight halves over this many lookups, and more with many tables: enough that a table's probe
- * weight is not mere noise, and few enough to follow a hot range that moves. */
-#define SHORTEST_HALF_LIFE 20000.0
+/* A weight halves over this many lookups for each table. At 2,000, a moving hot range wastes 1.6
+ * times the reads. At 50, a tree of a few tables counts too few lookups to gain from a steady one.
+ */
 #define HALF_LIFE_PER_TABLE 200.0
 
 void wn_probe_weights_update(const wn_version *version, uint64_t lookups) {
     if (lookups == 0)
         return;
-    double half_life =
-        fmax(SHORTEST_HALF_LIFE, HALF_LIFE_PER_TABLE * (double)version->totals.tables);
+    double half_life = HALF_LIFE_PER_TABLE * (double)version->totals.tables;
     double exponent = log(2) * (double)lookups / half_life;
     double kept = exp(-exponent);
     /* The new probes came evenly over those lookups, so they too have partly decayed. */
@@ -28,18 +27,6 @@ void wn_probe_weights_update(const wn_version *version, uint64_t lookups) {
             table->stats.weighed_probes = probes;
         }
     }
-}
-
-double wn_heaviest_run(const wn_version *version) {
-    double heaviest = 0;
-    for (size_t r = 0; r < version->count; r++) {
-        const wn_run *run = version->runs[r].run;
-        double probe_weight = 0;
-        for (size_t i = 0; i < run->count; i++)
-            probe_weight += wn_probe_weight(run->tables[i].table);
-        heaviest = fmax(heaviest, probe_weight);
-    }
-    return heaviest;
 }
 
 double wn_probe_weight_between(const wn_version *version, size_t first_run, winnow_slice smallest,

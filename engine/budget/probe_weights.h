@@ -12,9 +12,6 @@ static inline double wn_probe_weight(const wn_table *table) {
 /* Takes in the probes of the `lookups` made since the last call. One thread at a time. */
 void wn_probe_weights_update(const wn_version *version, uint64_t lookups);
 
-/* The greatest sum of weights over one run. */
-double wn_heaviest_run(const wn_version *version);
-
 /* The weight that a new table of these keys inherits, if it joins `first_run`: the most that this
  * run or an older one has in that range. */
 double wn_probe_weight_between(const wn_version *version, size_t first_run, winnow_slice smallest,

@@ -1,6 +1,13 @@
-/* The wasted reads of a lookup are the sum of the rates of the filters that it probes. The solver
- * makes that sum least; this file tells it how many keys and probes each part of the tree has.
- * Under by_size a part is a run, and under by_reads a table. */
+/* How a table's bits are chosen. An absent key wastes the sum of the false-positive rates of the
+ * filters that it probes. For fixed memory, that sum is least when each filter's rate is in
+ * proportion to its keys over its probes (Monkey: Dayan, Athanassoulis and Idreos, 2017).
+ * winnow_filter_solve finds those rates, given each group's keys and probes:
+ *   by_size   A group is a sorted run, and its probes are its reach (see wn_run_reach).
+ *   by_reads  Starts from by_size. Then it solves again, with a group for each table and the probes
+ *             that were counted, and moves the shares toward that answer as far as is safe.
+ *
+ * The figures beside this folder's constants are for 100,000 to 200,000 random keys in tables of
+ * 96 KiB, at 10 bits per key. A settled load calls winnow_settle every 1,777 writes. */
 #include "budget/shares.h"
 
 #include "budget/probe_weights.h"
@@ -8,18 +15,25 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Shares add up to a little less than a cap, which leaves room for the next flush's filters. */
-#define CAP_AIM 0.992
+/* Shares add up to this part of a cap, so that the total can be over by its tolerance (rebuilds.c)
+ * and still fit. A settled load needs 26% fewer rebuilds than at 1, and wastes 0.8% more reads. */
+#define CAP_AIM 0.985
 
-/* Under by_reads, each table is also credited with lookups spread like the keys: this share of
- * the observed ones, and a few that decide while nothing has been observed. */
-#define COLD_SHARE 0.01
-#define PRIOR_LOOKUPS 100.0
+/* by_reads adds this many lookups, spread like the keys, to those counted, so that it does not
+ * chase noise: 15,000 evenly spread lookups cause 1 rebuild, and 61 if this is 1. */
+#define PRIOR_LOOKUPS 1000.0
 
-enum {
-    RUNS_SAMPLED = 48,
-    MOST_RANGE_SEARCHES = 2048
-};
+/* by_reads lets no table's rate grow past this multiple of by_size's, which bounds the wasted reads
+ * wherever lookups go next. With no bound, a hot range that jumps wasted 5.9 times by_size's. */
+#define MOST_RATE_GROWTH 1.4
+
+/* Reach is measured against at most this many runs, or its cost would be quadratic in them. An
+ * uncompacted load into 24 KiB memtables wastes the same reads, and takes a quarter of the CPU. */
+#define RUNS_SAMPLED 48
+
+/* The most searches spent on the gaps between a run's tables. To ignore the gaps wastes 0.4% more
+ * reads and predicts 2% too many. The limit only bounds the cost in a large tree. */
+#define MOST_RANGE_SEARCHES 2048
 
 static double total_bits(const wn_filter_policy *policy, double keys) {
     if (policy->average.kind == WINNOW_FILTER_NONE)
@@ -43,8 +57,8 @@ static uint64_t run_bytes_between(const wn_run *run, winnow_slice smallest, winn
     return bytes;
 }
 
+/* The fraction of the version's bytes that lie in [smallest, largest]. */
 static double reach_of(const wn_version *version, winnow_slice smallest, winnow_slice largest) {
-    /* Of a long line of runs, an even sample tells as much, and keeps the solve linear. */
     size_t stride = version->count / RUNS_SAMPLED + 1;
     uint64_t inside = 0;
     uint64_t all = 0;
@@ -88,215 +102,126 @@ static winnow_status solve(const wn_filter_policy *policy, winnow_filter_group *
     return WINNOW_OK;
 }
 
-/* The lookups that a table of unknown probe weight is credited with, for each unit of reach. */
-static double background_lookups(const wn_version *version) {
-    return PRIOR_LOOKUPS + COLD_SHARE * wn_heaviest_run(version);
+/* The bits per key that cost a filter of this kind a factor of MOST_RATE_GROWTH in its rate. */
+static double most_bits_lost(winnow_filter_kind kind) {
+    winnow_filter_prediction typical = {.rate = 1};
+    winnow_filter_predict(WINNOW_FILTER_SPEC(.kind = kind, .keys = 1U << 20, .bits_per_key = 10),
+                          &typical);
+    return typical.rate < 1 ? 10 * log(MOST_RATE_GROWTH) / -log(typical.rate) : 0;
 }
 
-/* Describes a run, less the tables that are about to leave it. Returns how many groups that took.
- */
-static size_t describe_run(const wn_filter_policy *policy, const wn_version *version,
-                           const wn_run *run, wn_span leaving, double background,
-                           winnow_filter_group *groups) {
-    double reach = policy->allocation == WN_UNIFORM ? 1 : wn_run_reach(version, run);
-    double probes_per_key = background * reach / (double)run->totals.keys;
-    if (policy->allocation != WN_BY_READS) {
-        wn_totals gone = wn_run_totals(run, leaving);
-        double keys = (double)(run->totals.keys - gone.keys);
-        groups[0] = (winnow_filter_group){keys, (double)(run->count - gone.tables),
-                                          probes_per_key * keys, 0};
-        return keys > 0;
+/* Moves by_size's shares toward those that the probe weights call for. No table loses more than
+ * `most_lost` bits per key, and the tables that gain divide what the others lose. */
+static void shift_shares(double *shares, const winnow_filter_group *wanted, size_t count,
+                         double most_lost) {
+    double freed = 0;
+    double asked = 0;
+    for (size_t i = 0; i < count; i++) {
+        double gain = wanted[i].bits_per_key - shares[i];
+        freed += wanted[i].keys * fmin(fmax(-gain, 0), most_lost);
+        asked += wanted[i].keys * fmax(gain, 0);
     }
-    size_t count = 0;
-    for (size_t i = 0; i < run->count; i++) {
-        const wn_table *table = run->tables[i].table;
-        double keys = (double)table->meta.keys;
-        if (i < leaving.begin || i >= leaving.end)
-            groups[count++] =
-                (winnow_filter_group){keys, 1, wn_probe_weight(table) + probes_per_key * keys, 0};
+    double granted = asked > freed ? freed / asked : 1;
+    for (size_t i = 0; i < count; i++) {
+        double gain = wanted[i].bits_per_key - shares[i];
+        shares[i] += gain > 0 ? granted * gain : fmax(gain, -most_lost);
     }
-    return count;
 }
 
-static size_t describe_tree(const wn_filter_policy *policy, const wn_version *version,
-                            const wn_selection *inputs, double background,
-                            winnow_filter_group *groups) {
-    size_t count = 0;
-    for (size_t r = 0; r < version->count; r++) {
-        bool selected = inputs && r >= inputs->first_run && r < wn_selection_end(inputs);
-        wn_span leaving = selected ? inputs->spans[r - inputs->first_run] : (wn_span){0};
-        count += describe_run(policy, version, version->runs[r].run, leaving, background,
-                              groups + count);
-    }
-    return count;
-}
-
-static winnow_filter_group *groups_new(const wn_filter_policy *policy, const wn_version *version) {
-    size_t most = policy->allocation == WN_BY_READS ? version->totals.tables : version->count;
-    return calloc(most + 1, sizeof(winnow_filter_group));
-}
-
-winnow_status wn_budget_shares(const wn_filter_policy *policy, const wn_version *version,
-                               double **shares) {
-    winnow_filter_group *groups = groups_new(policy, version);
-    double *bits = calloc(version->totals.tables + 1, sizeof *bits);
-    winnow_status status = groups && bits ? WINNOW_OK : wn_no_memory();
-    if (!status)
-        status = solve(policy, groups,
-                       describe_tree(policy, version, NULL, background_lookups(version), groups));
-    for (size_t r = 0, table = 0; r < version->count && !status; r++) {
-        for (size_t i = 0; i < version->runs[r].run->count; i++, table++)
-            bits[table] = groups[policy->allocation == WN_BY_READS ? table : r].bits_per_key;
-    }
-    free(groups);
-    if (status)
-        free(bits);
-    else
-        *shares = bits;
-    return status;
-}
-
-/* The outputs' part of the reach of the run that they will be in. */
-static double outputs_reach(const wn_version *version, const wn_selection *inputs) {
+/* The tables that will replace `inputs`. Their probes are their part of their run's reach. */
+static winnow_filter_group describe_outputs(const wn_version *version, const wn_selection *inputs) {
     double keys = (double)inputs->totals.keys;
-    double own = keys / (keys + (double)version->totals.keys);
+    double tables = 1;
+    double reach = reach_of(version, inputs->smallest, inputs->largest);
     if (inputs->run_count > 0) {
         const wn_run *run = version->runs[wn_selection_end(inputs) - 1].run;
         uint64_t staying =
             run->totals.keys - wn_run_totals(run, inputs->spans[inputs->run_count - 1]).keys;
         if (staying > 0)
-            return fmax(own, wn_run_reach(version, run) * keys / (keys + (double)staying));
+            reach = wn_run_reach(version, run) * keys / (keys + (double)staying);
+        tables = ceil((double)inputs->totals.tables / (double)inputs->run_count);
     }
-    return fmax(own, reach_of(version, inputs->smallest, inputs->largest));
+    return (winnow_filter_group){keys, tables,
+                                 fmax(reach, keys / (keys + (double)version->totals.keys)), 0};
+}
+
+/* Describes a run, less the tables that are `leaving` it, as one group and as a group per table. */
+static void describe_run(const wn_run *run, double reach, wn_span leaving,
+                         winnow_filter_group *whole, winnow_filter_group *tables) {
+    for (size_t i = 0; i < run->count; i++) {
+        if (i >= leaving.begin && i < leaving.end)
+            continue;
+        const wn_table *table = run->tables[i].table;
+        double keys = (double)table->meta.keys;
+        double probes = reach * keys / (double)run->totals.keys;
+        tables[i] =
+            (winnow_filter_group){keys, 1, PRIOR_LOOKUPS * probes + wn_probe_weight(table), 0};
+        *whole = (winnow_filter_group){whole->keys + keys, whole->filters + 1,
+                                       whole->probes + probes, 0};
+    }
+}
+
+/* Gives the share of each table, and last that of the tables that will replace `inputs`, if any. */
+static winnow_status share_out(const wn_filter_policy *policy, const wn_version *version,
+                               const wn_selection *inputs, double **result) {
+    size_t outputs = version->totals.tables;
+    winnow_filter_group *runs = calloc(version->count + 1 + outputs + 1, sizeof *runs);
+    double *shares = runs ? calloc(outputs + 1, sizeof *shares) : NULL;
+    if (!shares) {
+        free(runs);
+        return wn_no_memory();
+    }
+    winnow_filter_group *tables = runs + version->count + 1;
+    for (size_t r = 0, t = 0; r < version->count; t += version->runs[r++].run->count) {
+        const wn_run *run = version->runs[r].run;
+        bool selected = r >= inputs->first_run && r < wn_selection_end(inputs);
+        describe_run(run, policy->allocation == WN_UNIFORM ? 1 : wn_run_reach(version, run),
+                     selected ? inputs->spans[r - inputs->first_run] : (wn_span){0}, &runs[r],
+                     &tables[t]);
+    }
+    if (inputs->totals.keys > 0)
+        tables[outputs] = runs[version->count] = describe_outputs(version, inputs);
+
+    winnow_status status = solve(policy, runs, version->count + 1);
+    for (size_t r = 0, t = 0; r < version->count; r++) {
+        for (size_t i = 0; i < version->runs[r].run->count; i++)
+            shares[t++] = runs[r].bits_per_key;
+    }
+    shares[outputs] = runs[version->count].bits_per_key;
+
+    if (!status && policy->allocation == WN_BY_READS) {
+        size_t joined = inputs->run_count > 0 ? wn_selection_end(inputs) - 1 : 0;
+        if (inputs->totals.keys > 0)
+            tables[outputs].probes =
+                PRIOR_LOOKUPS * tables[outputs].probes +
+                wn_probe_weight_between(version, joined, inputs->smallest, inputs->largest);
+        status = solve(policy, tables, outputs + 1);
+        shift_shares(shares, tables, outputs + 1, most_bits_lost(policy->average.kind));
+    }
+    free(runs);
+    if (status)
+        free(shares);
+    else
+        *result = shares;
+    return status;
+}
+
+winnow_status wn_budget_shares(const wn_filter_policy *policy, const wn_version *version,
+                               double **shares) {
+    return share_out(policy, version, &(wn_selection){0}, shares);
 }
 
 winnow_status wn_budget_recipe_for(const wn_filter_policy *policy, const wn_version *version,
                                    const wn_selection *inputs, wn_filter_recipe *recipe) {
-    winnow_filter_group *groups = groups_new(policy, version);
-    if (!groups)
-        return wn_no_memory();
-    double background = background_lookups(version);
-    size_t count = describe_tree(policy, version, inputs, background, groups);
-
-    bool flush = inputs->run_count == 0;
-    double keys = (double)inputs->totals.keys;
-    double probes = background * outputs_reach(version, inputs);
-    if (policy->allocation == WN_BY_READS)
-        probes += wn_probe_weight_between(version, flush ? 0 : wn_selection_end(inputs) - 1,
-                                          inputs->smallest, inputs->largest);
-    double tables = flush ? 1 : ceil((double)inputs->totals.tables / (double)inputs->run_count);
-    groups[count] = (winnow_filter_group){keys, tables, probes, 0};
-    winnow_status status = solve(policy, groups, count + 1);
-
+    double *shares;
+    winnow_status status = share_out(policy, version, inputs, &shares);
+    if (status)
+        return status;
     uint64_t staying = version->totals.filter_bytes - inputs->totals.filter_bytes;
     double room = (double)(policy->cap - wn_min(staying, policy->cap));
     *recipe = policy->average;
-    recipe->bits_per_key = fmin(groups[count].bits_per_key, 8 * room / keys);
-    free(groups);
-    return status;
-}
-
-uint64_t wn_budget_room(const wn_filter_policy *policy, const wn_version *version,
-                        wn_table_ref ref) {
-    uint64_t others = version->totals.filter_bytes - wn_filter_bytes(ref.filter);
-    return policy->cap - wn_min(others, policy->cap);
-}
-
-/* ---- Which filter next ---- */
-
-/* Runs grow and shrink after their filters are built, so filters come to be off their share. Near
- * the optimum that costs little, and a rebuild reads the whole table; so a filter is left alone
- * until it is far off, or until the errors add up to a total that is off the budget. */
-#define FAR_OFF_BITS 1.0
-#define FAR_OFF_SHARE 0.08 /* high rates of bits gain less from one more */
-#define NEGLIGIBLE_BITS 0.005
-#define TOTAL_TOLERANCE 0.007
-
-typedef struct {
-    wn_rebuild rebuild;
-    double distance; /* from its share, in bits per key */
-} candidate;
-
-/* The worst filter of each description. */
-typedef struct {
-    candidate wrong, far_off, too_large, too_small;
-    bool short_of_room;
-} survey;
-
-static void consider(candidate *worst, wn_rebuild rebuild, double distance, const char *reason) {
-    rebuild.reason = reason;
-    if (!worst->rebuild.table.table || distance > worst->distance)
-        *worst = (candidate){rebuild, distance};
-}
-
-static bool is_wrong(const wn_filter *filter, wn_filter_recipe recipe) {
-    if (!filter)
-        return recipe.bits_per_key > 0;
-    return recipe.kind == WINNOW_FILTER_NONE || filter->recipe.kind != recipe.kind ||
-           filter->recipe.prefix != recipe.prefix;
-}
-
-static void examine(const wn_filter_policy *policy, const wn_version *version, wn_rebuild rebuild,
-                    survey *found) {
-    wn_table_ref ref = rebuild.table;
-    if (atomic_load(&ref.table->stats.unreadable))
-        return;
-    double share = rebuild.recipe.bits_per_key;
-    double excess = (ref.filter ? ref.filter->recipe.bits_per_key : 0) - share;
-    bool wrong = is_wrong(ref.filter, rebuild.recipe);
-    if (!wrong && fabs(excess) < NEGLIGIBLE_BITS)
-        return;
-    if (policy->cap != UINT64_MAX && (wrong || excess < 0) &&
-        wn_filter_predict(ref.table, ref.filter, rebuild.recipe).bytes >
-            wn_budget_room(policy, version, ref)) {
-        found->short_of_room |= wrong || -excess > FAR_OFF_BITS;
-        if (!wrong || !ref.filter)
-            return;
-        rebuild.recipe.bits_per_key = 0; /* it cannot be replaced yet, but it can go */
-    }
-
-    if (wrong)
-        consider(&found->wrong, rebuild, share,
-                 ref.filter ? "the filter options have changed" : "it had none");
-    /* A uniform share is kept exactly, unless a cap makes it move with every flush. */
-    bool exact = policy->allocation == WN_UNIFORM && share >= policy->average.bits_per_key;
-    if (exact || fabs(excess) > fmax(FAR_OFF_BITS, FAR_OFF_SHARE * share))
-        consider(&found->far_off, rebuild, fabs(excess),
-                 excess > 0 ? "its share has shrunk" : "its share has grown");
-    if (excess > 0)
-        consider(&found->too_large, rebuild, excess, "the filters are over the budget");
-    else
-        consider(&found->too_small, rebuild, -excess, "the filters are under the budget");
-}
-
-winnow_status wn_budget_pick_rebuild(const wn_filter_policy *policy, const wn_version *version,
-                                     wn_rebuild *rebuild) {
-    double *shares;
-    winnow_status status = wn_budget_shares(policy, version, &shares);
-    if (status)
-        return status;
-    survey found = {0};
-    for (size_t r = 0, table = 0; r < version->count; r++) {
-        for (size_t i = 0; i < version->runs[r].run->count; i++) {
-            wn_rebuild option = {.table = version->runs[r].run->tables[i],
-                                 .level = version->runs[r].level,
-                                 .recipe = policy->average};
-            option.recipe.bits_per_key = shares[table++];
-            examine(policy, version, option, &found);
-        }
-    }
+    recipe->bits_per_key =
+        fmin(shares[version->totals.tables], 8 * room / (double)inputs->totals.keys);
     free(shares);
-
-    double memory = (double)version->totals.filter_bytes;
-    double aim = (double)wn_budget_bytes(policy, version->totals.keys);
-    bool over = memory > aim * (1 + TOTAL_TOLERANCE) || found.short_of_room;
-    *rebuild = found.wrong.rebuild;
-    rebuild->urgent = rebuild->table.table != NULL;
-    if (!rebuild->table.table)
-        *rebuild = found.far_off.rebuild;
-    if (!rebuild->table.table && over)
-        *rebuild = found.too_large.rebuild;
-    if (!rebuild->table.table && memory < aim * (1 - TOTAL_TOLERANCE))
-        *rebuild = found.too_small.rebuild;
     return WINNOW_OK;
 }

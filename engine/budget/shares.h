@@ -1,6 +1,5 @@
-/* Filter memory is one budget. These pure functions answer two questions about a version: how many
- * bits per key should a table's filter have (its share), and which filter should be rebuilt next.
- * docs/architecture.md works through an example. */
+/* Filter memory is one budget. These pure functions divide it: a table's share is the bits per key
+ * that its filter should have. docs/architecture.md works through an example. */
 #ifndef WINNOW_BUDGET_SHARES_H
 #define WINNOW_BUDGET_SHARES_H
 
@@ -23,23 +22,5 @@ WN_MUST_USE winnow_status wn_budget_recipe_for(const wn_filter_policy *policy,
                                                const wn_version *version,
                                                const wn_selection *inputs,
                                                wn_filter_recipe *recipe);
-
-/* A filter to rebuild. */
-typedef struct {
-    wn_table_ref table; /* zeroed if there is none */
-    uint32_t level;
-    wn_filter_recipe recipe;
-    bool urgent; /* it is missing or of the wrong kind, rather than of the wrong size */
-    const char *reason;
-} wn_rebuild;
-
-/* The rebuild that does the most good. Each takes a filter to its exact share, so while the tree
- * stands still no table is picked twice. */
-WN_MUST_USE winnow_status wn_budget_pick_rebuild(const wn_filter_policy *policy,
-                                                 const wn_version *version, wn_rebuild *rebuild);
-
-/* The bytes that this table's filter may have, if the others stay as they are. */
-uint64_t wn_budget_room(const wn_filter_policy *policy, const wn_version *version,
-                        wn_table_ref ref);
 
 #endif

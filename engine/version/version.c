@@ -127,31 +127,69 @@ winnow_status wn_version_prune_range_tombstones(wn_version *version) {
     return wn_range_tombstones_prune(&version->range_tombstones, hides_something, version);
 }
 
+/* Gives a run of a version not yet shared these tables instead, and frees the array. */
+static winnow_status replace_run(wn_version *version, wn_run **run, wn_table_ref *tables) {
+    wn_run *made;
+    winnow_status status = wn_run_new(tables, (*run)->count, &made);
+    if (!status) {
+        version->totals.filter_bytes += made->totals.filter_bytes - (*run)->totals.filter_bytes;
+        wn_run_release(*run);
+        *run = made;
+    }
+    free(tables);
+    return status;
+}
+
 static winnow_status cap_run(wn_version *version, wn_run **run, uint64_t bytes) {
     wn_table_ref *bare = malloc((*run)->count * sizeof *bare);
     if (!bare)
         return wn_no_memory();
+    uint64_t memory = version->totals.filter_bytes;
     for (size_t i = 0; i < (*run)->count; i++) {
         bare[i] = (*run)->tables[i];
-        if (version->totals.filter_bytes > bytes) {
-            version->totals.filter_bytes -= wn_filter_bytes(bare[i].filter);
+        if (memory > bytes) {
+            memory -= wn_filter_bytes(bare[i].filter);
             bare[i].filter = NULL;
         }
     }
-    wn_run *capped;
-    winnow_status status = wn_run_new(bare, (*run)->count, &capped);
-    if (!status) {
-        wn_run_release(*run);
-        *run = capped;
-    }
-    free(bare);
-    return status;
+    return replace_run(version, run, bare);
 }
 
 winnow_status wn_version_cap_filters(wn_version *version, uint64_t bytes) {
     winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < version->count && version->totals.filter_bytes > bytes && !status; i++)
         status = cap_run(version, &version->runs[i].run, bytes);
+    return status;
+}
+
+static int compare_tables(const void *left, const void *right) {
+    return wn_compare_numbers(&((const wn_table_ref *)left)->table->meta.number,
+                              &((const wn_table_ref *)right)->table->meta.number);
+}
+
+static winnow_status swap_in_run(wn_version *version, wn_run **run, const wn_table_ref *sorted,
+                                 size_t count) {
+    wn_table_ref *tables = malloc((*run)->count * sizeof *tables);
+    if (!tables)
+        return wn_no_memory();
+    bool changes = false;
+    for (size_t i = 0; i < (*run)->count; i++) {
+        const wn_table_ref *old = &(*run)->tables[i];
+        const wn_table_ref *found = bsearch(old, sorted, count, sizeof *sorted, compare_tables);
+        tables[i] = found ? *found : *old;
+        changes |= found != NULL;
+    }
+    if (changes)
+        return replace_run(version, run, tables);
+    free(tables);
+    return WINNOW_OK;
+}
+
+winnow_status wn_version_swap_filters(wn_version *version, wn_table_ref *tables, size_t count) {
+    qsort(tables, count, sizeof *tables, compare_tables);
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i < version->count && !status; i++)
+        status = swap_in_run(version, &version->runs[i].run, tables, count);
     return status;
 }
 

@@ -73,6 +73,10 @@ WN_MUST_USE winnow_status wn_version_prune_range_tombstones(wn_version *version)
 /* For a version not yet shared: takes filters away, newest run first, until the rest fit. */
 WN_MUST_USE winnow_status wn_version_cap_filters(wn_version *version, uint64_t bytes);
 
+/* For a version not yet shared: gives these tables these filters. Reorders the array. */
+WN_MUST_USE winnow_status wn_version_swap_filters(wn_version *version, wn_table_ref *tables,
+                                                  size_t count);
+
 /* How many runs, from the newest on, are level 0. */
 size_t wn_version_l0_runs(const wn_version *version);
 

@@ -261,6 +261,8 @@ winnow_status wn_version_set_rotate(wn_version_set *set) {
 typedef struct {
     const wn_edit *edit;       /* NULL changes no table */
     const wn_flushed *flushed; /* NULL unless it is a flush */
+    wn_table_ref *swapped;     /* tables that get other filters */
+    size_t swapped_count;
     uint64_t wal_size;
     bool in_memory_only;
 
@@ -273,6 +275,8 @@ typedef struct {
 static winnow_status make_version(const wn_version_set *set, transaction *self) {
     winnow_status status =
         wn_version_edit(self->before, self->edit ? self->edit : &(wn_edit){0}, &self->after);
+    if (!status && self->swapped)
+        status = wn_version_swap_filters(self->after, self->swapped, self->swapped_count);
     if (!status)
         status = wn_version_cap_filters(self->after, wn_options_filter_policy(&set->options).cap);
     if (!status && self->flushed) {
@@ -280,7 +284,7 @@ static winnow_status make_version(const wn_version_set *set, transaction *self) 
         status = wn_range_tombstones_absorb(&self->after->range_tombstones, set->tables->order,
                                             self->flushed->range_tombstones);
     }
-    if (!status && self->edit && !self->in_memory_only)
+    if (!status && self->edit)
         status = wn_version_prune_range_tombstones(self->after);
     return status;
 }
@@ -397,25 +401,9 @@ winnow_status wn_version_set_save(wn_version_set *set, uint64_t wal_size) {
     return lock_and_apply(set, (transaction){.wal_size = wal_size});
 }
 
-winnow_status wn_version_set_swap_filter(wn_version_set *set, wn_table_ref table) {
-    wn_edit edit = {&table.table->meta.number, 1, &table, 1, 0, 0, false};
-    wn_mutex_lock(&set->edit_lock);
-    wn_version *version = wn_version_set_version(set);
-    for (size_t r = 0; r < version->count; r++) {
-        const wn_table_ref *found = wn_run_find(version->runs[r].run, table.table->meta.smallest);
-        if (found && found->table == table.table) {
-            edit.into_run = version->runs[r].id;
-            edit.level = version->runs[r].level;
-        }
-    }
-    wn_version_release(version);
-    /* A comparator that has changed its mind can hide a table from that search. */
-    winnow_status status = edit.into_run
-                               ? apply(set, (transaction){.edit = &edit, .in_memory_only = true})
-                               : wn_fail_damaged(set->tables->dir, table.table->file.file.name,
-                                                 "its keys are out of order");
-    wn_mutex_unlock(&set->edit_lock);
-    return status;
+winnow_status wn_version_set_swap_filters(wn_version_set *set, wn_table_ref *tables, size_t count) {
+    return lock_and_apply(
+        set, (transaction){.swapped = tables, .swapped_count = count, .in_memory_only = true});
 }
 
 winnow_status wn_version_set_change_options(wn_version_set *set, const winnow_options *options) {

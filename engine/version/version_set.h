@@ -132,8 +132,10 @@ typedef struct {
 WN_MUST_USE winnow_status wn_version_set_install(wn_version_set *set, const wn_edit *edit,
                                                  const wn_flushed *flushed);
 
-/* Gives a live table another filter. The manifest knows nothing of filters, so this writes none. */
-WN_MUST_USE winnow_status wn_version_set_swap_filter(wn_version_set *set, wn_table_ref table);
+/* Gives live tables other filters, and reorders the array. The manifest knows nothing of filters,
+ * so this writes none. */
+WN_MUST_USE winnow_status wn_version_set_swap_filters(wn_version_set *set, wn_table_ref *tables,
+                                                      size_t count);
 
 /* Enforces the options' cap on filters and, unless the database is read-only, stores them. */
 WN_MUST_USE winnow_status wn_version_set_change_options(wn_version_set *set,

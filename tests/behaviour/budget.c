@@ -114,6 +114,18 @@ START_TEST(by_reads_follows_the_hot_range) {
 }
 END_TEST
 
+/* The new range is measured with the filters that were sized for the old one. */
+START_TEST(by_reads_is_never_much_worse_when_the_hot_range_jumps) {
+    winnow_db *db = open_loaded(test_scratch().text, shapes[_i]);
+    double by_size = wasted_reads(db, 100, 7);
+    test_refilter(db, "filter_allocation=by_reads");
+    wasted_reads(db, 100, 2);
+    REQUIRE_OK(winnow_settle(db));
+    ck_assert_double_le(wasted_reads(db, 100, 7), 1.5 * by_size);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
 START_TEST(by_reads_is_inherited_at_compaction) {
     winnow_db *db = open_loaded(test_scratch().text, TREE "filter_allocation=by_reads");
     warm_up(db, 2, 1);
@@ -208,6 +220,7 @@ TCase *budget_tests(void) {
     tcase_add_loop_test(tests, by_size_keeps_to_the_budget_and_beats_uniform, 0, 3);
     tcase_add_loop_test(tests, rebuilds_during_a_load_read_little, 0, 2);
     tcase_add_test(tests, by_reads_follows_the_hot_range);
+    tcase_add_loop_test(tests, by_reads_is_never_much_worse_when_the_hot_range_jumps, 0, 2);
     tcase_add_test(tests, by_reads_is_inherited_at_compaction);
     tcase_add_test(tests, when_all_lookups_hit_the_last_levels_bits_move_up);
     tcase_add_loop_test(tests, a_growing_database_gets_fewer_bits_and_never_more_memory, 0, 4);
