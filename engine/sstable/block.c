@@ -1,14 +1,14 @@
 #include "sstable/block.h"
 
+#include <assert.h>
+
 enum {
-    RESTART_INTERVAL = 16,
     RESTART_SIZE = sizeof(uint32_t),
     END_SIZE = sizeof(uint32_t)
 };
 
-_Static_assert(WN_BLOCK_SIZE <= UINT16_MAX, "an entry's offsets must fit a restart");
-
 static winnow_status add_restart(wn_block_builder *builder) {
+    assert(builder->headers.size <= UINT16_MAX && builder->values.size <= UINT16_MAX);
     uint8_t bytes[RESTART_SIZE];
     wn_store32(bytes, (uint32_t)(builder->headers.size | builder->values.size << 16));
     return wn_buffer_append(&builder->restarts, bytes, sizeof bytes);
@@ -18,7 +18,7 @@ winnow_status wn_block_add(wn_block_builder *builder, const wn_entry *entry, siz
     winnow_buffer *headers = &builder->headers;
     winnow_status status =
         wn_buffer_reserve(headers, headers->size + (size_t)4 * WN_MAX_VARINT + entry->key.size);
-    if (!status && builder->count % RESTART_INTERVAL == 0) {
+    if (!status && builder->count % WN_RESTART_INTERVAL == 0) {
         status = add_restart(builder);
         shared = 0;
     }
@@ -107,9 +107,9 @@ static bool go_to_restart(wn_block_iterator *iterator, size_t restart) {
 }
 
 bool wn_block_checks_out(const wn_block_iterator *iterator, size_t number) {
-    size_t restart = number / RESTART_INTERVAL;
+    size_t restart = number / WN_RESTART_INTERVAL;
     const uint8_t *value = iterator->entry.value.data;
-    if (number % RESTART_INTERVAL == 0 &&
+    if (number % WN_RESTART_INTERVAL == 0 &&
         (restart >= restart_count(iterator) || *iterator->at != 0 ||
          header_offset(iterator, restart) != (size_t)(iterator->at - iterator->headers) ||
          value_offset(iterator, restart) != (size_t)(value - iterator->values)))

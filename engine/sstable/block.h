@@ -19,6 +19,10 @@
 
 enum {
     WN_BLOCK_SIZE = 4 << 10,
+    /* A block may also be this many times as long as its fence. That takes effect from 256 bytes,
+     * and leaves room for a whole restart interval of such keys. */
+    WN_BLOCK_PER_FENCE = 16,
+    WN_RESTART_INTERVAL = 16,
     WN_BLOCK_END = 0x7fb10ce5, /* the end mark, by which repair finds blocks without an index */
 };
 
@@ -28,10 +32,14 @@ typedef struct {
     size_t count;
 } wn_block_builder;
 
-/* Whether the entry may be added. The first always may. */
-static inline bool wn_block_has_room(const wn_block_builder *builder, const wn_entry *entry) {
-    return builder->count == 0 ||
-           builder->headers.size + builder->values.size + entry->value.size <= WN_BLOCK_SIZE;
+/* Whether the entry may be added to a block of about `size` bytes. The first always may. */
+static inline bool wn_block_has_room(const wn_block_builder *builder, const wn_entry *entry,
+                                     size_t size) {
+    if (builder->headers.size + builder->values.size + entry->value.size > size)
+        return builder->count == 0;
+    /* Only a restart's offsets are stored, in 16 bits each. */
+    return builder->count % WN_RESTART_INTERVAL != 0 ||
+           wn_max(builder->headers.size, builder->values.size) <= UINT16_MAX;
 }
 
 /* `shared` is how many leading bytes the key has in common with the last one added. */

@@ -56,6 +56,14 @@ static winnow_slice fence_between(const wn_table_writer *writer, winnow_slice ne
     return wn_is_bytewise(writer->env->order) && shorter ? wn_slice(next.data, shared + 1) : last;
 }
 
+/* Each block puts a fence in the index, which is held in memory. Where fences are long, blocks grow
+ * with them, so that the index stays a small part of the table. */
+static bool block_has_room(const wn_table_writer *writer, const wn_entry *entry, size_t shared) {
+    return wn_block_has_room(&writer->block, entry, WN_BLOCK_SIZE) ||
+           wn_block_has_room(&writer->block, entry,
+                             WN_BLOCK_PER_FENCE * fence_between(writer, entry->key, shared).size);
+}
+
 static void note_entry(wn_table_meta *properties, const wn_entry *entry, bool new_key) {
     properties->entries++;
     properties->keys += new_key;
@@ -70,7 +78,7 @@ winnow_status wn_table_writer_add(wn_table_writer *writer, const wn_entry *entry
     winnow_status status = WINNOW_OK;
     if (writer->properties.entries == 0)
         status = wn_buffer_assign(&writer->first_key, entry->key);
-    else if (!wn_block_has_room(&writer->block, entry))
+    else if (!block_has_room(writer, entry, shared))
         status = end_block(writer, fence_between(writer, entry->key, shared));
     if (!status)
         status = wn_block_add(&writer->block, entry, shared);

@@ -30,7 +30,7 @@ static void make_sample(sample *made, size_t longest, bool compress, uint64_t *r
         winnow_slice value = {text + test_random(random) % LONGEST_VALUE,
                               test_random(random) % (longest + 1)};
         wn_entry entry = {{made->keys[i], LONGEST_KEY}, value, wn_tag(i + 1, WN_VALUE)};
-        if (!wn_block_has_room(&builder, &entry))
+        if (!wn_block_has_room(&builder, &entry, WN_BLOCK_SIZE))
             break;
         size_t shared = i > 0 ? wn_common_prefix(made->entries[i - 1].key, entry.key) : 0;
         ck_assert_int_eq(wn_block_add(&builder, &entry, shared), WINNOW_OK);
