@@ -93,7 +93,7 @@ static void announce(const flush_job *self, bool recovery, uint64_t nanoseconds)
     wn_log_event(&config->logger, WINNOW_EVENT_FLUSH,
                  "flushed %" PRIu64 " writes into %zu table%s of %" PRIu64 " bytes: %s", writes,
                  self->outputs.count, self->outputs.count == 1 ? "" : "s", self->outputs.bytes,
-                 recovery ? "recovery"
+                 recovery ? "recovery, or closing"
                  : full   ? "the memtable is full"
                           : reason);
 }

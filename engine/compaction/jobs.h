@@ -17,7 +17,7 @@ typedef struct {
 } wn_compactor;
 
 /* Writes the immutable memtable out as a run. With `everything`, also the active one, and replaces
- * both WAL files: that is recovery, and no write may run beside it. */
+ * both WAL files: that is for recovery and closing, and no write may run beside it. */
 WN_MUST_USE winnow_status wn_flush(wn_compactor *compactor, bool everything);
 
 /* Rewrites `entries`, which are those of `inputs`, with the database's settings and filters from

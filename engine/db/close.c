@@ -1,6 +1,10 @@
 /* Closing puts every write on the disk and records the WAL's length, so that the next open can tell
- * any damage to it from a torn write. It does not flush. */
+ * any damage to it from a torn write. It flushes only a long WAL. */
 #include "db/db.h"
+
+/* Every later open would replay the WAL. This much takes a few milliseconds, about as long as the
+ * syncs of a flush. Less is left in the WAL, so that brief processes do not each make a table. */
+#define LONGEST_WAL_KEPT WN_MIB
 
 static winnow_status record_clean_close(winnow_db *db) {
     wn_budget_weigh(&db->budget);
@@ -12,6 +16,7 @@ static winnow_status record_clean_close(winnow_db *db) {
  * that, syncing the WAL is still worth a try, and is enough if room was all that lacked. */
 static winnow_status rescue_writes(winnow_db *db) {
     bool out_of_space = db->scheduler.error.out_of_space;
+    db->flush_failure.status = WINNOW_OK; /* the last chance is worth a real try */
     winnow_status status = wn_recover(db, out_of_space);
     if (!status)
         return WINNOW_OK;
@@ -26,6 +31,9 @@ static winnow_status rescue_writes(winnow_db *db) {
 static winnow_status save_writes(winnow_db *db) {
     if (db->scheduler.error.failed || wn_wal_check(&db->wal) != WINNOW_OK)
         return rescue_writes(db);
+    /* If this fails, the WAL still has the writes. */
+    if (wn_wal_bytes(&db->wal) > LONGEST_WAL_KEPT)
+        wn_log_failure(&db->config.logger, wn_flush(&db->compactor, true));
     winnow_status status = wn_wal_trim(&db->wal);
     return status ? status : record_clean_close(db);
 }

@@ -12,6 +12,14 @@ typedef struct {
     wn_replay replay;
 } wn_recovered;
 
+/* How things stood when a flush began. */
+typedef struct {
+    uint64_t sequence; /* of the last write that it took in */
+    size_t snapshots;
+    wn_room room;
+    uint64_t time;
+} wn_flush_attempt;
+
 struct winnow_db {
     wn_version_set versions;
     wn_config config;
@@ -29,6 +37,10 @@ struct winnow_db {
     wn_scheduler scheduler;
     wn_commit commit;
     wn_metrics metrics;
+
+    /* For the holder of the flush slot. */
+    wn_flush_attempt last_flush;
+    wn_failure flush_failure; /* its outcome */
 };
 
 void wn_db_free(winnow_db *db);
@@ -48,6 +60,11 @@ WN_MUST_USE winnow_status wn_take_over_files(winnow_db *db);
 /* Flushes everything to new files, since after a failure the old ones cannot be believed. This is
  * the scheduler's `recover` job. */
 WN_MUST_USE winnow_status wn_recover(void *context, bool short_of_space);
+
+/* ---- retry.c ---- */
+
+/* wn_flush, unless the last one failed and a cheap test shows that this one would too. */
+WN_MUST_USE winnow_status wn_flush_unless_futile(winnow_db *db, bool everything);
 
 /* ---- stats.c ---- */
 

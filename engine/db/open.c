@@ -14,7 +14,7 @@ enum {
 
 static winnow_status flush_job(void *context) {
     winnow_db *db = context;
-    winnow_status status = wn_flush(&db->compactor, false);
+    winnow_status status = wn_flush_unless_futile(db, false);
     if (!status)
         (void)wn_reserve_fill(&db->versions);
     return status;

@@ -130,7 +130,7 @@ winnow_status wn_take_over_files(winnow_db *db) {
         can_append_to(db, 1))
         status = reopen_wal(db, 0, false);
     else if (!status)
-        status = wn_flush(&db->compactor, true);
+        status = wn_flush_unless_futile(db, true);
     if (wn_is_out_of_space(status))
         return go_on_without_space(db, status);
     if (!status) {
@@ -146,7 +146,7 @@ winnow_status wn_recover(void *context, bool short_of_space) {
     if (short_of_space)
         wn_log_failure(&db->config.logger, wn_drop_deleted_tables(&db->compactor));
     wn_failure outcome;
-    wn_failure_keep(&outcome, wn_flush(&db->compactor, true));
+    wn_failure_keep(&outcome, wn_flush_unless_futile(db, true));
     (void)wn_version_set_purge(&db->versions);
     (void)wn_reserve_fill(&db->versions); /* before another program takes the room */
     return wn_failure_raise(&outcome);

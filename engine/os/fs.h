@@ -50,6 +50,11 @@ typedef enum {
     WN_LOCK_TEST, /* takes nothing: fails if another handle holds any of the bytes */
 } wn_lock_mode;
 
+/* What this process may still write, quotas apart. UINT64_MAX for no limit, or none known. */
+typedef struct {
+    uint64_t free_bytes, largest_file;
+} wn_room;
+
 typedef struct wn_fs wn_fs;
 struct wn_fs {
     /* With WN_OPEN_DIR, `name` may be a path, or ".." for the directory's parent. */
@@ -82,6 +87,8 @@ struct wn_fs {
     /* Visits every name but "." and "..". `visit` must not call the file system. */
     int (*list)(wn_fs *fs, wn_handle dir, void (*visit)(void *context, const char *name),
                 void *context);
+    /* Cannot fail. */
+    wn_room (*room)(wn_fs *fs, wn_handle dir);
 };
 
 wn_fs *wn_posix_fs(void);

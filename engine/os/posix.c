@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -273,6 +274,18 @@ static int posix_list(wn_fs *fs, wn_handle dir, void (*visit)(void *context, con
     return error;
 }
 
+static wn_room posix_room(wn_fs *fs, wn_handle dir) {
+    (void)fs;
+    wn_room room = {UINT64_MAX, UINT64_MAX};
+    struct statvfs disk;
+    struct rlimit limit;
+    if (fstatvfs(dir, &disk) == 0 && disk.f_blocks > 0)
+        room.free_bytes = (uint64_t)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        room.largest_file = limit.rlim_cur;
+    return room;
+}
+
 wn_fs *wn_posix_fs(void) {
     static wn_fs posix = {
         .open = posix_open,
@@ -290,6 +303,7 @@ wn_fs *wn_posix_fs(void) {
         .rename = posix_rename,
         .link = posix_link,
         .list = posix_list,
+        .room = posix_room,
     };
     return &posix;
 }

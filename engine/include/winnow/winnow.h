@@ -132,7 +132,7 @@ WINNOW_API winnow_status winnow_open(const char *dir, const winnow_options *opti
 
 /* Syncs, stops winnow's threads and frees the handle, even when it returns an error. No other
  * call on the handle may be running. With cursors or snapshots open it returns WINNOW_INVALID,
- * and nothing happens. */
+ * and nothing happens. It flushes a write-ahead log of over 1 MiB, which keeps opens quick. */
 WINNOW_API winnow_status winnow_close(winnow_db *db);
 
 /* ---- Writing ----

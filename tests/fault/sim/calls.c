@@ -331,6 +331,16 @@ static int sim_list(wn_fs *fs, wn_handle dir, void (*visit)(void *context, const
     return end(&made, 0);
 }
 
+static wn_room sim_room(wn_fs *fs, wn_handle dir) {
+    (void)dir;
+    sim_disk *disk = (sim_disk *)fs;
+    pthread_mutex_lock(&disk->mutex);
+    size_t used = sim_bytes_used(disk);
+    wn_room room = {used < disk->capacity ? disk->capacity - used : 0, UINT64_MAX};
+    pthread_mutex_unlock(&disk->mutex);
+    return room;
+}
+
 const wn_fs sim_calls = {
     .open = sim_open,
     .close = sim_close,
@@ -347,4 +357,5 @@ const wn_fs sim_calls = {
     .rename = sim_rename,
     .link = sim_link,
     .list = sim_list,
+    .room = sim_room,
 };
