@@ -83,8 +83,14 @@ typedef struct {
 
     winnow_status (*put)(engine_client *client, winnow_slice key, winnow_slice value, bool sync);
     winnow_status (*remove)(engine_client *client, winnow_slice key);
+    /* Deletes [from, to) in one write. NULL where the engine cannot. */
+    winnow_status (*remove_range)(engine_client *client, winnow_slice from, winnow_slice to);
     winnow_status (*put_batch)(engine_client *client, size_t count, const winnow_slice *keys,
                                const winnow_slice *values);
+
+    /* Once: until it closes, the client reads only by `get`, and sees the database as it is now.
+     * NULL for LMDB, which would reuse no page meanwhile, and so fill the disk. */
+    winnow_status (*hold_snapshot)(engine_client *client);
 
     /* Values are valid until the client's next call. found[i] is WINNOW_OK or WINNOW_NOT_FOUND. */
     winnow_status (*get)(engine_client *client, winnow_slice key, winnow_slice *value);

@@ -193,6 +193,9 @@ winnow_status client_open(engine_db *db, engine_client **client) {
 }
 
 void client_close(engine_client *client) {
+    if (client->read.snapshot != nullptr) {
+        client->db->ReleaseSnapshot(client->read.snapshot);
+    }
     delete client;
 }
 
@@ -233,6 +236,11 @@ winnow_status get_into(engine_client *client, winnow_slice key, std::string &roo
     const leveldb::Status status = client->db->Get(client->read, peer::to<Slice>(key), &room);
     *value = peer::from(room);
     return peer::translate(status);
+}
+
+winnow_status hold_snapshot(engine_client *client) {
+    client->read.snapshot = client->db->GetSnapshot();
+    return WINNOW_OK;
 }
 
 winnow_status get(engine_client *client, winnow_slice key, winnow_slice *value) {
@@ -278,7 +286,9 @@ const engine *winnow_bench_engine() {
         .reads = reads,
         .put = put,
         .remove = remove,
+        .remove_range = nullptr,
         .put_batch = put_batch,
+        .hold_snapshot = hold_snapshot,
         .get = get,
         .multi_get = multi_get,
         .scan = scan,

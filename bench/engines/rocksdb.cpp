@@ -226,6 +226,9 @@ winnow_status client_open(engine_db *db, engine_client **client) {
 }
 
 void client_close(engine_client *client) {
+    if (client->read.snapshot != nullptr) {
+        client->db->ReleaseSnapshot(client->read.snapshot);
+    }
     delete client;
 }
 
@@ -256,6 +259,11 @@ winnow_status remove(engine_client *client, winnow_slice key) {
     return commit(client, client->batch.Delete(peer::to<Slice>(key)), false);
 }
 
+winnow_status remove_range(engine_client *client, winnow_slice from, winnow_slice to) {
+    return commit(client, client->batch.DeleteRange(peer::to<Slice>(from), peer::to<Slice>(to)),
+                  false);
+}
+
 winnow_status put_batch(engine_client *client, size_t count, const winnow_slice *keys,
                         const winnow_slice *values) {
     rocksdb::Status status;
@@ -263,6 +271,11 @@ winnow_status put_batch(engine_client *client, size_t count, const winnow_slice 
         status = client->batch.Put(peer::to<Slice>(keys[i]), peer::to<Slice>(values[i]));
     }
     return commit(client, status, false);
+}
+
+winnow_status hold_snapshot(engine_client *client) {
+    client->read.snapshot = client->db->GetSnapshot();
+    return WINNOW_OK;
 }
 
 winnow_status get(engine_client *client, winnow_slice key, winnow_slice *value) {
@@ -324,7 +337,9 @@ const engine *winnow_bench_engine() {
         .reads = reads,
         .put = put,
         .remove = remove,
+        .remove_range = remove_range,
         .put_batch = put_batch,
+        .hold_snapshot = hold_snapshot,
         .get = get,
         .multi_get = multi_get,
         .scan = scan,

@@ -14,6 +14,7 @@ struct engine_db {
 struct engine_client {
     winnow_db *db;
     winnow_batch *batch;
+    winnow_snapshot *snapshot;
     winnow_buffer value;
     winnow_buffer *values;
     size_t value_count;
@@ -122,6 +123,7 @@ static void client_close(engine_client *client) {
     free(client->values);
     winnow_buffer_free(&client->value);
     winnow_batch_free(client->batch);
+    winnow_snapshot_close(client->snapshot);
     free(client);
 }
 
@@ -152,6 +154,10 @@ static winnow_status remove_key(engine_client *client, winnow_slice key) {
     return winnow_delete(client->db, key, 0);
 }
 
+static winnow_status remove_range(engine_client *client, winnow_slice from, winnow_slice to) {
+    return winnow_delete_range(client->db, &from, &to, 0);
+}
+
 static winnow_status put_batch(engine_client *client, size_t count, const winnow_slice *keys,
                                const winnow_slice *values) {
     winnow_status status = WINNOW_OK;
@@ -162,8 +168,14 @@ static winnow_status put_batch(engine_client *client, size_t count, const winnow
     return status == WINNOW_OK ? winnow_write(client->db, client->batch, 0) : status;
 }
 
+static winnow_status hold_snapshot(engine_client *client) {
+    return winnow_snapshot_open(client->db, &client->snapshot);
+}
+
 static winnow_status get(engine_client *client, winnow_slice key, winnow_slice *value) {
-    const winnow_status status = winnow_get(client->db, NULL, key, &client->value);
+    const winnow_read *read =
+        client->snapshot != NULL ? WINNOW_READ(.snapshot = client->snapshot) : NULL;
+    const winnow_status status = winnow_get(client->db, read, key, &client->value);
     *value = (winnow_slice){client->value.data, client->value.size};
     return status;
 }
@@ -218,7 +230,9 @@ const engine engine_winnow = {
     .reads = reads,
     .put = put,
     .remove = remove_key,
+    .remove_range = remove_range,
     .put_batch = put_batch,
+    .hold_snapshot = hold_snapshot,
     .get = get,
     .multi_get = multi_get,
     .scan = scan,

@@ -59,6 +59,7 @@ static void add_writes(tally *sum, const tally *part) {
 static void add_all(tally *sum, const tally *part) {
     add_writes(sum, part);
     sum->operations += part->operations;
+    sum->live_bytes += part->live_bytes;
     sum->gets += part->gets;
     sum->found += part->found;
     sum->file_reads += part->file_reads;

@@ -75,7 +75,8 @@ static void add_workload(programme *list, const char *name, unsigned threads) {
 }
 
 static bool selects(const char *typed, const char *name) {
-    return strcmp(typed, name) == 0 || strcmp(typed, "all") == 0 ||
+    const char *group = workload_is_pattern(workload_named(name)) ? "patterns" : "all";
+    return strcmp(typed, name) == 0 || strcmp(typed, group) == 0 ||
            (strcmp(typed, "ycsb") == 0 && strncmp(name, "ycsb-", strlen("ycsb-")) == 0);
 }
 
@@ -156,6 +157,8 @@ const command run_command = {
         "  readwhilewriting                readrandom beside one writer\n"
         "  ycsb-a ... ycsb-f               YCSB's core workloads; 'ycsb' is all six\n"
         "  all                             each of the above\n"
+        "  queue, counters, timeseries,    patterns that are hard on LSM trees, each in a\n"
+        "  mixedsizes, longsnapshot        database of its own; 'patterns' is all five\n"
         "\n"
         "By default: fillsync, fillbatch, fillrandom, readrandom, readrandom:2, readmissing,\n"
         "multigetmissing, seekrandom, readseq and ycsb. A workload uses the database of the last\n"

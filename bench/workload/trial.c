@@ -122,7 +122,9 @@ static void measure_work(const crew *team, measurement *result) {
     const engine_shape shape = team->work->fresh ? settled_shape(team) : before;
     result->runs = shape.runs;
     result->tables = shape.tables;
-    result->live_bytes = team->work->live_bytes(team->work->plan, team->notes);
+    result->live_bytes = team->work->live_bytes != NULL
+                             ? team->work->live_bytes(team->work->plan, team->notes)
+                             : result->done.live_bytes;
 }
 
 /* With no stage, it only opens and closes. */

@@ -26,8 +26,8 @@ typedef struct {
     void (*warm_up)(const void *plan, worker *self); /* reads only; may be NULL */
     /* Runs on one more thread until `stop`; only its writes are counted. May be NULL. */
     void (*beside)(const void *plan, worker *self, const atomic_bool *stop);
-    uint64_t (*live_bytes)(const void *plan,
-                           const void *notes); /* of keys and values, at the end */
+    /* Of keys and values, at the end. NULL if the workers count them. */
+    uint64_t (*live_bytes)(const void *plan, const void *notes);
 } stage;
 
 typedef struct {

@@ -12,6 +12,7 @@ typedef struct {
     uint64_t operations;
     uint64_t gets, found;
     uint64_t writes, user_bytes; /* keys put or deleted, and their bytes with their values' */
+    uint64_t live_bytes;         /* for a stage that has no function to tell them */
     uint64_t file_reads;
     bool reads_uncounted;
     histogram latency; /* in nanoseconds */

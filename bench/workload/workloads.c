@@ -1,7 +1,8 @@
-/* What each workload does: db_bench's under its names, and YCSB's core workloads A to F. */
+/* What each workload does: db_bench's under its names, YCSB's core workloads A to F, and the
+ * patterns. */
 #include "workload/workloads.h"
 
-#include "workload/operations.h"
+#include "workload/patterns.h"
 
 #include <pthread.h>
 
@@ -22,7 +23,8 @@ typedef enum {
     OVERWRITES,  /* as many puts as there are keys, until the database has settled */
     READS,
     READS_BESIDE_WRITER,
-    MIXES
+    MIXES,
+    PATTERN /* in a database of its own */
 } workload_role;
 
 /* A thread's part of a stage: the operations numbered [first, last). */
@@ -44,6 +46,7 @@ struct workload {
         unsigned update, insert, modify, scan; /* in percent; the rest are gets */
         bool latest;                           /* the popular keys are the newest */
     } mix;
+    pattern *pattern;
 };
 
 /* The slot that a random fill writes as its `index`th. */
@@ -179,6 +182,11 @@ static void mix(shift *part) {
 
 /* ---- The table, and its stages ---- */
 
+static void follow_pattern(shift *part) {
+    part->bench.self->done.live_bytes =
+        part->plan->kind->pattern(&part->bench, part->first, part->last);
+}
+
 static const workload workloads[] = {
     {"fillsync", fill_shuffled, .role = FILLS_APART},
     {"fillseq", fill_in_order, .role = FILLS},
@@ -199,6 +207,11 @@ static const workload workloads[] = {
     {"ycsb-f", mix, MIXES, .reads_factor = 1, .mix = {.modify = 50}},
     {"overwrite", overwrite, .role = OVERWRITES},
     {"readwhilewriting", get_singly, READS_BESIDE_WRITER, .reads_factor = 1},
+    {"queue", follow_pattern, PATTERN, .reads_factor = 0.05, .pattern = pattern_queue},
+    {"counters", follow_pattern, PATTERN, .reads_factor = 1, .pattern = pattern_counters},
+    {"timeseries", follow_pattern, PATTERN, .pattern = pattern_time_series},
+    {"mixedsizes", follow_pattern, PATTERN, .reads_factor = 0.5, .pattern = pattern_mixed_sizes},
+    {"longsnapshot", follow_pattern, PATTERN, .pattern = pattern_snapshot},
 };
 
 const char *workload_name(size_t index) {
@@ -218,8 +231,16 @@ bool workload_is_fill(const workload *kind) {
     return kind->role == FILLS;
 }
 
+bool workload_is_pattern(const workload *kind) {
+    return kind->role == PATTERN;
+}
+
+static bool works_apart(const workload *kind) {
+    return kind->role == FILLS_APART || kind->role == PATTERN;
+}
+
 bool workload_needs_fill(const workload *kind) {
-    return kind->role != FILLS && kind->role != FILLS_APART;
+    return kind->role != FILLS && !works_apart(kind);
 }
 
 static uint64_t at_most(uint64_t value, uint64_t limit) {
@@ -236,7 +257,7 @@ static uint64_t operation_count(const workload_plan *plan) {
         return slots;
     }
     const uint64_t count = (uint64_t)((double)plan->reads * plan->kind->reads_factor);
-    return count > 0 ? count : 1;
+    return count == 0 ? 1 : at_most(count, plan->kind->role == PATTERN ? slots : count);
 }
 
 static shift begin_shift(const workload_plan *plan, worker *self) {
@@ -257,7 +278,7 @@ static void work(const void *plan, worker *self) {
     const workload *kind = part.plan->kind;
     if (kind->role == FILLS) {
         atomic_store(&part.bench.book->inserts, 0);
-    } else if (kind->role == FILLS_APART) {
+    } else if (works_apart(kind)) {
         part.bench.book = NULL;
     }
     kind->work(&part);
@@ -304,10 +325,10 @@ static uint64_t live_bytes(const void *context, const void *notes) {
 
 stage workload_stage(const workload_plan *plan, unsigned threads) {
     const workload_role role = plan->kind->role;
-    const bool until_settled = role == FILLS || role == OVERWRITES;
+    const bool until_settled = role == FILLS || role == OVERWRITES || role == PATTERN;
     const bool fresh = !workload_needs_fill(plan->kind);
     const bool reads_only = role == READS || role == READS_BESIDE_WRITER;
-    return (stage){.database = role == FILLS_APART ? "apart" : "main",
+    return (stage){.database = works_apart(plan->kind) ? "apart" : "main",
                    .fresh = fresh,
                    .until_settled = until_settled,
                    .compared_with = plan->kind->single_gets,
@@ -318,5 +339,5 @@ stage workload_stage(const workload_plan *plan, unsigned threads) {
                    .work = work,
                    .warm_up = fresh || until_settled ? NULL : warm_up,
                    .beside = role == READS_BESIDE_WRITER ? write_beside : NULL,
-                   .live_bytes = live_bytes};
+                   .live_bytes = role == PATTERN ? NULL : live_bytes};
 }

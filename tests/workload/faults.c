@@ -26,6 +26,8 @@ static const struct {
     {"repeat_entry", "ycsb-e", "did not come next"},
     {"end_scan", "readseq", "key 144 is missing from the end"},
     {"change_key", "readseq", "under another key"},
+    {"lose_deletes", "queue --reads 4000", "wrong value"},
+    {"change_value", "longsnapshot", "wrong value"},
     {"refuse_put", "fillrandom", "winnow, fillrandom: "},
     {"demand_sync", "fillsync,fillseq", "winnow, fillseq: Killed"},
 };

@@ -56,6 +56,36 @@ START_TEST(every_engine_does_the_same_operations) {
     }
 }
 
+START_TEST(patterns_do_the_same_on_every_engine) {
+    static const struct {
+        const char *name;
+        double puts, writes;
+    } patterns[] = {{"queue", 150, 200},
+                    {"counters", 3000, 3000},
+                    {"timeseries", 3000, 5697},
+                    {"mixedsizes", 1500, 1500},
+                    {"longsnapshot", 3000, 3000}};
+    for (size_t at = 0; engine_at(at) != NULL; at++) {
+        const char *engine = engine_at(at);
+        char line[1024];
+        snprintf(line, sizeof line,
+                 RUN "--reads 3000 -o memtable_size=128KiB --workloads patterns --engines %s",
+                 engine);
+        if (strcmp(engine, "lmdb") == 0) {
+            expect_refusal(line, "cannot hold a snapshot");
+            continue;
+        }
+        const json_t *result = result_of(line);
+        for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++) {
+            const char *name = patterns[i].name;
+            ck_assert_double_eq(figure(result, name, engine, "operations"), patterns[i].puts);
+            ck_assert_double_eq(figure(result, name, engine, "writes"), patterns[i].writes);
+            ck_assert_double_le(figure(result, name, engine, "p999_us"),
+                                figure(result, name, engine, "max_us"));
+        }
+    }
+}
+
 START_TEST(threads_share_the_operations_and_scans_see_the_inserts) {
     const json_t *result =
         result_of(RUN ON_ALL "--threads 3 --workloads fillbatch,ycsb-a,ycsb-d,readseq,readseq:1");
@@ -173,6 +203,7 @@ START_TEST(a_program_without_modules_says_how_to_get_them) {
 TCase *run_tests(void) {
     TCase *tests = tcase_create("run");
     tcase_add_test(tests, every_engine_does_the_same_operations);
+    tcase_add_test(tests, patterns_do_the_same_on_every_engine);
     tcase_add_test(tests, threads_share_the_operations_and_scans_see_the_inserts);
     tcase_add_test(tests, options_reach_the_peers);
     tcase_add_test(tests, absent_keys_meet_each_filter_at_its_documented_rate);
