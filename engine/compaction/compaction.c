@@ -1,135 +1,13 @@
-/* Compaction: choosing a plan, and carrying it out. */
-#include "base/iterator.h"
-#include "budget/probe_weights.h"
+/* Compaction: choosing the next plan, and taking a long merge a slice at a time. */
 #include "compaction/jobs.h"
 #include "compaction/picker.h"
 #include "os/thread.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 /* A close waits for a compaction of up to this many bytes. If it waited for none, a program that
  * opens, writes and closes would never get one done. */
 #define SHORT_COMPACTION (16 * WN_MIB)
-
-/* ---- Carrying out a plan ---- */
-
-winnow_status wn_write_outputs(wn_compactor *compactor, const wn_version *version,
-                               const wn_selection *inputs, wn_rewrite_job job, wn_iterator *entries,
-                               wn_outputs *outputs) {
-    wn_version_set *versions = compactor->versions;
-    size_t end = wn_selection_end(inputs);
-    job.env = versions->tables;
-    job.next_file_number = &versions->next_file_number;
-    job.table_size = versions->config->table_size;
-    job.compress = versions->config->compress;
-    job.survivors.order = versions->tables->order;
-    job.survivors.older_runs = version->runs + end;
-    job.survivors.older_run_count = version->count - end;
-    wn_filter_policy policy = wn_budget_policy(compactor->budget);
-    winnow_status status = wn_snapshots_list(&versions->snapshots, &job.survivors.snapshots);
-    if (!status)
-        status = wn_budget_recipe_for(&policy, version, inputs, &job.recipe);
-    if (!status)
-        status = wn_rewrite(&job, entries, outputs);
-    free(job.survivors.snapshots.sequences);
-    if (end > 0)
-        wn_budget_weigh(compactor->budget); /* a flush does not hold the compaction slot */
-    wn_probe_weights_inherit(version, end > 0 ? end - 1 : 0, outputs->tables, outputs->count);
-    return status;
-}
-
-/* Replaces the plan's inputs by `added`. */
-static winnow_status install(wn_compactor *compactor, const wn_plan *plan,
-                             const wn_table_ref *added, size_t added_count) {
-    const wn_selection *inputs = &plan->inputs;
-    const wn_leveled_run *runs = plan->version->runs + inputs->first_run;
-    uint64_t *removed = malloc(inputs->totals.tables * sizeof *removed);
-    if (!removed)
-        return wn_no_memory();
-    wn_edit edit = {removed,
-                    0,
-                    added,
-                    added_count,
-                    runs[inputs->run_count - 1].id,
-                    plan->level,
-                    compactor->versions->config->compaction == WN_LEVELED};
-    for (size_t r = 0; r < inputs->run_count; r++) {
-        for (size_t i = inputs->spans[r].begin; i < inputs->spans[r].end; i++)
-            removed[edit.removed_count++] = runs[r].run->tables[i].table->meta.number;
-    }
-    qsort(removed, edit.removed_count, sizeof *removed, wn_compare_numbers);
-    winnow_status status = wn_version_set_install(compactor->versions, &edit, NULL);
-    free(removed);
-    return status;
-}
-
-static winnow_status rewrite_inputs(wn_compactor *compactor, const wn_plan *plan,
-                                    const atomic_bool *cancel, wn_outputs *outputs) {
-    const wn_version *version = plan->version;
-    const wn_selection *inputs = &plan->inputs;
-    wn_scan scan = {.read_ahead = wn_read_ahead_for(inputs->run_count), .whole = true};
-    wn_iterator *entries = NULL;
-    winnow_status status =
-        wn_merge_open(compactor->versions->tables->order, inputs->run_count, &entries);
-    for (size_t r = 0; r < inputs->run_count && !status; r++)
-        status = wn_merge_add_run(entries, version->runs[inputs->first_run + r].run,
-                                  inputs->spans[r], scan);
-    wn_rewrite_job job = {
-        .survivors = {.sequence = version->sequence, .range_tombstones = version->range_tombstones},
-        .cancel = cancel};
-    if (!status)
-        status = wn_write_outputs(compactor, version, inputs, job, entries, outputs);
-    wn_iterator_close(entries);
-    return status;
-}
-
-static winnow_status merge(wn_compactor *compactor, const wn_plan *plan,
-                           const atomic_bool *cancel) {
-    uint64_t start = wn_now();
-    const wn_totals *inputs = &plan->inputs.totals;
-    wn_outputs outputs = {0};
-    winnow_status status = rewrite_inputs(compactor, plan, cancel, &outputs);
-    if (status || outputs.cancelled)
-        return status;
-    status = install(compactor, plan, outputs.tables, outputs.count);
-    if (!status) {
-        wn_metrics *metrics = compactor->metrics;
-        wn_metrics_add(metrics, WN_COMPACTIONS, 1);
-        wn_metrics_add(metrics, WN_COMPACTION_BYTES_READ, inputs->bytes);
-        wn_metrics_add(metrics, WN_COMPACTION_BYTES_WRITTEN, outputs.bytes);
-        wn_metrics_add(metrics, WN_COMPACTION_TIME, wn_now() - start);
-        wn_metrics_add(metrics, WN_FILTER_BUILD_TIME, outputs.filter_nanoseconds);
-        wn_log_event(&compactor->versions->config->logger, WINNOW_EVENT_COMPACTION,
-                     "merged %" PRIu64 " tables (%" PRIu64 " bytes) from level %" PRIu32
-                     " into %zu (%" PRIu64 " bytes): %s",
-                     inputs->tables, inputs->bytes,
-                     plan->version->runs[plan->inputs.first_run].level, outputs.count,
-                     outputs.bytes, plan->reason);
-    }
-    wn_outputs_deinit(&outputs);
-    return status;
-}
-
-static winnow_status move_or_drop(wn_compactor *compactor, const wn_plan *plan) {
-    const wn_totals *inputs = &plan->inputs.totals;
-    bool move = plan->action == WN_PLAN_MOVE;
-    wn_table_ref *moved = NULL;
-    winnow_status status = move ? wn_plan_sorted_inputs(plan, &moved) : WINNOW_OK;
-    if (!status)
-        status = install(compactor, plan, moved, move ? inputs->tables : 0);
-    free(moved);
-    if (status)
-        return status;
-    wn_metrics_add(compactor->metrics, move ? WN_TABLES_MOVED : WN_TABLES_DROPPED, inputs->tables);
-    wn_log_event(&compactor->versions->config->logger, WINNOW_EVENT_COMPACTION,
-                 "%s %" PRIu64 " tables (%" PRIu64 " bytes) from level %" PRIu32 " unread: %s",
-                 move ? "moved" : "dropped", inputs->tables, inputs->bytes,
-                 plan->version->runs[plan->inputs.first_run].level, plan->reason);
-    return WINNOW_OK;
-}
-
-/* ---- Choosing one ---- */
 
 /* A version with the snapshots that were open once it had been taken, and an empty plan for it. */
 typedef struct {
@@ -161,15 +39,178 @@ static void end_planning(planning *self) {
     wn_plan_deinit(&self->plan);
     free(self->snapshots.sequences);
     wn_version_release(self->version);
+    *self = (planning){0};
 }
 
-winnow_status wn_compact_range(wn_compactor *compactor, wn_bounds bounds) {
+/* ---- Long merges ----
+ * A long merge goes through its keys in slices. Each slice is a compaction of its own, which is
+ * installed and has its inputs deleted before the next begins. So the merge needs spare room for
+ * one slice only, and a crash or a close loses no more than that. A table that reaches past a slice
+ * has its remainder rewritten into its own run, where the next slice finds it:
+ *
+ *     newer run    [a . . . . . . . . z]                           [m . . . . z]
+ *     last run     [a  f][g  l][m  r][s  z]    ->    [a  f][g  l]  [m  r][s  z]
+ *                  '-- slice -'
+ *
+ * Between slices, it does the compactions that writers are waiting for. */
+
+enum {
+    /* A slice ends with a table that is not full, so with fewer, half of all tables would be. */
+    LEAST_TABLES_IN_A_SLICE = 2,
+    /* A slice is this many times its remainders, which bounds the extra writing. Whoever asks for a
+     * compaction is often short of space, so then slices are shorter. */
+    COST_RATIO = 16,
+    COST_RATIO_ON_REQUEST = 4,
+};
+
+typedef struct {
+    wn_compactor *compactor;
+    wn_occasion occasion;
+    const atomic_bool *cancel;  /* may be NULL */
+    const wn_bounds *requested; /* NULL unless it is winnow_compact */
+
+    const char *reason;
+    uint32_t level;
+    uint64_t sequence; /* of the version in which it began */
+    uint64_t *run_ids; /* of its input runs, sorted */
+    size_t run_count;
+    winnow_buffer next, last; /* the keys that are left, both included */
+} long_merge;
+
+static winnow_status carry_out(long_merge self, planning *job);
+
+/* Twice what a merge takes in a leveled tree that is in shape. Cutting those would only add writes.
+ */
+static bool is_long(const wn_config *config, const wn_plan *plan) {
+    return plan->action == WN_PLAN_MERGE &&
+           plan->inputs.totals.bytes > 2 * (config->size_ratio + config->level0_trigger) *
+                                           wn_max(config->memtable_size, config->table_size);
+}
+
+static winnow_status remember_plan(long_merge *self, const wn_plan *plan) {
+    self->reason = plan->reason;
+    self->level = plan->level;
+    self->sequence = plan->version->sequence;
+    self->run_count = plan->inputs.run_count;
+    self->run_ids = malloc(self->run_count * sizeof *self->run_ids);
+    if (!self->run_ids)
+        return wn_no_memory();
+    for (size_t r = 0; r < self->run_count; r++)
+        self->run_ids[r] = plan->version->runs[plan->inputs.first_run + r].id;
+    qsort(self->run_ids, self->run_count, sizeof *self->run_ids, wn_compare_numbers);
+    return wn_buffer_assign(&self->last, plan->inputs.largest);
+}
+
+/* Where its input runs are now. Slices may have emptied some, or all. */
+static wn_span input_runs(const long_merge *self, const wn_version *version) {
+    wn_span runs = {version->count, version->count};
+    for (size_t r = 0; r < version->count; r++) {
+        if (bsearch(&version->runs[r].id, self->run_ids, self->run_count, sizeof *self->run_ids,
+                    wn_compare_numbers))
+            runs = (wn_span){wn_min(runs.begin, r), r + 1};
+    }
+    return runs;
+}
+
+/* Does required work until none is left or the time is up, if there have been flushes to make any.
+ * A requested merge takes whatever runs there are, so it need not keep other work out of them. */
+static winnow_status serve_writers(const long_merge *self, uint64_t deadline) {
+    wn_version_set *versions = self->compactor->versions;
+    winnow_status status;
+    bool worked;
+    do {
+        planning job;
+        status = begin_planning(&job, versions, false);
+        if (!status && job.version->sequence > self->sequence)
+            status = wn_pick_above(versions->config,
+                                   self->requested ? job.version->count
+                                                   : input_runs(self, job.version).begin,
+                                   &job.plan);
+        worked = !status && job.plan.action;
+        if (worked)
+            status = carry_out((long_merge){.compactor = self->compactor,
+                                            .occasion = self->occasion,
+                                            .cancel = self->cancel},
+                               &job);
+        end_planning(&job);
+        if (worked && !status)
+            self->occasion.step_done(self->occasion.scheduler);
+    } while (worked && !status && wn_now() < deadline);
+    return status;
+}
+
+static winnow_status plan_the_rest(const long_merge *self, planning *job) {
+    winnow_status status = begin_planning(job, self->compactor->versions, false);
+    if (status)
+        return status;
+    const wn_order *order = self->compactor->versions->tables->order;
+    winnow_slice next = wn_buffer_slice(&self->next);
+    winnow_slice last = wn_buffer_slice(&self->last);
+    wn_bounds bounds = {&next, self->requested ? self->requested->to : NULL};
+    if (wn_compare(order, next, last) > 0 || wn_beyond(order, next, bounds))
+        return WINNOW_OK;
+    wn_pick_range(self->requested ? (wn_span){0, job->version->count}
+                                  : input_runs(self, job->version),
+                  bounds, &last, &job->plan);
+    if (!job->plan.action)
+        return WINNOW_OK;
+    wn_plan_cut_before(&job->plan, next);
+    job->plan.reason = self->reason;
+    if (!self->requested)
+        job->plan.level = self->level;
+    return WINNOW_OK;
+}
+
+/* Replaces `job` by each slice in turn. After a failure in one, that is what it holds. */
+static winnow_status merge_in_slices(long_merge *self, planning *job) {
+    wn_plan *plan = &job->plan;
+    uint64_t least_bytes = LEAST_TABLES_IN_A_SLICE * self->compactor->versions->config->table_size;
+    /* Writers could add keys ahead of it for ever, so the number of slices has a limit. */
+    uint64_t cuts_left = 2 * plan->inputs.totals.tables;
+    winnow_status status = remember_plan(self, plan);
+    while (!status && plan->action) {
+        uint64_t start = wn_now();
+        if (cuts_left-- > 0)
+            status = wn_plan_cut_after(plan, least_bytes,
+                                       self->requested ? COST_RATIO_ON_REQUEST : COST_RATIO);
+        if (!status)
+            status = wn_execute(self->compactor, plan, self->cancel);
+        if (status || !plan->cut_after || (self->cancel && atomic_load(self->cancel)))
+            break;
+        status = wn_buffer_assign(&self->next, plan->to);
+        end_planning(job);
+        if (status)
+            break;
+        self->occasion.step_done(self->occasion.scheduler);
+        /* Writers get as much time as the slice took, so neither they nor the merge can starve. */
+        uint64_t now = wn_now();
+        status = serve_writers(self, now + (now - start));
+        if (!status)
+            status = plan_the_rest(self, job);
+    }
+    free(self->run_ids);
+    winnow_buffer_free(&self->next);
+    winnow_buffer_free(&self->last);
+    return status;
+}
+
+/* `self` needs only its first four fields. */
+static winnow_status carry_out(long_merge self, planning *job) {
+    return self.requested || is_long(self.compactor->versions->config, &job->plan)
+               ? merge_in_slices(&self, job)
+               : wn_execute(self.compactor, &job->plan, self.cancel);
+}
+
+/* ---- The jobs ---- */
+
+winnow_status wn_compact_range(wn_compactor *compactor, wn_occasion occasion, wn_bounds bounds) {
     planning job;
     winnow_status status = begin_planning(&job, compactor->versions, false);
     if (!status)
-        wn_pick_range(bounds, &job.plan);
+        wn_pick_range((wn_span){0, job.version->count}, bounds, NULL, &job.plan);
     if (job.plan.action)
-        status = merge(compactor, &job.plan, NULL);
+        status = carry_out(
+            (long_merge){.compactor = compactor, .occasion = occasion, .requested = &bounds}, &job);
     end_planning(&job);
     return status;
 }
@@ -187,7 +228,7 @@ winnow_status wn_drop_deleted_tables(wn_compactor *compactor) {
         if (dropped)
             status = wn_wal_sync(versions->wal, atomic_load(&versions->wal->written));
         if (dropped && !status)
-            status = move_or_drop(compactor, &job.plan);
+            status = wn_execute(compactor, &job.plan, NULL);
         end_planning(&job);
         (void)wn_version_set_purge(versions);
     }
@@ -218,18 +259,21 @@ static winnow_status try_compaction(wn_compactor *compactor, wn_occasion occasio
     winnow_status status = begin_planning(&job, compactor->versions, false);
     if (!status)
         status = wn_pick(config, job.snapshots, paused, plan);
-    if (!status && !plan->action && !paused && occasion != WN_WHILE_CLOSING)
+    if (!status && !plan->action && !paused && occasion.activity != WN_WHILE_CLOSING)
         wn_pick_for_seeks(config, plan);
     if (job.snapshots.count > 0)
         *left = WN_NO_WORK_FOR_NOW;
 
     bool merges = plan->action == WN_PLAN_MERGE;
-    bool is_long = merges && plan->inputs.totals.bytes > SHORT_COMPACTION;
-    if (!status && plan->action && !(is_long && occasion == WN_WHILE_CLOSING)) {
+    bool required = plan->required;
+    bool outlasts_close = merges && plan->inputs.totals.bytes > SHORT_COMPACTION;
+    if (!status && plan->action && !(outlasts_close && occasion.activity == WN_WHILE_CLOSING)) {
         *left = WN_MORE_WORK;
-        status = merges ? merge(compactor, plan, is_long ? closing : NULL)
-                        : move_or_drop(compactor, plan);
-        if (status && !plan->required) {
+        status = carry_out((long_merge){.compactor = compactor,
+                                        .occasion = occasion,
+                                        .cancel = outlasts_close ? closing : NULL},
+                           &job);
+        if (status && !required) {
             give_up_optional_job(compactor, status, merges && wn_plan_has_unreadable_input(plan));
             status = WINNOW_OK;
         }
@@ -243,11 +287,12 @@ winnow_status wn_do_background_job(wn_compactor *compactor, wn_occasion occasion
     wn_budget_weigh(compactor->budget);
     *left = WN_NO_WORK;
     winnow_status status = try_compaction(compactor, occasion, closing, left);
-    if (status || *left == WN_MORE_WORK || occasion == WN_WHILE_CLOSING ||
+    if (status || *left == WN_MORE_WORK || occasion.activity == WN_WHILE_CLOSING ||
         is_optional_work_paused(compactor))
         return status;
     wn_rebuild_outcome rebuild;
-    status = wn_budget_rebuild_next(compactor->budget, occasion == WN_WHILE_WRITING, &rebuild);
+    status =
+        wn_budget_rebuild_next(compactor->budget, occasion.activity == WN_WHILE_WRITING, &rebuild);
     if (status)
         give_up_optional_job(compactor, status, false);
     if (rebuild != WN_NO_REBUILD_NEEDED)

@@ -5,6 +5,7 @@
 #define WINNOW_COMPACTION_JOBS_H
 
 #include "budget/budget.h"
+#include "compaction/plan.h"
 #include "compaction/rewrite.h"
 
 typedef struct {
@@ -21,25 +22,41 @@ typedef struct {
 WN_MUST_USE winnow_status wn_flush(wn_compactor *compactor, bool everything);
 
 /* Rewrites `entries`, which are those of `inputs`, with the database's settings and filters from
- * its budget. The job needs only its `cancel`, `survivors.sequence` and `.range_tombstones` set. */
+ * its budget. The job needs only `bounds`, `cancel`, `survivors.sequence` and `.range_tombstones`
+ * set. */
 WN_MUST_USE winnow_status wn_write_outputs(wn_compactor *compactor, const wn_version *version,
                                            const wn_selection *inputs, wn_rewrite_job job,
                                            wn_iterator *entries, wn_outputs *outputs);
 
 /* ---- For the holder of the compaction slot ---- */
 
-/* Merges all that overlaps the bounds into the last run. */
-WN_MUST_USE winnow_status wn_compact_range(wn_compactor *compactor, wn_bounds bounds);
-
-/* Drops the tables that range tombstones cover, counting those that are not flushed yet. That frees
- * space without needing any, but for the manifest. The WAL must be sound. */
-WN_MUST_USE winnow_status wn_drop_deleted_tables(wn_compactor *compactor);
+/* Carries out a plan. A merge changes nothing if `cancel`, which may be NULL, is set meanwhile. */
+WN_MUST_USE winnow_status wn_execute(wn_compactor *compactor, const wn_plan *plan,
+                                     const atomic_bool *cancel);
 
 typedef enum {
     WN_WHILE_WRITING, /* rebuild filters only within their allowance */
     WN_WHILE_IDLE,
     WN_WHILE_CLOSING, /* only short compactions */
+} wn_activity;
+
+/* What the scheduler tells a job. */
+typedef struct {
+    wn_activity activity;
+    /* For a job of many steps to call after each, with no version held. It purges obsolete files,
+     * wakes stalled writers, and runs a flush that is waiting for a thread. */
+    void (*step_done)(void *scheduler);
+    void *scheduler;
 } wn_occasion;
+
+/* Merges all that overlaps the bounds into the last run. After a failure, some slices may be done.
+ */
+WN_MUST_USE winnow_status wn_compact_range(wn_compactor *compactor, wn_occasion occasion,
+                                           wn_bounds bounds);
+
+/* Drops the tables that range tombstones cover, counting those that are not flushed yet. That frees
+ * space without needing any, but for the manifest. The WAL must be sound. */
+WN_MUST_USE winnow_status wn_drop_deleted_tables(wn_compactor *compactor);
 
 typedef enum {
     WN_NO_WORK,         /* nothing to do until the tree changes */

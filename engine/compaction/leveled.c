@@ -53,12 +53,13 @@ static size_t cheapest_table(const wn_run *run, const wn_run *next) {
     return cheapest;
 }
 
-void wn_pick_leveled(const wn_config *config, wn_plan *plan) {
+/* Of the levels beneath level 0, looks only at those that push into one of the newest `runs`. */
+static void pick_fullest_level(const wn_config *config, size_t runs, wn_plan *plan) {
     const wn_version *version = plan->version;
     size_t l0_runs = wn_version_l0_runs(version);
     size_t fullest = 0;
     double fullness = (double)l0_runs / (double)config->level0_trigger;
-    for (size_t r = l0_runs; r + 1 < version->count; r++) {
+    for (size_t r = l0_runs; r + 1 < runs; r++) {
         uint64_t bytes = version->runs[r].run->totals.bytes;
         uint64_t target = target_of_run(config, version, r);
         /* A level that should not exist drains, but without starving the others. */
@@ -74,6 +75,20 @@ void wn_pick_leveled(const wn_config *config, wn_plan *plan) {
                        ? 0
                        : cheapest_table(version->runs[fullest].run, version->runs[fullest + 1].run);
     wn_plan_leveled_push(config, fullest, table, "a level is full", plan);
+}
+
+void wn_pick_leveled(const wn_config *config, wn_plan *plan) {
+    pick_fullest_level(config, plan->version->count, plan);
+}
+
+void wn_pick_leveled_above(const wn_config *config, size_t runs, wn_plan *plan) {
+    pick_fullest_level(config, runs, plan);
+    if (!plan->action || wn_selection_end(&plan->inputs) <= runs)
+        return;
+    /* The way down from level 0 is taken, so its newest runs can only merge with each other. */
+    plan->action = WN_PLAN_NOTHING;
+    if (runs > config->level0_trigger)
+        wn_plan_start_whole(plan, 0, runs, "a level is full");
 }
 
 /* ---- Merges that seeks have paid for ----

@@ -16,12 +16,13 @@ static void pick_overwritten_tree(const wn_config *config, wn_plan *plan) {
     }
 }
 
-void wn_pick_tiered(const wn_config *config, wn_plan *plan) {
+/* Looks only at the newest `runs`. */
+static void pick_full_tier(const wn_config *config, size_t runs, wn_plan *plan) {
     const wn_version *version = plan->version;
     size_t fullest = 0;
     size_t most_runs = 0;
-    for (size_t first = 0, end = 1; end <= version->count; end++) {
-        if (end < version->count && version->runs[end].level == version->runs[first].level)
+    for (size_t first = 0, end = 1; end <= runs; end++) {
+        if (end < runs && version->runs[end].level == version->runs[first].level)
             continue;
         if (end - first > most_runs) {
             most_runs = end - first;
@@ -29,12 +30,18 @@ void wn_pick_tiered(const wn_config *config, wn_plan *plan) {
         }
         first = end;
     }
-    if (most_runs < config->size_ratio) {
-        pick_overwritten_tree(config, plan);
+    if (most_runs < config->size_ratio)
         return;
-    }
     wn_plan_start_whole(plan, fullest, most_runs, "a level is full");
-    plan->level++;
+    size_t older = fullest + most_runs;
+    if (older == version->count || version->runs[older].level > plan->level)
+        plan->level++;
+}
+
+void wn_pick_tiered(const wn_config *config, wn_plan *plan) {
+    pick_full_tier(config, plan->version->count, plan);
+    if (!plan->action)
+        pick_overwritten_tree(config, plan);
 }
 
 /* Moving is free, but it keeps small tables small and dead entries in place. */
@@ -70,10 +77,24 @@ winnow_status wn_pick(const wn_config *config, wn_snapshot_list snapshots, bool 
     return WINNOW_OK;
 }
 
-void wn_pick_range(wn_bounds bounds, wn_plan *plan) {
-    const wn_version *version = plan->version;
-    for (size_t r = 0; r < version->count; r++) {
-        wn_span span = wn_run_within(version->runs[r].run, bounds);
+winnow_status wn_pick_above(const wn_config *config, size_t runs, wn_plan *plan) {
+    if (config->compaction == WN_NO_COMPACTION || runs == 0)
+        return WINNOW_OK;
+    if (runs == plan->version->count)
+        return wn_pick(config, (wn_snapshot_list){0}, true, plan);
+    if (config->compaction == WN_LEVELED)
+        wn_pick_leveled_above(config, runs, plan);
+    else
+        pick_full_tier(config, runs, plan);
+    return plan->action ? choose_merge_or_move(config, plan) : WINNOW_OK;
+}
+
+void wn_pick_range(wn_span runs, wn_bounds bounds, const winnow_slice *last, wn_plan *plan) {
+    for (size_t r = runs.begin; r < runs.end; r++) {
+        const wn_run *run = plan->version->runs[r].run;
+        wn_span span = wn_run_within(run, bounds);
+        if (last)
+            span.end = wn_max(span.begin, wn_min(span.end, wn_run_touching(run, *last, *last).end));
         if (plan->action)
             wn_plan_descend(plan, span);
         else if (span.begin < span.end)

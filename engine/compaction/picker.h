@@ -11,14 +11,20 @@
 WN_MUST_USE winnow_status wn_pick(const wn_config *config, wn_snapshot_list snapshots,
                                   bool only_required, wn_plan *plan);
 
-/* Plans to merge all that overlaps the bounds into the last run. */
-void wn_pick_range(wn_bounds bounds, wn_plan *plan);
+/* Plans the work that writes depend on, if it can be done within the newest `runs`. The others
+ * belong to a long merge. */
+WN_MUST_USE winnow_status wn_pick_above(const wn_config *config, size_t runs, wn_plan *plan);
+
+/* Plans to merge all in some runs that overlaps the bounds into the last of them. Tables that begin
+ * after `last`, which may be NULL, count as out of bounds. */
+void wn_pick_range(wn_span runs, wn_bounds bounds, const winnow_slice *last, wn_plan *plan);
 
 /* Plans to merge level 0 away, or some of its runs together, if seeks have paid for that. */
 void wn_pick_for_seeks(const wn_config *config, wn_plan *plan);
 
 /* The parts of wn_pick. Each leaves the plan as it is when it finds nothing. */
 void wn_pick_leveled(const wn_config *config, wn_plan *plan);
+void wn_pick_leveled_above(const wn_config *config, size_t runs, wn_plan *plan);
 void wn_pick_tiered(const wn_config *config, wn_plan *plan);
 void wn_pick_hidden_tables(wn_snapshot_list snapshots, wn_plan *plan);
 void wn_pick_garbage(const wn_config *config, wn_snapshot_list snapshots, wn_plan *plan);

@@ -117,3 +117,65 @@ winnow_status wn_plan_try_move(wn_plan *plan) {
     free(inputs);
     return WINNOW_OK;
 }
+
+/* ---- Slices ---- */
+
+/* Lets go of the inputs that lie outside the slice. */
+static void narrow(wn_plan *plan) {
+    plan->inputs.totals = (wn_totals){0};
+    for (size_t r = 0; r < plan->inputs.run_count; r++) {
+        wn_span within = wn_run_within(run_of(plan, r), wn_plan_bounds(plan));
+        wn_span *span = &plan->inputs.spans[r];
+        span->begin = wn_min(wn_max(span->begin, within.begin), span->end);
+        span->end = wn_max(wn_min(span->end, within.end), span->begin);
+        for (size_t i = span->begin; i < span->end; i++)
+            count_input(plan, run_of(plan, r)->tables[i]);
+    }
+}
+
+void wn_plan_cut_before(wn_plan *plan, winnow_slice from) {
+    plan->cut_before = true;
+    plan->from = from;
+    narrow(plan);
+}
+
+/* The bytes from `key` on, in the inputs that begin before it. */
+static uint64_t remainders_at(const wn_plan *plan, winnow_slice key) {
+    uint64_t bytes = 0;
+    for (size_t r = 0; r < plan->inputs.run_count; r++) {
+        const wn_run *run = run_of(plan, r);
+        size_t i = wn_fences_find(&run->largest_keys, key);
+        if (i >= plan->inputs.spans[r].begin && i < plan->inputs.spans[r].end &&
+            wn_compare(order_of(plan), run->tables[i].table->meta.smallest, key) < 0)
+            bytes += wn_table_bytes_within(run->tables[i].table, (wn_bounds){&key, NULL});
+    }
+    return bytes;
+}
+
+winnow_status wn_plan_cut_after(wn_plan *plan, uint64_t least_bytes, uint64_t cost_ratio) {
+    wn_table_ref *inputs;
+    winnow_status status = wn_plan_sorted_inputs(plan, &inputs);
+    if (status)
+        return status;
+    wn_totals all = plan->inputs.totals;
+    uint64_t begun = 0;
+    for (size_t i = 1; i < all.tables && !plan->cut_after; i++) {
+        const wn_table_meta *previous = &inputs[i - 1].table->meta;
+        winnow_slice key = inputs[i].table->meta.smallest;
+        begun += previous->size;
+        if (begun < least_bytes || wn_compare(order_of(plan), key, previous->smallest) <= 0 ||
+            (plan->cut_before && wn_compare(order_of(plan), key, plan->from) <= 0))
+            continue;
+        uint64_t remainders = remainders_at(plan, key);
+        uint64_t slice = begun - remainders;
+        if (all.bytes - slice < slice / 4)
+            break;
+        if (slice >= least_bytes && slice >= cost_ratio * remainders) {
+            plan->cut_after = true;
+            plan->to = key;
+            narrow(plan);
+        }
+    }
+    free(inputs);
+    return WINNOW_OK;
+}

@@ -11,15 +11,23 @@ typedef enum {
     WN_PLAN_DROP,  /* nobody can see anything in them */
 } wn_plan_action;
 
-/* What comes out goes into the last of the input runs, in the place of its span. */
+/* What comes out goes into the last of the input runs, in the place of its span. If the plan is a
+ * slice, only the keys in the slice do: the remainders of tables that it cuts stay in their runs.
+ */
 typedef struct {
     const wn_version *version;
     wn_plan_action action;
     const char *reason;
     bool required; /* writes would stall without it */
     wn_selection inputs;
-    uint32_t level; /* of the last run, afterwards */
+    uint32_t level;             /* of the last run, afterwards */
+    bool cut_before, cut_after; /* it is a slice: of the keys from `from`, or before `to` */
+    winnow_slice from, to;
 } wn_plan;
+
+static inline wn_bounds wn_plan_bounds(const wn_plan *plan) {
+    return (wn_bounds){plan->cut_before ? &plan->from : NULL, plan->cut_after ? &plan->to : NULL};
+}
 
 /* A plan to do nothing, with room for any other. */
 WN_MUST_USE winnow_status wn_plan_init(wn_plan *plan, const wn_version *version);
@@ -35,6 +43,14 @@ void wn_plan_descend(wn_plan *plan, wn_span also);
 
 /* Adds the tables on either side in the last run, if they are smaller than `size`. */
 void wn_plan_absorb_neighbours(wn_plan *plan, uint64_t size);
+
+/* Makes a merge a slice that begins at `from`, which must outlive the plan. */
+void wn_plan_cut_before(wn_plan *plan, winnow_slice from);
+
+/* Makes a merge a slice that ends at the first key where it has `least_bytes`, and `cost_ratio`
+ * times the bytes of the remainders that the cut leaves. Does nothing if little would be left. */
+WN_MUST_USE winnow_status wn_plan_cut_after(wn_plan *plan, uint64_t least_bytes,
+                                            uint64_t cost_ratio);
 
 /* Whether a read has failed in one of the input tables. */
 bool wn_plan_has_unreadable_input(const wn_plan *plan);

@@ -113,8 +113,9 @@ winnow_status wn_rewrite(const wn_rewrite_job *job, wn_iterator *entries, wn_out
                      .survivors = job->survivors,
                      .filter = {.order = order, .recipe = job->recipe},
                      .outputs = outputs};
-    winnow_status status = entries->ops->seek(entries, NULL);
-    while (!status && !outputs->cancelled && entries->entry) {
+    winnow_status status = entries->ops->seek(entries, job->bounds.from);
+    while (!status && !outputs->cancelled && entries->entry &&
+           !wn_beyond(order, entries->entry->key, job->bounds)) {
         const wn_entry *entry = entries->entry;
         if (!self.key.data || wn_compare(order, entry->key, wn_buffer_slice(&self.key)) != 0)
             status = begin_key(&self, entry->key);

@@ -41,6 +41,7 @@ typedef struct {
     bool compress;
     wn_filter_recipe recipe;
     wn_compaction_iterator survivors;
+    wn_bounds bounds;          /* entries outside them are passed over */
     const atomic_bool *cancel; /* may be NULL */
 } wn_rewrite_job;
 
@@ -53,8 +54,8 @@ typedef struct {
     bool cancelled;
 } wn_outputs;
 
-/* Writes and syncs the tables. A key is never split between two. If it fails or is
- * cancelled, it leaves no file and no output. */
+/* Writes and syncs the tables, and appends them to the outputs. A key is never split between two.
+ * If it fails or is cancelled, it discards all the outputs. */
 WN_MUST_USE winnow_status wn_rewrite(const wn_rewrite_job *job, wn_iterator *entries,
                                      wn_outputs *outputs);
 

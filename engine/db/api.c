@@ -125,7 +125,8 @@ typedef struct {
 
 static winnow_status compact_job(void *argument) {
     const request *asked = argument;
-    return wn_compact_range(&asked->db->compactor, asked->bounds);
+    wn_occasion occasion = wn_scheduler_occasion(&asked->db->scheduler, WN_WHILE_WRITING);
+    return wn_compact_range(&asked->db->compactor, occasion, asked->bounds);
 }
 
 winnow_status winnow_compact(winnow_db *db, const winnow_slice *from, const winnow_slice *to) {

@@ -48,11 +48,28 @@ static void run_flush(wn_scheduler *scheduler) {
     note_job_ended(scheduler, look_again);
 }
 
+/* A job in the compaction slot calls this, without the lock. */
+static void step_done(void *argument) {
+    wn_scheduler *scheduler = argument;
+    bool look_again = clean_up(scheduler, WINNOW_OK);
+    wn_mutex_lock(&scheduler->lock);
+    note_job_ended(scheduler, look_again);
+    if (scheduler->thread_count == 1 && scheduler->flush_due && !scheduler->flush_slot_busy &&
+        !scheduler->error.failed)
+        run_flush(scheduler);
+    wn_mutex_unlock(&scheduler->lock);
+}
+
+wn_occasion wn_scheduler_occasion(wn_scheduler *scheduler, wn_activity activity) {
+    return (wn_occasion){activity, step_done, scheduler};
+}
+
 static void run_compaction(wn_scheduler *scheduler) {
     bool quiet = scheduler->quiet_sequence == atomic_load(scheduler->jobs.last_sequence);
-    wn_occasion occasion = scheduler->closing                 ? WN_WHILE_CLOSING
-                           : scheduler->settlers > 0 || quiet ? WN_WHILE_IDLE
-                                                              : WN_WHILE_WRITING;
+    wn_occasion occasion =
+        wn_scheduler_occasion(scheduler, scheduler->closing                 ? WN_WHILE_CLOSING
+                                         : scheduler->settlers > 0 || quiet ? WN_WHILE_IDLE
+                                                                            : WN_WHILE_WRITING);
     scheduler->compaction_slot_busy = true;
     scheduler->compaction_due = false;
     wn_mutex_unlock(&scheduler->lock);

@@ -81,6 +81,9 @@ WN_MUST_USE winnow_status wn_scheduler_run_exclusive(wn_scheduler *scheduler,
                                                      winnow_status (*job)(void *argument),
                                                      void *argument);
 
+/* For such a job, if it is one of many steps. */
+wn_occasion wn_scheduler_occasion(wn_scheduler *scheduler, wn_activity activity);
+
 /* ---- The background error ---- */
 
 /* Returns it, if there is one. */

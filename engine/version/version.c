@@ -46,9 +46,20 @@ static bool is_removed(const wn_edit *edit, const wn_table *table) {
                    wn_compare_numbers);
 }
 
+static wn_addition addition_to(const wn_edit *edit, uint64_t run) {
+    if (run == edit->into_run)
+        return (wn_addition){run, edit->added, edit->added_count};
+    for (size_t i = 0; i < edit->remainder_count; i++) {
+        if (edit->remainders[i].run == run)
+            return edit->remainders[i];
+    }
+    return (wn_addition){0};
+}
+
 /* Gives NULL if the edit leaves the run empty. */
-static winnow_status edit_run(wn_run *run, const wn_edit *edit, size_t added_count,
+static winnow_status edit_run(wn_run *run, const wn_edit *edit, wn_addition addition,
                               wn_run **edited) {
+    size_t added_count = addition.count;
     bool changes = added_count > 0;
     for (size_t i = 0; i < run->count && !changes; i++)
         changes = is_removed(edit, run->tables[i].table);
@@ -60,12 +71,12 @@ static winnow_status edit_run(wn_run *run, const wn_edit *edit, size_t added_cou
     if (!tables)
         return wn_no_memory();
     size_t place = added_count > 0
-                       ? wn_fences_find(&run->largest_keys, edit->added[0].table->meta.smallest)
+                       ? wn_fences_find(&run->largest_keys, addition.tables[0].table->meta.smallest)
                        : 0;
     size_t count = 0;
     for (size_t i = 0; i <= run->count; i++) {
         for (size_t added = 0; i == place && added < added_count; added++)
-            tables[count++] = edit->added[added];
+            tables[count++] = addition.tables[added];
         if (i < run->count && !is_removed(edit, run->tables[i].table))
             tables[count++] = run->tables[i];
     }
@@ -95,7 +106,7 @@ winnow_status wn_version_edit(const wn_version *version, const wn_edit *edit, wn
     for (size_t i = 0; i < version->count && !status; i++) {
         wn_leveled_run old = version->runs[i];
         bool receives = old.id == edit->into_run;
-        status = edit_run(old.run, edit, receives ? edit->added_count : 0, &run);
+        status = edit_run(old.run, edit, addition_to(edit, old.id), &run);
         if (!status && run) {
             wn_version_append(next, run, receives ? edit->level : old.level);
             next->runs[next->count - 1].id = old.id;

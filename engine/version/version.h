@@ -43,6 +43,13 @@ static inline size_t wn_selection_end(const wn_selection *selection) {
     return selection->first_run + selection->run_count;
 }
 
+/* Tables for a run that exists: in key order, with no table that stays in between. */
+typedef struct {
+    uint64_t run;
+    const wn_table_ref *tables;
+    size_t count;
+} wn_addition;
+
 /* A change to a version. It names tables and runs by id, so it still applies after another edit has
  * moved them. A table that is both removed and added has moved to another run. */
 typedef struct {
@@ -53,6 +60,8 @@ typedef struct {
     uint64_t into_run; /* the run that gets them; 0: a new one, the newest */
     uint32_t level;    /* of that run, afterwards */
     bool renumber;     /* afterwards, number the runs that are not level 0 as 1, 2, 3 and so on */
+    const wn_addition *remainders; /* for other runs: what a slice left of tables that it cut */
+    size_t remainder_count;
 } wn_edit;
 
 /* For qsort and bsearch. */

@@ -98,6 +98,7 @@ TCase *counter_tests(void);
 TCase *edge_tests(void);
 TCase *example_tests(void);
 TCase *host_tests(void);
+TCase *long_merge_tests(void);
 TCase *opening_tests(void);
 TCase *operator_tests(void);
 TCase *prefix_tests(void);

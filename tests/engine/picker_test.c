@@ -29,6 +29,10 @@ static wn_table *table_of(const char **text, uint64_t number) {
                                   .smallest = {*text, 1},
                                   .largest = {*text + 1, 1}};
     table->env = &env;
+    table->offsets = calloc(2, sizeof *table->offsets); /* it is one block */
+    REQUIRE_OK(wn_fences_init(&table->index, &bytewise, 1, 1));
+    wn_fences_add(&table->index, table->meta.largest);
+    wn_fences_finish(&table->index);
     table->refs = 1;
     table->file.descriptor.readers = -1;
     *text = end + (*end == ' ');
@@ -126,8 +130,58 @@ START_TEST(a_range_takes_all_that_its_tables_touch_further_down) {
     winnow_slice to = winnow_str("d");
     wn_plan plan;
     REQUIRE_OK(wn_plan_init(&plan, version));
-    wn_pick_range((wn_bounds){&from, &to}, &plan);
+    wn_pick_range((wn_span){0, version->count}, (wn_bounds){&from, &to}, NULL, &plan);
     require_plan(&plan, "merge cg fk jm to 2");
+    wn_plan_deinit(&plan);
+    wn_version_release(version);
+}
+END_TEST
+
+static const struct {
+    const char *version, *from, *slice;
+} slices[] = {
+    {"0:az10 1:af100 gl100 mr100 sz100", NULL, "merge az af gl to 1"},
+    {"0:az10 1:af100 gl100 mr100 sz100", "m", "merge az mr sz to 1"},
+    /* Any cut would leave too much of "az" to write again. */
+    {"0:az300 1:af100 gl100 mr100 sz100", NULL, "merge az af gl mr sz to 1"},
+    /* Too little would be left. */
+    {"1:af100 gl100 mr10", NULL, "merge af gl mr to 1"},
+};
+
+START_TEST(a_slice_ends_where_the_cut_is_cheap) {
+    wn_version *version = version_of(slices[_i].version);
+    wn_plan plan;
+    REQUIRE_OK(wn_plan_init(&plan, version));
+    wn_pick_range((wn_span){0, version->count}, (wn_bounds){0}, NULL, &plan);
+    if (slices[_i].from)
+        wn_plan_cut_before(&plan, winnow_str(slices[_i].from));
+    REQUIRE_OK(wn_plan_cut_after(&plan, 200, 4));
+    require_plan(&plan, slices[_i].slice);
+    wn_plan_deinit(&plan);
+    wn_version_release(version);
+}
+END_TEST
+
+static const struct {
+    const wn_config *config;
+    const char *version;
+    size_t free_runs;
+    const char *plan;
+} beside_a_long_merge[] = {
+    {&leveled, "0:az100 0:bz100 1:cz100 2:dz900 3:ez9000", 3, "merge az bz cz to 1"},
+    {&leveled, "0:az100 0:bz100 1:cz100 2:dz900", 2, "nothing"},
+    {&leveled, "0:az100 0:bz100 0:cz100 0:dz100 1:ez500", 3, "merge az bz cz to 0"},
+    {&tiered, "0:az100 0:bz100 0:cz100 1:dz300 1:ez300 1:fz300 1:gz300", 3, "merge az bz cz to 1"},
+    {&tiered, "0:az100 0:bz100 0:cz100 0:dz100 1:ez300", 3, "merge az bz cz to 0"},
+};
+
+START_TEST(work_for_writers_keeps_out_of_a_long_merge) {
+    wn_version *version = version_of(beside_a_long_merge[_i].version);
+    wn_plan plan;
+    REQUIRE_OK(wn_plan_init(&plan, version));
+    REQUIRE_OK(
+        wn_pick_above(beside_a_long_merge[_i].config, beside_a_long_merge[_i].free_runs, &plan));
+    require_plan(&plan, beside_a_long_merge[_i].plan);
     wn_plan_deinit(&plan);
     wn_version_release(version);
 }
@@ -139,5 +193,9 @@ TCase *picker_tests(void) {
     tcase_add_test(tests, tombstones_wait_for_a_snapshot_that_is_older);
     tcase_add_test(tests, optional_work_avoids_an_unreadable_table);
     tcase_add_test(tests, a_range_takes_all_that_its_tables_touch_further_down);
+    tcase_add_loop_test(tests, a_slice_ends_where_the_cut_is_cheap, 0,
+                        sizeof slices / sizeof *slices);
+    tcase_add_loop_test(tests, work_for_writers_keeps_out_of_a_long_merge, 0,
+                        sizeof beside_a_long_merge / sizeof *beside_a_long_merge);
     return tests;
 }

@@ -32,7 +32,7 @@ static winnow_status compact(void *context, wn_occasion occasion, const atomic_b
     jobs.compactions_left--;
     for (jobs.compacting = true; jobs.hold_compaction && !*closing;)
         sched_yield();
-    jobs.ran[jobs.count++] = occasion == WN_WHILE_IDLE ? 'i' : 'c';
+    jobs.ran[jobs.count++] = occasion.activity == WN_WHILE_IDLE ? 'i' : 'c';
     return WINNOW_OK;
 }
 

@@ -151,11 +151,60 @@ START_TEST(crashes_while_mending_are_survived) {
 }
 END_TEST
 
+/* Three runs of several tables each, with deletes, which take a compaction several slices. */
+static workload *prepare_slices(void) {
+    workload *work =
+        workload_new(test_seed(), "compaction=none memtable_size=1MiB compression=none");
+    for (int run = 0; run < 3; run++) {
+        workload_run(work, "pppppppppd", 60);
+        workload_run(work, "rf", 1);
+    }
+    workload_run(work, "x", 1);
+    return work;
+}
+
+START_TEST(a_failure_in_any_slice_is_survived) {
+    workload *work = prepare_slices();
+    sim_disk *start = sim_after_kill(work->disk);
+    uint64_t random = test_seed();
+    bool failed = true;
+    for (uint64_t skip = 0; failed; skip += 1 + test_random(&random) % (2 + skip / 16)) {
+        require_case("%s, after %" PRIu64, kinds[_i].name, skip);
+        workload_move(work, sim_after_kill(start));
+        workload_run(work, "o", 1);
+        start_failing(work, &kinds[_i], skip);
+        winnow_status status = winnow_compact(work->db, NULL, NULL);
+        failed = kinds[_i].calls ? sim_set_fault(work->disk, NULL) > 0 : allocation_mend();
+        REQUIRE(failed || !status, "it failed for no reason: %s", winnow_error());
+        workload_require_crash_safety(work);
+        workload_run(work, "gv", 1);
+    }
+    ck_assert_uint_gt(store_stat(work->db, "compactions"), 1);
+    sim_disk_free(start);
+    workload_free(work);
+}
+END_TEST
+
+START_TEST(a_crash_in_any_slice_is_survived) {
+    workload *work = prepare_slices();
+    workload_run(work, "o", 1);
+    crash_counts counts = {0};
+    crashes *watch = crashes_start(work, test_seed(), &counts);
+    REQUIRE_OK(winnow_compact(work->db, NULL, NULL));
+    crashes_stop(watch);
+    ck_assert_uint_gt(store_stat(work->db, "compactions"), 1);
+    ck_assert_uint_gt(counts.power_cuts, 20);
+    workload_free(work);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("failed call");
     TCase *inline_work = tcase_create("inline");
     tcase_add_loop_test(inline_work, every_failure_is_survived, 0, KIND_COUNT);
     tcase_add_loop_test(inline_work, crashes_while_mending_are_survived, 0, 2);
+    tcase_add_loop_test(inline_work, a_failure_in_any_slice_is_survived, 0, KIND_COUNT);
+    tcase_add_test(inline_work, a_crash_in_any_slice_is_survived);
     suite_add_tcase(suite, inline_work);
     TCase *threads = tcase_create("threads");
     tcase_add_loop_test(threads, failures_in_the_background_are_survived, 0, KIND_COUNT);

@@ -201,7 +201,7 @@ START_TEST(every_crash_while_deleting_on_a_full_disk_keeps_the_promise) {
 }
 END_TEST
 
-/* It needs room for a second copy, which writes do not. */
+/* It needs room for a slice, which writes do not. */
 START_TEST(a_compaction_on_request_that_finds_no_room_stops_no_write) {
     workload *work = workload_new(test_seed(), "compaction=none");
     workload_run(work, "b", 200);
