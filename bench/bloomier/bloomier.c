@@ -198,9 +198,9 @@ static void print_bloomier(const json_t *result) {
 }
 
 static void refuse_options_of_the_benchmark(const invocation *call) {
-    for (const char *const *name =
-             NAMES("background_threads", "read_only", "create", "filter", "filter_bits",
-                   "filter_allocation", "filter_memory", "filter_prefix");
+    for (const char *const *name = NAMES(
+             "background_threads", "read_only", "create", "error_if_exists", "ignore_comparator",
+             "filter", "filter_bits", "filter_allocation", "filter_memory", "filter_prefix");
          *name; name++)
         if (option_text(call, *name))
             die("-o %s is not for bloomier, which chooses the filters and must see each one built",

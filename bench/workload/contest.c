@@ -52,6 +52,9 @@ void contest_init(contest *match, const invocation *call) {
         }
         match->engine_names[match->engine_count++] = known_engines[chosen[i]];
     }
+    if (option_text(call, "ignore_comparator") != NULL) {
+        die("-o ignore_comparator has no effect on a benchmark, which sets no comparator");
+    }
     match->settings = settings_for_peers(call);
     match->options = must(winnow_options_new());
     apply_options(call, match->options);

@@ -60,6 +60,9 @@ static const struct {
     {"readamp --report /no/such/page.html", "/no/such/page.html"},
     {"readamp --json --csv", "--csv"},
     {"timeline -o background_threads=2", "background_threads"},
+    {"timeline -o error_if_exists=true", "has no effect"},
+    {"bloomier -o ignore_comparator=true", "ignore_comparator"},
+    {"run -o ignore_comparator=true", "has no effect"},
 };
 
 START_TEST(a_bad_request_gets_one_line_and_status_2) {
