@@ -13,7 +13,7 @@ add_subdirectory(common/html)
 target_link_libraries(winnow_common PRIVATE winnow_html)
 winnow_strict(winnow_common)
 
-file(GLOB command_sources CONFIGURE_DEPENDS *.c)
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 if(TARGET winnow)
     add_executable(winnow_command ${command_sources})
     set_target_properties(winnow_command PROPERTIES OUTPUT_NAME winnow)

@@ -8,7 +8,8 @@
     "; done < names"
 
 #define COMPLETE(words)                                                                            \
-    ". $SOURCE/tools/winnow.bash; COMP_WORDS=(" words "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1));"  \
+    ". $SOURCE/tools/cli/winnow.bash; COMP_WORDS=(" words                                          \
+    "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1));"                                                    \
     " _winnow; echo ${COMPREPLY[*]}"
 
 START_TEST(every_command_has_help_with_an_example) {
@@ -21,7 +22,7 @@ START_TEST(every_command_has_help_with_an_example) {
 END_TEST
 
 START_TEST(the_manual_names_every_command_and_flag) {
-    expect("sed 's/\\\\-/-/g' $SOURCE/tools/winnow.1 > man", 0, "");
+    expect("sed 's/\\\\-/-/g' $SOURCE/tools/cli/winnow.1 > man", 0, "");
     expect(FOR_EACH_COMMAND("grep -q \"winnow $name\" man || echo $name;"
                             " for flag in $(winnow $name --help | grep -o '^  --[a-z-]*'); do"
                             "  grep -q -e $flag man || echo $flag in the man page;"

@@ -27,10 +27,10 @@ install(FILES ${generated}/winnow-config.cmake ${generated}/winnow-config-versio
 
 if(WINNOW_BUILD_TOOLS)
     install(TARGETS winnow_command winnow_bench)
-    install(FILES tools/winnow.1 bench/winnow-bench.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+    install(FILES tools/cli/winnow.1 bench/winnow-bench.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
     # bash loads a completion by its command's name, and this one serves both.
     foreach(command winnow winnow-bench)
-        install(FILES tools/winnow.bash RENAME ${command}
+        install(FILES tools/cli/winnow.bash RENAME ${command}
             DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
     endforeach()
 endif()

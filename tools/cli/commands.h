@@ -1,6 +1,6 @@
 /* The subcommands of `winnow` that work on a database, by the file that holds them. */
-#ifndef WINNOW_TOOLS_COMMANDS_H
-#define WINNOW_TOOLS_COMMANDS_H
+#ifndef WINNOW_TOOLS_CLI_COMMANDS_H
+#define WINNOW_TOOLS_CLI_COMMANDS_H
 
 #include "common/command.h"
 

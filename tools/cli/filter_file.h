@@ -1,6 +1,6 @@
 /* Filters in files: winnow's saved form, a table's filter file, or another program's. */
-#ifndef WINNOW_TOOLS_FILTER_FILE_H
-#define WINNOW_TOOLS_FILTER_FILE_H
+#ifndef WINNOW_TOOLS_CLI_FILTER_FILE_H
+#define WINNOW_TOOLS_CLI_FILTER_FILE_H
 
 #include "filter_form.h"
 

@@ -1,6 +1,6 @@
 /* The form of a filter file, which also decides how keys are hashed. */
-#ifndef WINNOW_TOOLS_FILTER_FORM_H
-#define WINNOW_TOOLS_FILTER_FORM_H
+#ifndef WINNOW_TOOLS_CLI_FILTER_FORM_H
+#define WINNOW_TOOLS_CLI_FILTER_FORM_H
 
 #include "common/input.h"
 

@@ -1,6 +1,6 @@
 /* The search for an absent key that one of a database's filters lets through. */
-#ifndef WINNOW_TOOLS_FALSE_POSITIVE_H
-#define WINNOW_TOOLS_FALSE_POSITIVE_H
+#ifndef WINNOW_TOOLS_CLI_FALSE_POSITIVE_H
+#define WINNOW_TOOLS_CLI_FALSE_POSITIVE_H
 
 #include "keys.h"
 

@@ -1,6 +1,6 @@
 /* Reads a number for each key: a bloomier filter's values, or a spectral filter's counts. */
-#ifndef WINNOW_TOOLS_FILTER_VALUES_H
-#define WINNOW_TOOLS_FILTER_VALUES_H
+#ifndef WINNOW_TOOLS_CLI_FILTER_VALUES_H
+#define WINNOW_TOOLS_CLI_FILTER_VALUES_H
 
 #include "common/command.h"
 

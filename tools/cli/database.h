@@ -1,6 +1,6 @@
 /* Opening and closing the database that a command names as its first operand. */
-#ifndef WINNOW_TOOLS_DATABASE_H
-#define WINNOW_TOOLS_DATABASE_H
+#ifndef WINNOW_TOOLS_CLI_DATABASE_H
+#define WINNOW_TOOLS_CLI_DATABASE_H
 
 #include "common/output.h"
 

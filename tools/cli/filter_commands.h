@@ -1,6 +1,6 @@
 /* The `winnow filter` commands, of which only `export` opens a database. */
-#ifndef WINNOW_TOOLS_FILTER_COMMANDS_H
-#define WINNOW_TOOLS_FILTER_COMMANDS_H
+#ifndef WINNOW_TOOLS_CLI_FILTER_COMMANDS_H
+#define WINNOW_TOOLS_CLI_FILTER_COMMANDS_H
 
 #include "common/command.h"
 

@@ -1,6 +1,6 @@
 /* Keys, values and ranges as they are given on the command line, in text or with --hex. */
-#ifndef WINNOW_TOOLS_KEYS_H
-#define WINNOW_TOOLS_KEYS_H
+#ifndef WINNOW_TOOLS_CLI_KEYS_H
+#define WINNOW_TOOLS_CLI_KEYS_H
 
 #include "common/output.h"
 

@@ -1,6 +1,6 @@
 /* The filter that a command's flags ask for, and the description of the one that it got. */
-#ifndef WINNOW_TOOLS_FILTER_SPEC_H
-#define WINNOW_TOOLS_FILTER_SPEC_H
+#ifndef WINNOW_TOOLS_CLI_FILTER_SPEC_H
+#define WINNOW_TOOLS_CLI_FILTER_SPEC_H
 
 #include "common/output.h"
 
