@@ -154,6 +154,9 @@ uint64_t pattern_snapshot(workbench *bench, uint64_t first, uint64_t last) {
         worker_fail("this engine cannot hold a snapshot here; leave it or the workload out");
     }
     const uint64_t keys = (last - first + HISTORY - 1) / HISTORY;
+    if (keys == 0) {
+        return 0;
+    }
     for (uint64_t i = 0; i < keys; i++) {
         put(bench, first + i);
     }

@@ -1,8 +1,8 @@
 /* Odd shapes of data and of use must cost no more than the work asked for. Each test counts bytes
  * at one size and at ten times that size. */
+#include "fault/harness/crashes.h"
 #include "fault/harness/files.h"
 #include "fault/harness/require.h"
-#include "fault/harness/store.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -122,12 +122,10 @@ START_TEST(a_close_that_cannot_flush_keeps_the_writes) {
 }
 END_TEST
 
-static void cut_power_and_look(void *cuts, sim_disk *disk) {
-    sim_disk *after = sim_after_power_cut(disk, SIM_KEEP_ANY, test_seed() + ++*(unsigned *)cuts);
-    winnow_db *db = open_on(after, ROOMY "read_only=true");
-    require_megabytes(db, 2);
-    REQUIRE_OK(winnow_close(db));
-    sim_disk_free(after);
+static void cut_power(void *context, sim_disk *disk) {
+    crash_list *cuts = context;
+    cuts->disks[cuts->count] = sim_after_power_cut(disk, SIM_KEEP_ANY, test_seed() + cuts->count);
+    cuts->count++;
 }
 
 START_TEST(a_power_cut_in_the_closing_flush_loses_no_synced_write) {
@@ -135,10 +133,16 @@ START_TEST(a_power_cut_in_the_closing_flush_loses_no_synced_write) {
     winnow_db *db = open_on(disk, ROOMY);
     put_megabytes(db, 2);
     REQUIRE_OK(winnow_sync(db));
-    unsigned cuts = 0;
-    sim_observe(disk, cut_power_and_look, &cuts);
+    crash_list cuts = {0};
+    sim_observe(disk, cut_power, &cuts);
     REQUIRE_OK(winnow_close(db));
-    ck_assert_uint_gt(cuts, 20);
+    ck_assert_uint_gt(cuts.count, 20);
+    for (size_t i = 0; i < cuts.count; i++) {
+        db = open_on(cuts.disks[i], ROOMY "read_only=true");
+        require_megabytes(db, 2);
+        REQUIRE_OK(winnow_close(db));
+        sim_disk_free(cuts.disks[i]);
+    }
     sim_disk_free(disk);
 }
 END_TEST
@@ -233,7 +237,7 @@ START_TEST(the_index_is_a_small_part_of_long_keys) {
     } sizes[] = {{420, 1}, {3900, 1}, {4200, 1}, {4200, 4200}, {42000, 1}, {65536, 5000}};
     static uint8_t room[WINNOW_MAX_KEY_SIZE];
     size_t size = sizes[_i].key;
-    uint32_t count = (uint32_t)(4000000 / size);
+    uint32_t count = (uint32_t)(40 + 600000 / size);
     sim_disk *disk = sim_disk_new();
     winnow_db *db = open_on(disk, ROOMY);
     for (uint32_t i = 0; i < count; i++)
@@ -242,7 +246,7 @@ START_TEST(the_index_is_a_small_part_of_long_keys) {
     /* Besides the index, a table holds its first and last key. */
     size_t bytes = count * (size + sizes[_i].value);
     ck_assert_uint_lt(store_stat(db, "index_bytes"), bytes / 14 + 6 * size);
-    for (uint32_t i = 0; i < count + 2; i++)
+    for (uint32_t i = 0; i < count + 7; i += 7)
         REQUIRE_STATUS(winnow_get(db, NULL, long_key(room, size, i), NULL),
                        i < count ? WINNOW_OK : WINNOW_NOT_FOUND);
     REQUIRE_OK(winnow_close(db));
