@@ -55,8 +55,6 @@ static void end_planning(planning *self) {
  * Between slices, it does the compactions that writers are waiting for. */
 
 enum {
-    /* A slice ends with a table that is not full, so with fewer, half of all tables would be. */
-    LEAST_TABLES_IN_A_SLICE = 2,
     /* A slice is this many times its remainders, which bounds the extra writing. Whoever asks for a
      * compaction is often short of space, so then slices are shorter. */
     COST_RATIO = 16,
@@ -164,7 +162,9 @@ static winnow_status plan_the_rest(const long_merge *self, planning *job) {
 /* Replaces `job` by each slice in turn. After a failure in one, that is what it holds. */
 static winnow_status merge_in_slices(long_merge *self, planning *job) {
     wn_plan *plan = &job->plan;
-    uint64_t least_bytes = LEAST_TABLES_IN_A_SLICE * self->compactor->versions->config->table_size;
+    /* Two tables, even if not quite full. A slice ends with a short one, so one would be too few.
+     */
+    uint64_t least_bytes = self->compactor->versions->config->table_size * 3 / 2;
     /* Writers could add keys ahead of it for ever, so the number of slices has a limit. */
     uint64_t cuts_left = 2 * plan->inputs.totals.tables;
     winnow_status status = remember_plan(self, plan);
@@ -282,6 +282,17 @@ static winnow_status try_compaction(wn_compactor *compactor, wn_occasion occasio
     return status;
 }
 
+/* Returns whether it read a table. A failure is only logged. */
+static bool try_survey(wn_version_set *versions) {
+    if (versions->config->compaction == WN_NO_COMPACTION)
+        return false;
+    bool surveyed;
+    wn_version *version = wn_version_set_version(versions);
+    wn_log_failure(&versions->config->logger, wn_survey_next_table(version, &surveyed));
+    wn_version_release(version);
+    return surveyed;
+}
+
 winnow_status wn_do_background_job(wn_compactor *compactor, wn_occasion occasion,
                                    const atomic_bool *closing, wn_work_left *left) {
     wn_budget_weigh(compactor->budget);
@@ -297,5 +308,7 @@ winnow_status wn_do_background_job(wn_compactor *compactor, wn_occasion occasion
         give_up_optional_job(compactor, status, false);
     if (rebuild != WN_NO_REBUILD_NEEDED)
         *left = rebuild == WN_REBUILD_TRIED ? WN_MORE_WORK : WN_NO_WORK_FOR_NOW;
+    if (!status && *left != WN_MORE_WORK && try_survey(compactor->versions))
+        *left = WN_MORE_WORK;
     return WINNOW_OK;
 }

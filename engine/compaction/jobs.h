@@ -64,7 +64,7 @@ typedef enum {
     WN_MORE_WORK,       /* it did one job, and there may be more */
 } wn_work_left;
 
-/* Does the most useful compaction or filter rebuild, if there is one. A long compaction is
+/* Does the most useful compaction, filter rebuild or survey, if there is one. A long compaction is
  * abandoned once `closing` is set. Fails only if a compaction does that writes depend on; other
  * failures are logged. */
 WN_MUST_USE winnow_status wn_do_background_job(wn_compactor *compactor, wn_occasion occasion,

@@ -74,6 +74,8 @@ winnow_status wn_pick(const wn_config *config, wn_snapshot_list snapshots, bool 
         return choose_merge_or_move(config, plan);
     if (!only_required)
         wn_pick_garbage(config, snapshots, plan);
+    if (!only_required && !plan->action)
+        wn_pick_for_victims(snapshots, plan);
     return WINNOW_OK;
 }
 

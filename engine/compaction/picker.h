@@ -22,11 +22,16 @@ void wn_pick_range(wn_span runs, wn_bounds bounds, const winnow_slice *last, wn_
 /* Plans to merge level 0 away, or some of its runs together, if seeks have paid for that. */
 void wn_pick_for_seeks(const wn_config *config, wn_plan *plan);
 
+/* Reads one table that may hide many bytes, if one is left unread, and adds to the version's
+ * estimates. A table is not tried again after a failure. This alone is no picker. */
+WN_MUST_USE winnow_status wn_survey_next_table(const wn_version *version, bool *surveyed);
+
 /* The parts of wn_pick. Each leaves the plan as it is when it finds nothing. */
 void wn_pick_leveled(const wn_config *config, wn_plan *plan);
 void wn_pick_leveled_above(const wn_config *config, size_t runs, wn_plan *plan);
 void wn_pick_tiered(const wn_config *config, wn_plan *plan);
 void wn_pick_hidden_tables(wn_snapshot_list snapshots, wn_plan *plan);
+void wn_pick_for_victims(wn_snapshot_list snapshots, wn_plan *plan);
 void wn_pick_garbage(const wn_config *config, wn_snapshot_list snapshots, wn_plan *plan);
 
 /* Plans to push one table of a leveled tree down; at level 0, all of that level. */

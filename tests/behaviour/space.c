@@ -63,6 +63,94 @@ START_TEST(tombstone_heavy_tables_get_compacted) {
 }
 END_TEST
 
+enum {
+    ROWS = 200 /* small values for each large one */
+};
+
+static void put_noise(winnow_db *db, uint64_t number, size_t size) {
+    static uint64_t words[4096];
+    uint64_t random = number;
+    for (size_t i = 0; i <= size / 8; i++)
+        words[i] = test_random(&random);
+    REQUIRE_OK(winnow_put(db, KEY(number), (winnow_slice){words, size}, 0));
+}
+
+/* The even keys. Every `rows`th has a large value. */
+static winnow_db *open_mixed(const char *dir, uint64_t count, uint64_t rows, size_t size) {
+    winnow_db *db = test_open(dir, INLINE "compaction=none table_size=256KiB");
+    for (uint64_t n = 0; n < count * rows; n++)
+        put_noise(db, 2 * n, n % rows ? 8 : size);
+    REQUIRE_OK(winnow_compact(db, NULL, NULL));
+    return db;
+}
+
+static const struct {
+    const char *settings;
+    uint64_t rows;
+    size_t size;
+    bool overwrite, under_snapshot;
+} victims[] = {
+    {INLINE "compaction=leveled", ROWS, 30000, false, false},
+    {INLINE "compaction=tiered", ROWS, 30000, true, false},
+    {INLINE "compaction=leveled filter=none", ROWS, 30000, false, false},
+    {INLINE "compaction=leveled", ROWS, 30000, true, true},
+    {INLINE "compaction=leveled", 40, 3000, false, false}, /* they share their blocks */
+};
+
+START_TEST(large_values_among_small_ones_give_their_space_back) {
+    uint64_t rows = victims[_i].rows;
+    for (uint64_t count = 10; count <= 100; count *= 10) {
+        test_path dir = test_scratch();
+        winnow_db *db = open_mixed(dir.text, count, rows, victims[_i].size);
+        uint64_t full = test_count(db, "table_bytes");
+        winnow_snapshot *snapshot = NULL;
+        if (victims[_i].under_snapshot)
+            REQUIRE_OK(winnow_snapshot_open(db, &snapshot));
+        for (uint64_t n = 0; n < count * rows; n += rows) {
+            if (victims[_i].overwrite)
+                put_noise(db, 2 * n, 8);
+            else
+                REQUIRE_OK(winnow_delete(db, KEY(2 * n), 0));
+        }
+        REQUIRE_OK(snapshot ? winnow_compact(db, NULL, NULL) : winnow_flush(db));
+        winnow_snapshot_close(snapshot);
+        ck_assert_uint_ge(test_count(db, "table_bytes"), full);
+        REQUIRE_OK(winnow_close(db));
+
+        db = test_open(dir.text, victims[_i].settings);
+        REQUIRE_OK(winnow_settle(db));
+        ck_assert_uint_lt(test_count(db, "table_bytes"), full / 3);
+        ck_assert_uint_lt(test_count(db, "compaction_bytes_written"), full / 3);
+        ck_assert_uint_eq(count_entries(db, NULL), count * (rows - !victims[_i].overwrite));
+        REQUIRE_OK(winnow_close(db));
+    }
+}
+END_TEST
+
+/* New keys beside the large values, deletes of small ones, and overwrites of the same size. */
+START_TEST(writes_that_free_little_start_no_compaction) {
+    for (uint64_t count = 10; count <= 100; count *= 10) {
+        test_path dir = test_scratch();
+        REQUIRE_OK(winnow_close(open_mixed(dir.text, count, ROWS, 30000)));
+        winnow_db *db = test_open(dir.text, _i ? INLINE "compaction=leveled filter=none"
+                                               : INLINE "compaction=leveled");
+        REQUIRE_OK(winnow_settle(db));
+        for (uint64_t n = 0; n < count * ROWS; n += ROWS) {
+            put_noise(db, 2 * n + 1, 8);
+            put_noise(db, 2 * (n + ROWS) - 1, 8);
+            REQUIRE_OK(winnow_delete(db, KEY(2 * n + 20), 0));
+        }
+        REQUIRE_OK(winnow_flush(db));
+        for (uint64_t n = 0; n < count * ROWS; n += ROWS)
+            put_noise(db, 2 * n, 30000);
+        REQUIRE_OK(winnow_flush(db));
+        REQUIRE_OK(winnow_settle(db));
+        ck_assert_uint_eq(test_count(db, "compactions"), 0);
+        REQUIRE_OK(winnow_close(db));
+    }
+}
+END_TEST
+
 static void require_first(winnow_db *db, uint64_t number) {
     winnow_cursor *cursor = NULL;
     REQUIRE_OK(winnow_cursor_open(db, NULL, &cursor));
@@ -238,6 +326,9 @@ TCase *space_tests(void) {
     tcase_add_loop_test(tests, covered_tables_are_dropped_unread_once_no_snapshot_needs_them, 0, 2);
     tcase_add_loop_test(tests, overwritten_data_is_dropped, 0, 2);
     tcase_add_loop_test(tests, tombstone_heavy_tables_get_compacted, 0, 2);
+    tcase_add_loop_test(tests, large_values_among_small_ones_give_their_space_back, 0,
+                        sizeof victims / sizeof *victims);
+    tcase_add_loop_test(tests, writes_that_free_little_start_no_compaction, 0, 2);
     tcase_add_loop_test(tests, a_queue_stays_small_and_its_head_stays_near, 0, 4);
     tcase_add_test(tests, overlapping_range_deletes_cost_linear_work_and_memory);
     tcase_add_test(tests, many_short_lives_leave_few_runs_and_files);

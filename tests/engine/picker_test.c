@@ -117,6 +117,24 @@ START_TEST(tombstones_wait_for_a_snapshot_that_is_older) {
 }
 END_TEST
 
+static const struct {
+    uint64_t within, beneath, snapshot;
+    const char *plan;
+} dead_bytes[] = {
+    {0, 200, 0, "merge am am to 2"}, {0, 199, 0, "nothing"}, {0, 200, 9, "nothing"},
+    {25, 0, 0, "merge am to 1"},     {24, 0, 0, "nothing"},
+};
+
+START_TEST(a_merge_must_free_a_quarter_of_its_bytes) {
+    wn_version *version = version_of("1:am100 2:am700 nz900");
+    wn_estimate *estimate = version->estimates->of = malloc(sizeof *estimate);
+    version->estimates->count = 1;
+    *estimate = (wn_estimate){
+        .table = 1, .dead_within = dead_bytes[_i].within, .dead_beneath = dead_bytes[_i].beneath};
+    require_pick(&leveled, version, dead_bytes[_i].snapshot, dead_bytes[_i].plan);
+}
+END_TEST
+
 START_TEST(optional_work_avoids_an_unreadable_table) {
     wn_version *version = version_of("1:am100/50 nz100/50");
     version->runs[0].run->tables[0].table->stats.unreadable = true;
@@ -191,6 +209,8 @@ TCase *picker_tests(void) {
     TCase *tests = tcase_create("pickers");
     tcase_add_loop_test(tests, a_version_gives_its_plan, 0, sizeof cases / sizeof *cases);
     tcase_add_test(tests, tombstones_wait_for_a_snapshot_that_is_older);
+    tcase_add_loop_test(tests, a_merge_must_free_a_quarter_of_its_bytes, 0,
+                        sizeof dead_bytes / sizeof *dead_bytes);
     tcase_add_test(tests, optional_work_avoids_an_unreadable_table);
     tcase_add_test(tests, a_range_takes_all_that_its_tables_touch_further_down);
     tcase_add_loop_test(tests, a_slice_ends_where_the_cut_is_cheap, 0,
