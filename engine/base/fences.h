@@ -9,9 +9,9 @@
 typedef struct {
     const wn_order *order;
     size_t count;
-    size_t skip;             /* leading bytes that all the keys share */
+    size_t skip; /* leading bytes that all the keys share; `keys` opens with them, once */
     uint64_t *abbreviations; /* wn_abbreviate_key of each key */
-    size_t *starts;          /* where each key starts in `keys`, and where the last one ends */
+    size_t *starts;          /* where the rest of each key starts, and where the last one ends */
     uint8_t *keys;
 } wn_fences;
 
@@ -22,13 +22,14 @@ void wn_fences_add(wn_fences *fences, winnow_slice key);
 void wn_fences_finish(wn_fences *fences);
 void wn_fences_deinit(wn_fences *fences);
 
-static inline winnow_slice wn_fence(const wn_fences *fences, size_t index) {
-    size_t start = fences->starts[index];
-    return wn_slice(fences->keys + start, fences->starts[index + 1] - start);
-}
-
 /* The index of the first fence that is at least `key`, or `count`. */
 size_t wn_fences_find(const wn_fences *fences, winnow_slice key);
+
+bool wn_fence_equals(const wn_fences *fences, size_t index, winnow_slice key);
+
+static inline size_t wn_fence_size(const wn_fences *fences, size_t index) {
+    return fences->skip + fences->starts[index + 1] - fences->starts[index];
+}
 
 size_t wn_fences_memory(const wn_fences *fences);
 

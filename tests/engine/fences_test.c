@@ -25,8 +25,15 @@ START_TEST(search_agrees_with_a_linear_one) {
         while (expected < count && compare_test_keys(&keys[expected], &key) < 0)
             expected++;
         wrong += wn_fences_find(&fences, slice_of(&key)) != expected;
+        size_t near = wn_min(expected, count - 1);
+        wrong += wn_fence_equals(&fences, near, slice_of(&key)) !=
+                 (compare_test_keys(&keys[near], &key) == 0);
     }
     ck_assert_uint_eq(wrong, 0);
+    size_t memory = 8 + shared;
+    for (size_t i = 0; i < count; i++)
+        memory += 16 + slice_of(&keys[i]).size - shared;
+    ck_assert_uint_le(wn_fences_memory(&fences), memory);
     wn_fences_deinit(&fences);
 }
 END_TEST
