@@ -35,6 +35,16 @@ static inline wn_kind wn_entry_kind(const wn_entry *entry) {
     return (wn_kind)(entry->tag & ((1U << WN_KIND_BITS) - 1));
 }
 
+/* A placeholder stands for an entry whose large value has not been read. It has that entry's key,
+ * and a tag that no write has, which puts it first of that key's in the direction of travel. */
+static inline uint64_t wn_placeholder_tag(bool forward) {
+    return forward ? UINT64_MAX : 0;
+}
+
+static inline bool wn_is_placeholder(const wn_entry *entry) {
+    return entry->tag == wn_placeholder_tag(true) || entry->tag == wn_placeholder_tag(false);
+}
+
 static inline bool wn_entry_before(const wn_order *order, const wn_entry *a, const wn_entry *b) {
     int sign = wn_compare(order, a->key, b->key);
     return sign != 0 ? sign < 0 : a->tag > b->tag;

@@ -202,6 +202,7 @@ static winnow_status open_sources(winnow_cursor *cursor) {
     const wn_version *version = state->version;
     wn_metrics *metrics = cursor->path->metrics;
     wn_scan scan = {.read_ahead = wn_read_ahead_for(version->count),
+                    .placeholders = true,
                     .reads = &metrics->of[WN_CURSOR_FILE_READS]};
     winnow_status status = wn_merge_open(cursor->order, version->count + 2, &cursor->entries);
     if (!status)

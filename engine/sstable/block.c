@@ -63,6 +63,20 @@ void wn_block_builder_deinit(wn_block_builder *builder) {
     winnow_buffer_free(&builder->block);
 }
 
+bool wn_block_sole_key(winnow_slice start, winnow_slice *key) {
+    wn_decoder in = wn_decoder_over(start);
+    wn_decoder_require(&in, wn_decode_varint(&in) == 1);
+    uint64_t headers_size = wn_decode_varint(&in);
+    (void)wn_decode_raw(&in, RESTART_SIZE);
+    wn_decoder header = wn_decoder_over(wn_decode_raw(&in, headers_size));
+    wn_decoder_require(&header, wn_decode_varint(&header) == 0);
+    uint64_t key_size = wn_decode_varint(&header);
+    (void)wn_decode_varint(&header); /* the value's size */
+    (void)wn_decode_varint(&header); /* the tag */
+    *key = wn_decode_raw(&header, key_size);
+    return !in.failed && wn_decoder_done(&header);
+}
+
 void wn_block_iterator_init(wn_block_iterator *iterator, winnow_slice block, uint8_t *key,
                             size_t longest_key) {
     wn_decoder in =

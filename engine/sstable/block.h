@@ -22,6 +22,8 @@ enum {
     /* A block may also be this many times as long as its fence. That takes effect from 256 bytes,
      * and leaves room for a whole restart interval of such keys. */
     WN_BLOCK_PER_FENCE = 16,
+    /* Reading this much takes several times as long as a read call, so it pays to look first. */
+    WN_LARGE_VALUE = 64 << 10,
     WN_RESTART_INTERVAL = 16,
     WN_BLOCK_END = 0x7fb10ce5, /* the end mark, by which repair finds blocks without an index */
 };
@@ -49,6 +51,9 @@ WN_MUST_USE winnow_status wn_block_add(wn_block_builder *builder, const wn_entry
 /* Gives the block, valid until the next finish, and starts another. */
 WN_MUST_USE winnow_status wn_block_finish(wn_block_builder *builder, wn_contents *block);
 void wn_block_builder_deinit(wn_block_builder *builder);
+
+/* Whether a block that starts with these bytes has exactly one entry. If so, gives its key. */
+bool wn_block_sole_key(winnow_slice start, winnow_slice *key);
 
 /* Short key pieces are copied in one move of this size, so a key buffer needs as much to spare. */
 enum {

@@ -111,6 +111,18 @@ bool wn_frame_decompress_rest(const wn_frame *frame, uint8_t *contents, size_t e
                : decompress_whole(frame->rest, rest, size);
 }
 
+winnow_slice wn_frame_peek(winnow_slice head, uint8_t *room) {
+    winnow_slice body = wn_slice(wn_bytes(head) + METHOD_SIZE, head.size - METHOD_SIZE);
+    if (wn_bytes(head)[0] != LZ4)
+        return body;
+    wn_decoder in = wn_decoder_over(body);
+    (void)wn_decode_varint(&in);
+    uint64_t size = wn_decode_varint(&in);
+    winnow_slice stream = wn_decode_string(&in, body.size);
+    bool sound = !in.failed && size <= head.size && decompress_whole(stream, room, size);
+    return wn_slice(room, sound ? size : 0);
+}
+
 winnow_status wn_frame_decode(winnow_slice bytes, uint64_t number, uint64_t offset,
                               winnow_buffer *scratch, winnow_slice *contents) {
     wn_frame frame;

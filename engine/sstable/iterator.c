@@ -28,6 +28,11 @@ static winnow_status fetch_block(wn_table_iterator *iterator, size_t block) {
     return status;
 }
 
+static bool is_deferred(const wn_table_iterator *iterator, size_t block) {
+    return iterator->scan.placeholders && block < iterator->table->index.count &&
+           wn_block_is_large(iterator->table, block);
+}
+
 /* Reads `block` and, in the direction of travel, about as many again as were walked so far. */
 static winnow_status read_ahead(wn_table_iterator *iterator, size_t block, bool forward) {
     const uint64_t *offsets = iterator->table->offsets;
@@ -35,7 +40,8 @@ static winnow_status read_ahead(wn_table_iterator *iterator, size_t block, bool 
     size_t first = block;
     size_t end = block + 1;
     while (end - first < most && (forward ? end < iterator->table->index.count : first > 0) &&
-           offsets[end] - offsets[first] < iterator->scan.read_ahead) {
+           offsets[end] - offsets[first] < iterator->scan.read_ahead &&
+           !is_deferred(iterator, forward ? end : first - 1)) {
         if (forward)
             end++;
         else
@@ -70,6 +76,7 @@ static winnow_status load_block(wn_table_iterator *iterator, size_t block, bool 
 
 static winnow_status enter_block(wn_table_iterator *iterator, size_t block, bool forward) {
     iterator->entry = NULL;
+    iterator->on_placeholder = false;
     if (block >= iterator->table->index.count)
         return WINNOW_OK; /* past either end, since the block before the first wraps round */
     winnow_status status = load_block(iterator, block, forward);
@@ -84,12 +91,36 @@ static winnow_status enter_block(wn_table_iterator *iterator, size_t block, bool
     return WINNOW_OK;
 }
 
+/* Enters a block, or stops short of a large one. `key`, if given, is one that the walk has reached:
+ * a placeholder for that would come too late. */
+static winnow_status approach_block(wn_table_iterator *iterator, size_t block,
+                                    const winnow_slice *key, bool forward) {
+    if (!is_deferred(iterator, block) ||
+        (key && wn_fence_equals(&iterator->table->index, block, *key)))
+        return enter_block(iterator, block, forward);
+    wn_block_reader *reader = &iterator->reader;
+    wn_tally tally = {0};
+    iterator->entry = NULL;
+    winnow_status status = wn_block_reader_learn_key(reader, iterator->table, block, &tally,
+                                                     &iterator->on_placeholder);
+    count_reads(iterator, tally.of[WN_FILE_READS]);
+    if (status || !iterator->on_placeholder)
+        return status ? status : enter_block(iterator, block, forward);
+    reader->block = block;
+    reader->entries.entry.tag = wn_placeholder_tag(forward);
+    iterator->entry = &reader->entries.entry;
+    return WINNOW_OK;
+}
+
 winnow_status wn_table_leave_block(wn_table_iterator *iterator, bool forward) {
     size_t block = iterator->reader.block;
     if (iterator->reader.entries.damaged)
         return wn_table_fail_block(iterator->table, block);
+    if (iterator->on_placeholder)
+        return enter_block(iterator, block, forward);
     iterator->streak++;
-    return enter_block(iterator, forward ? block + 1 : block - 1, forward);
+    return approach_block(iterator, forward ? block + 1 : block - 1,
+                          &iterator->reader.entries.entry.key, forward);
 }
 
 static void begin_walk(wn_table_iterator *iterator, wn_table *table) {
@@ -104,8 +135,8 @@ static void begin_walk(wn_table_iterator *iterator, wn_table *table) {
 winnow_status wn_table_seek(wn_table_iterator *iterator, wn_table *table, const winnow_slice *key) {
     begin_walk(iterator, table);
     size_t block = key ? wn_fences_find(&table->index, *key) : 0;
-    winnow_status status = enter_block(iterator, block, true);
-    if (status || !key || !iterator->entry ||
+    winnow_status status = approach_block(iterator, block, key, true);
+    if (status || !key || !iterator->entry || iterator->on_placeholder ||
         wn_block_seek(&iterator->reader.entries, table->env->order, *key))
         return status;
     return wn_table_leave_block(iterator, true);
@@ -116,10 +147,12 @@ winnow_status wn_table_seek_before(wn_table_iterator *iterator, wn_table *table,
     begin_walk(iterator, table);
     size_t last = table->index.count - 1;
     size_t block = key ? wn_min(wn_fences_find(&table->index, *key), last) : last;
-    winnow_status status = enter_block(iterator, block, false);
+    winnow_status status = approach_block(iterator, block, NULL, false);
     if (status || !key || !iterator->entry ||
         wn_compare(table->env->order, iterator->entry->key, *key) < 0)
         return status;
+    if (iterator->on_placeholder)
+        return approach_block(iterator, block - 1, NULL, false);
     if (!wn_block_seek(&iterator->reader.entries, table->env->order, *key))
         return wn_table_fail_block(table, block);
     return wn_table_prev(iterator);

@@ -9,6 +9,7 @@ typedef struct {
     size_t read_ahead;       /* the most bytes to read at once */
     bool whole;              /* all will be read: read ahead from the start */
     bool keys_only;          /* the bytes of values will not be read */
+    bool placeholders;       /* stop at a placeholder (base/entry.h) before reading a large value */
     _Atomic uint64_t *reads; /* counts file reads; may be NULL */
 } wn_scan;
 
@@ -21,7 +22,8 @@ typedef struct {
     wn_table *table;
     const wn_entry *entry;
     wn_block_reader reader;
-    size_t streak; /* blocks walked; the owner zeroes it when a new walk begins */
+    bool on_placeholder; /* for the block `reader.block`, which the next step reads */
+    size_t streak;       /* blocks walked; the owner zeroes it when a new walk begins */
     winnow_buffer ahead;
     winnow_slice frames; /* of the blocks [first_ahead, end_ahead), in `ahead` */
     size_t first_ahead, end_ahead;

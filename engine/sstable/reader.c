@@ -104,6 +104,24 @@ static winnow_status decompress_value(wn_block_reader *reader, winnow_slice valu
     return decompress_values_to(reader, offset + value.size);
 }
 
+winnow_status wn_block_reader_learn_key(wn_block_reader *reader, wn_table *table, size_t block,
+                                        wn_tally *tally, bool *known) {
+    /* Room for the numbers before the key, and for LZ4 to lengthen it by 1 part in 255. */
+    size_t fence_size = wn_fence_size(&table->index, block);
+    size_t size = 128 + fence_size + fence_size / 128;
+    winnow_slice head = {0};
+    let_go(reader);
+    tally->of[WN_FILE_READS]++;
+    winnow_status status = wn_buffer_reserve(&reader->plain, size);
+    if (!status)
+        status = wn_table_read(table, block, size, &reader->stored, &head);
+    reader->entries = (wn_block_iterator){0};
+    winnow_slice *key = &reader->entries.entry.key;
+    *known = !status && wn_block_sole_key(wn_frame_peek(head, reader->plain.data), key) &&
+             key->size == fence_size && wn_fence_equals(&table->index, block, *key);
+    return status;
+}
+
 void wn_block_reader_drop(wn_block_reader *reader) {
     let_go(reader);
     wn_buffer_trim(&reader->stored);
@@ -138,7 +156,13 @@ winnow_status wn_block_reader_find(wn_block_reader *reader, wn_table *table, siz
                                    const wn_query *query, wn_tally *tally, wn_found *found) {
     *found = (wn_found){0};
     for (bool more = true; more && block < table->index.count; block++) {
-        winnow_status status = wn_block_reader_fetch(reader, table, block, query->peek, tally);
+        bool other_key = false;
+        winnow_status status = WINNOW_OK;
+        if (wn_block_is_large(table, block) && !wn_fence_equals(&table->index, block, query->key))
+            status = wn_block_reader_learn_key(reader, table, block, tally, &other_key);
+        if (status || other_key)
+            return status;
+        status = wn_block_reader_fetch(reader, table, block, query->peek, tally);
         if (status)
             return status;
         more = search_block(reader, query, found);

@@ -30,6 +30,21 @@ WN_MUST_USE winnow_status wn_block_reader_decode(wn_block_reader *reader, wn_tab
 
 WN_MUST_USE winnow_status wn_block_reader_decompress_values(wn_block_reader *reader);
 
+/* Whether the block is so long that it must be one large value. Long keys make long blocks too. */
+static inline bool wn_block_is_large(const wn_table *table, size_t block) {
+    uint64_t size = table->offsets[block + 1] - table->offsets[block];
+    return size > WN_LARGE_VALUE &&
+           size > 2 * WN_BLOCK_PER_FENCE * wn_fence_size(&table->index, block);
+}
+
+/* For a large block: tries to learn its one key from its first bytes, and sets *known. The reader
+ * then holds no block, and has only that key, in `entries.entry`.
+ *
+ * A checksum covers a whole frame, so those bytes are unchecked. They are believed only if the key
+ * is the block's fence, which the index's checksum vouches for. */
+WN_MUST_USE winnow_status wn_block_reader_learn_key(wn_block_reader *reader, wn_table *table,
+                                                    size_t block, wn_tally *tally, bool *known);
+
 /* Lets go of the block. Call it before the block's table may go away. */
 void wn_block_reader_drop(wn_block_reader *reader);
 void wn_block_reader_deinit(wn_block_reader *reader);

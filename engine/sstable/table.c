@@ -112,18 +112,22 @@ void wn_table_release(wn_table *table) {
     free(table);
 }
 
-winnow_status wn_table_read_frames(wn_table *table, size_t first, size_t end,
-                                   winnow_buffer *scratch, winnow_slice *frames) {
+winnow_status wn_table_read(wn_table *table, size_t block, size_t size, winnow_buffer *scratch,
+                            winnow_slice *bytes) {
     winnow_status status = wn_pooled_file_acquire(&table->file);
     if (!status) {
-        uint64_t offset = table->offsets[first];
-        uint64_t size = table->offsets[end] - offset;
-        status = wn_file_read(&table->file.file, offset, size, scratch, frames);
+        status = wn_file_read(&table->file.file, table->offsets[block], size, scratch, bytes);
         wn_pooled_file_release(&table->file);
     }
     if (status == WINNOW_CORRUPT || (status && wn_is_bad_sector(wn_error_cause())))
         atomic_store(&table->stats.unreadable, true);
     return status;
+}
+
+winnow_status wn_table_read_frames(wn_table *table, size_t first, size_t end,
+                                   winnow_buffer *scratch, winnow_slice *frames) {
+    return wn_table_read(table, first, table->offsets[end] - table->offsets[first], scratch,
+                         frames);
 }
 
 winnow_status wn_table_fail_block(wn_table *table, size_t block) {

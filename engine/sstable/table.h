@@ -52,6 +52,10 @@ WN_MUST_USE winnow_status wn_table_open(const wn_table_env *env, uint64_t number
 wn_table *wn_table_retain(wn_table *table);
 void wn_table_release(wn_table *table);
 
+/* Reads `size` bytes from where a block's frame starts. */
+WN_MUST_USE winnow_status wn_table_read(wn_table *table, size_t block, size_t size,
+                                        winnow_buffer *scratch, winnow_slice *bytes);
+
 /* Reads the frames of the blocks [first, end) in one call. */
 WN_MUST_USE winnow_status wn_table_read_frames(wn_table *table, size_t first, size_t end,
                                                winnow_buffer *scratch, winnow_slice *frames);

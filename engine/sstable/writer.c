@@ -49,10 +49,14 @@ static winnow_status end_block(wn_table_writer *writer, winnow_slice fence) {
 }
 
 /* In bytewise order, a short piece of the next key often parts two blocks as well as the last
- * key does, and takes less memory. */
+ * key does, and takes less memory. But a large value's fence is its very key, so that readers can
+ * pass it by; half the size is a margin for the rest of its frame. */
 static winnow_slice fence_between(const wn_table_writer *writer, winnow_slice next, size_t shared) {
     winnow_slice last = wn_buffer_slice(&writer->last_key);
-    bool shorter = shared + 1 < last.size && shared + 1 < next.size;
+    bool large =
+        writer->block.count == 1 &&
+        writer->block.values.size > wn_max(WN_LARGE_VALUE / 2, WN_BLOCK_PER_FENCE * last.size);
+    bool shorter = !large && shared + 1 < last.size && shared + 1 < next.size;
     return wn_is_bytewise(writer->env->order) && shorter ? wn_slice(next.data, shared + 1) : last;
 }
 

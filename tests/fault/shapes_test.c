@@ -6,6 +6,7 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -257,6 +258,180 @@ START_TEST(the_index_is_a_small_part_of_long_keys) {
 }
 END_TEST
 
+/* ---- Large neighbours ---- */
+
+/* Takes at most `most` entries, and says how many there were. */
+static size_t scan(winnow_db *db, const char *from, const char *to, bool forward, size_t most) {
+    winnow_slice bounds[] = {winnow_str(from ? from : ""), winnow_str(to ? to : "")};
+    winnow_cursor *cursor = NULL;
+    REQUIRE_OK(winnow_cursor_open(
+        db, WINNOW_READ(.from = from ? &bounds[0] : NULL, .to = to ? &bounds[1] : NULL), &cursor));
+    size_t count = 0;
+    winnow_status status = forward ? winnow_cursor_first(cursor) : winnow_cursor_last(cursor);
+    while (!status && ++count < most)
+        status = forward ? winnow_cursor_next(cursor) : winnow_cursor_prev(cursor);
+    REQUIRE(status <= WINNOW_NOT_FOUND, "%s", winnow_error());
+    winnow_cursor_close(cursor);
+    return count;
+}
+
+/* Half of it compresses. */
+static void put_large(winnow_db *db, const char *key, size_t size) {
+    uint64_t *words = calloc(size / 8, 8);
+    uint64_t random = size;
+    for (size_t i = 0; i < size / 16; i++)
+        words[i] = test_random(&random);
+    REQUIRE_OK(winnow_put(db, winnow_str(key), (winnow_slice){words, size}, 0));
+    free(words);
+}
+
+/* Small entries lie between two large ones: two of them, or enough to start read-ahead. They are
+ * in the same table or in the memtable, and the large ones are compressed or not. */
+START_TEST(reads_pass_by_large_neighbours) {
+    size_t size = _i & 1 ? 4000000 : 400000;
+    size_t small = _i & 2 ? 300 : 2;
+    sim_disk *disk = counted_disk();
+    winnow_db *db =
+        open_on(disk, _i & 4 ? ROOMY "filter=none compression=none" : ROOMY "filter=none");
+    put_large(db, "blob/first", size);
+    put_large(db, "video/first", size);
+    put_large(db, "zip/first", size);
+    if (_i & 8)
+        REQUIRE_OK(winnow_flush(db));
+    for (size_t i = 0; i < small; i++) {
+        char key[32];
+        snprintf(key, sizeof key, "m/%zu", i);
+        REQUIRE_OK(put_noise(db, winnow_str(key), 100 + i % 50));
+    }
+    if (!(_i & 8))
+        REQUIRE_OK(winnow_flush(db));
+    REQUIRE_OK(winnow_close(db));
+    db = open_on(disk, ROOMY);
+
+    bytes_read = 0;
+    for (int forward = 0; forward < 2; forward++) {
+        ck_assert_uint_eq(scan(db, "m/", "m0", forward, SIZE_MAX), small);
+        ck_assert_uint_eq(scan(db, "c", "video/first", forward, SIZE_MAX), small);
+        ck_assert_uint_eq(scan(db, forward ? "c" : NULL, forward ? NULL : "n", forward, small),
+                          small);
+        ck_assert_uint_eq(scan(db, "w", "x", forward, SIZE_MAX), 0);
+    }
+    REQUIRE_OK(winnow_get(db, NULL, winnow_str("m/1"), NULL));
+    const char *const absent[] = {"blob/g", "c", "n", "video", "video/g", "w", "zip"};
+    for (size_t i = 0; i < sizeof absent / sizeof *absent; i++)
+        REQUIRE_STATUS(winnow_get(db, NULL, winnow_str(absent[i]), NULL), WINNOW_NOT_FOUND);
+    ck_assert_uint_lt(bytes_read, 16384 + small * 1200);
+    ck_assert_uint_eq(scan(db, NULL, NULL, true, SIZE_MAX), small + 3);
+    ck_assert_uint_eq(scan(db, NULL, NULL, false, SIZE_MAX), small + 3);
+    REQUIRE_OK(winnow_close(db));
+    sim_disk_free(disk);
+}
+END_TEST
+
+/* The first bytes of a large block are read without their checksum. */
+START_TEST(damage_to_the_start_of_a_large_block_hides_no_key) {
+    sim_disk *disk = sim_disk_new();
+    const char *settings = _i ? ROOMY "filter=none compression=none" : ROOMY "filter=none";
+    winnow_db *db = open_on(disk, settings);
+    put_large(db, "blob/1", 200000);
+    put_large(db, "blob/3", 200000);
+    REQUIRE_OK(winnow_flush(db));
+    file_list tables = files_in(disk, STORE_DIR, ".table");
+    winnow_slice to = winnow_str("blob/2");
+    for (size_t bit = 0; bit < (size_t)48 * 8; bit++) {
+        file_flip(disk, tables.names[0], bit / 8, (uint8_t)(1U << bit % 8));
+        winnow_cursor *cursor = NULL;
+        REQUIRE_OK(winnow_cursor_open(db, WINNOW_READ(.to = &to), &cursor));
+        REQUIRE_STATUS(winnow_cursor_first(cursor), WINNOW_CORRUPT);
+        REQUIRE_STATUS(winnow_cursor_last(cursor), WINNOW_CORRUPT);
+        winnow_cursor_close(cursor);
+        REQUIRE_STATUS(winnow_get(db, NULL, winnow_str("blob/1"), NULL), WINNOW_CORRUPT);
+        file_flip(disk, tables.names[0], bit / 8, (uint8_t)(1U << bit % 8));
+    }
+    REQUIRE_OK(winnow_close(db));
+    sim_disk_free(disk);
+}
+END_TEST
+
+enum {
+    MIXED_KEYS = 24,
+    MIXED_SNAPSHOTS = 6
+};
+
+typedef struct {
+    winnow_snapshot *snapshot;
+    size_t sizes[MIXED_KEYS]; /* of each key's value; 0 if it is absent */
+} mixed_state;
+
+static winnow_slice mixed_key(char room[4], size_t number) {
+    memset(room, (char)('a' + number), 4);
+    return (winnow_slice){room, 4};
+}
+
+/* Seeks, and then steps back and forth at random. */
+static void require_mixed_state(winnow_db *db, const mixed_state *state, uint64_t *random) {
+    char room[4];
+    winnow_cursor *cursor = NULL;
+    REQUIRE_OK(winnow_cursor_open(db, WINNOW_READ(.snapshot = state->snapshot), &cursor));
+    size_t at = test_random(random) % MIXED_KEYS;
+    REQUIRE_STATUS(
+        winnow_get(db, WINNOW_READ(.snapshot = state->snapshot), mixed_key(room, at), NULL),
+        state->sizes[at] ? WINNOW_OK : WINNOW_NOT_FOUND);
+    winnow_status status = winnow_cursor_seek(cursor, mixed_key(room, at));
+    for (bool forward = true;;) {
+        while (at < MIXED_KEYS && state->sizes[at] == 0)
+            at = forward ? at + 1 : at - 1;
+        REQUIRE_STATUS(status, at < MIXED_KEYS ? WINNOW_OK : WINNOW_NOT_FOUND);
+        if (status)
+            break;
+        ck_assert_mem_eq(winnow_cursor_key(cursor).data, mixed_key(room, at).data, 4);
+        ck_assert_uint_eq(winnow_cursor_value(cursor).size, state->sizes[at]);
+        forward ^= test_random(random) % 6 == 0;
+        status = forward ? winnow_cursor_next(cursor) : winnow_cursor_prev(cursor);
+        at = forward ? at + 1 : at - 1;
+    }
+    winnow_cursor_close(cursor);
+}
+
+/* Placeholders meet other versions of their keys, in their own table and in others. */
+START_TEST(cursors_agree_with_a_model_among_large_values) {
+    uint64_t random = test_seed() + (uint64_t)_i;
+    sim_disk *disk = sim_disk_new();
+    winnow_db *db = open_on(disk, ROOMY "compaction=none table_size=1MiB");
+    mixed_state now = {0};
+    mixed_state past[MIXED_SNAPSHOTS] = {0};
+    for (size_t step = 0; step < 300; step++) {
+        char room[2][4];
+        size_t key = test_random(&random) % MIXED_KEYS;
+        uint64_t choice = test_random(&random) % 20;
+        winnow_slice from = mixed_key(room[0], key);
+        if (choice == 0) {
+            size_t end = key + 1 + test_random(&random) % (MIXED_KEYS - key);
+            winnow_slice to = mixed_key(room[1], end);
+            REQUIRE_OK(winnow_delete_range(db, &from, &to, 0));
+            memset(now.sizes + key, 0, (end - key) * sizeof *now.sizes);
+        } else {
+            now.sizes[key] = choice < 5 ? 0 : step + (choice < 12 ? 1 : 70000);
+            REQUIRE_OK(now.sizes[key] ? put_noise(db, from, now.sizes[key])
+                                      : winnow_delete(db, from, 0));
+        }
+        mixed_state *state = &past[test_random(&random) % MIXED_SNAPSHOTS];
+        if (step % 10 == 0) {
+            winnow_snapshot_close(state->snapshot);
+            *state = now;
+            REQUIRE_OK(winnow_snapshot_open(db, &state->snapshot));
+        }
+        if (step % 40 == 39)
+            REQUIRE_OK(step == 159 ? winnow_compact(db, NULL, NULL) : winnow_flush(db));
+        require_mixed_state(db, state->snapshot ? state : &now, &random);
+    }
+    for (size_t i = 0; i < MIXED_SNAPSHOTS; i++)
+        winnow_snapshot_close(past[i].snapshot);
+    REQUIRE_OK(winnow_close(db));
+    sim_disk_free(disk);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("shapes");
     TCase *tests = tcase_create("shapes");
@@ -268,6 +443,9 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, a_put_that_a_file_size_limit_refuses_writes_little, 0, 2);
     tcase_add_test(tests, writing_resumes_when_a_snapshot_ends);
     tcase_add_loop_test(tests, the_index_is_a_small_part_of_long_keys, 0, 6);
+    tcase_add_loop_test(tests, reads_pass_by_large_neighbours, 0, 16);
+    tcase_add_loop_test(tests, damage_to_the_start_of_a_large_block_hides_no_key, 0, 2);
+    tcase_add_loop_test(tests, cursors_agree_with_a_model_among_large_values, 0, 2);
     suite_add_tcase(suite, tests);
     return suite;
 }
