@@ -9,6 +9,20 @@
 
 typedef struct wn_iterator wn_iterator;
 
+/* A stretch of entries that the reader does not want: those on the way to `target` whose sequence
+ * numbers are at most `newest`. */
+typedef struct {
+    const wn_entry *target; /* forward, those before it; backward, it and those after; NULL: all */
+    uint64_t newest;
+    bool forward;
+} wn_skip;
+
+static inline bool wn_skip_passes(const wn_skip *skip, const wn_order *order,
+                                  const wn_entry *entry) {
+    return entry && wn_entry_sequence(entry) <= skip->newest &&
+           (!skip->target || wn_entry_before(order, entry, skip->target) == skip->forward);
+}
+
 /* Moving off the end is WINNOW_OK. After an error, only a seek or close may follow. */
 typedef struct {
     /* To the first entry whose key is at least `key`; NULL: the first of all. */
@@ -17,6 +31,9 @@ typedef struct {
     winnow_status (*seek_before)(wn_iterator *iterator, const winnow_slice *key);
     winnow_status (*next)(wn_iterator *iterator);
     winnow_status (*prev)(wn_iterator *iterator);
+    /* From an entry of the stretch, goes on over as many as it cheaply can; over all of them if
+     * `newest` is WN_MAX_SEQUENCE. */
+    winnow_status (*skip)(wn_iterator *iterator, const wn_skip *skip);
     void (*close)(wn_iterator *iterator);
 } wn_iterator_ops;
 

@@ -39,24 +39,43 @@ static void swap_sources(merge_iterator *merge, size_t a, size_t b) {
     merge->sources[b] = held;
 }
 
-static winnow_status place(wn_iterator *iterator, const winnow_slice *key, bool forward) {
-    merge_iterator *merge = (merge_iterator *)iterator;
-    iterator->entry = NULL;
+/* Makes a heap of those of the first `count` sources that are on an entry. */
+static void build_heap(merge_iterator *merge, size_t count, bool forward) {
     merge->live = 0;
-    for (size_t i = 0; i < merge->count; i++) {
-        wn_iterator *source = merge->sources[i];
-        winnow_status status =
-            forward ? source->ops->seek(source, key) : source->ops->seek_before(source, key);
-        if (status)
-            return status;
-        if (source->entry)
+    for (size_t i = 0; i < count; i++) {
+        if (merge->sources[i]->entry)
             swap_sources(merge, i, merge->live++);
     }
     for (size_t i = merge->live / 2; i-- > 0;)
         sift_down(merge, i, forward);
-    if (merge->live > 0)
-        iterator->entry = merge->sources[0]->entry;
-    return WINNOW_OK;
+    merge->iterator.entry = merge->live > 0 ? merge->sources[0]->entry : NULL;
+}
+
+static winnow_status place(wn_iterator *iterator, const winnow_slice *key, bool forward) {
+    merge_iterator *merge = (merge_iterator *)iterator;
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i < merge->count && !status; i++) {
+        wn_iterator *source = merge->sources[i];
+        status = forward ? source->ops->seek(source, key) : source->ops->seek_before(source, key);
+    }
+    build_heap(merge, status ? 0 : merge->count, forward);
+    return status;
+}
+
+/* A step comes first, since it is far cheaper than a search and often enough. */
+static winnow_status merge_skip(wn_iterator *iterator, const wn_skip *skip) {
+    merge_iterator *merge = (merge_iterator *)iterator;
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i < merge->live && !status; i++) {
+        wn_iterator *source = merge->sources[i];
+        if (!wn_skip_passes(skip, merge->order, source->entry))
+            continue;
+        status = skip->forward ? source->ops->next(source) : source->ops->prev(source);
+        if (!status && wn_skip_passes(skip, merge->order, source->entry))
+            status = source->ops->skip(source, skip);
+    }
+    build_heap(merge, status ? 0 : merge->live, skip->forward);
+    return status;
 }
 
 static inline winnow_status step(wn_iterator *iterator, bool forward) {
@@ -96,8 +115,8 @@ static void merge_close(wn_iterator *iterator) {
     free(merge);
 }
 
-static const wn_iterator_ops merge_ops = {merge_seek, merge_seek_before, wn_merge_next, merge_prev,
-                                          merge_close};
+static const wn_iterator_ops merge_ops = {merge_seek, merge_seek_before, wn_merge_next,
+                                          merge_prev, merge_skip,        merge_close};
 
 winnow_status wn_merge_open(const wn_order *order, size_t capacity, wn_iterator **merge) {
     merge_iterator *made = malloc(sizeof *made + capacity * sizeof(wn_iterator *));

@@ -137,15 +137,22 @@ size_t wn_range_tombstones_step_at(const wn_range_tombstones *flat, const wn_ord
     return low;
 }
 
-uint64_t wn_range_tombstones_cover(const wn_range_tombstones *range_tombstones,
-                                   const wn_order *order, winnow_slice key) {
-    for (; range_tombstones; range_tombstones = range_tombstones->older) {
-        uint64_t sequence =
-            range_tombstones->sequences[wn_range_tombstones_step_at(range_tombstones, order, key)];
-        if (sequence > 0)
-            return sequence;
+uint64_t wn_range_tombstones_find(const wn_range_tombstones *range_tombstones,
+                                  const wn_order *order, winnow_slice key, uint64_t most,
+                                  wn_bounds *step) {
+    for (const wn_range_tombstones *layer = range_tombstones; layer; layer = layer->older) {
+        size_t at = wn_range_tombstones_step_at(layer, order, key);
+        if (layer->sequences[at] > 0 && layer->sequences[at] <= most) {
+            *step = wn_range_tombstones_step_bounds(layer, at);
+            return layer->sequences[at];
+        }
     }
     return 0;
+}
+
+uint64_t wn_range_tombstones_cover(const wn_range_tombstones *range_tombstones,
+                                   const wn_order *order, winnow_slice key) {
+    return wn_range_tombstones_find(range_tombstones, order, key, UINT64_MAX, &(wn_bounds){0});
 }
 
 size_t wn_range_tombstones_deleting_steps(const wn_range_tombstones *flat) {

@@ -44,6 +44,12 @@ WN_MUST_USE winnow_status wn_range_tombstones_absorb(wn_range_tombstones **flat,
 uint64_t wn_range_tombstones_cover(const wn_range_tombstones *range_tombstones,
                                    const wn_order *order, winnow_slice key);
 
+/* The same, but passing over layers whose value there is above `most`. Unless that gives 0, *step
+ * is a range around the key that was all deleted then. It lasts as long as the function. */
+uint64_t wn_range_tombstones_find(const wn_range_tombstones *range_tombstones,
+                                  const wn_order *order, winnow_slice key, uint64_t most,
+                                  wn_bounds *step);
+
 static inline size_t wn_range_tombstones_memory(const wn_range_tombstones *range_tombstones) {
     return range_tombstones ? range_tombstones->memory : 0;
 }

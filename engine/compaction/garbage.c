@@ -101,6 +101,11 @@ static uint64_t dead_entries(uint64_t entries, uint64_t keys, uint64_t tombstone
     return tombstones + (entries - keys);
 }
 
+/* Cursors pay for a compaction with one step over a dead entry for each entry that it rewrites. */
+static uint64_t dead_steps(const wn_version *version, size_t run, size_t index) {
+    return atomic_load(&version->runs[run].run->tables[index].table->stats.dead_steps);
+}
+
 static void plan_for_dead_entries(const wn_config *config, size_t run, size_t index,
                                   wn_plan *plan) {
     const wn_version *version = plan->version;
@@ -118,8 +123,8 @@ static void plan_for_dead_entries(const wn_config *config, size_t run, size_t in
             wn_plan_descend(plan, (wn_span){0});
     }
     const wn_totals *inputs = &plan->inputs.totals;
-    if (inputs->entries >
-        MOST_ENTRIES_PER_DEAD * dead_entries(inputs->entries, inputs->keys, inputs->tombstones))
+    uint64_t dead = dead_entries(inputs->entries, inputs->keys, inputs->tombstones);
+    if (inputs->entries > wn_max(MOST_ENTRIES_PER_DEAD * dead, dead_steps(version, run, index)))
         plan->action = WN_PLAN_NOTHING;
 }
 
@@ -132,7 +137,9 @@ void wn_pick_garbage(const wn_config *config, wn_snapshot_list snapshots, wn_pla
             const wn_table_meta *has = &run->tables[i].table->meta;
             /* Only a table that every reader sees whole is sure to lose its dead entries. */
             if (has->newest_sequence <= oldest_reader &&
-                dead_entries(has->entries, has->keys, has->tombstones) * DEAD_SHARE >= has->entries)
+                (dead_entries(has->entries, has->keys, has->tombstones) * DEAD_SHARE >=
+                     has->entries ||
+                 dead_steps(version, r, i) >= has->entries))
                 plan_for_dead_entries(config, r, i, plan);
             if (plan->action && wn_plan_has_unreadable_input(plan))
                 plan->action = WN_PLAN_NOTHING;

@@ -47,12 +47,14 @@ static void wire(winnow_db *db, const winnow_options *options) {
     wn_scheduler_init(&db->scheduler,
                       (wn_jobs){db, flush_job, compaction_job, wn_recover, purge_job,
                                 &db->versions.sequence, options->logger});
-    db->reads = (wn_read_path){&db->versions, &db->metrics, wake_scheduler, &db->scheduler, 0, 0};
+    db->reads = (wn_read_path){&db->versions, &db->metrics, wake_scheduler, &db->scheduler,
+                               .lock = WN_MUTEX(WN_DEAD_RANGES_LOCK)};
     wn_commit_init(&db->commit, &db->versions, &db->scheduler, &db->metrics);
 }
 
 void wn_db_free(winnow_db *db) {
     wn_commit_deinit(&db->commit);
+    wn_read_path_deinit(&db->reads);
     wn_version_set_deinit(&db->versions);
     wn_wal_deinit(&db->wal);
     wn_manifest_deinit(&db->recovered.manifest);

@@ -161,8 +161,9 @@ static void report_memory(const winnow_db *db, const wn_read_state *state, const
                           winnow_report *report) {
     uint64_t memtables = unflushed_memory(state->active) + unflushed_memory(state->immutable);
     uint64_t cache = wn_cache_memory(db->tables.cache);
-    uint64_t indexes =
-        all->index_bytes + wn_range_tombstones_memory(state->version->range_tombstones);
+    uint64_t indexes = all->index_bytes +
+                       wn_range_tombstones_memory(state->version->range_tombstones) +
+                       atomic_load(&db->reads.dead_ranges_memory);
     wn_report_integer(report, "memtable_bytes", memtables);
     wn_report_integer(report, "cache_bytes", cache);
     wn_report_integer(report, "index_bytes", indexes);
@@ -185,6 +186,8 @@ static void report_metrics(const wn_metrics *metrics, winnow_report *report) {
         [WN_REFILTER_BYTES_READ] = "refilter_bytes_read",
         [WN_CURSOR_FILE_READS] = "cursor_file_reads",
         [WN_PREFIX_SKIPS] = "prefix_skips",
+        [WN_TOMBSTONES_PASSED] = "tombstones_passed",
+        [WN_VERSIONS_PASSED] = "versions_passed",
         [WN_FLUSH_TIME] = "flush_seconds",
         [WN_COMPACTION_TIME] = "compaction_seconds",
         [WN_FILTER_BUILD_TIME] = "filter_build_seconds",

@@ -17,12 +17,20 @@ struct wn_node {
         const wn_packed *records[FANOUT];
         wn_node *next_spare;
     };
-    /* Inner nodes only. A slot's child holds the slot's record and those that follow it. */
-    _Atomic(wn_node *) children[];
 };
 
+typedef struct {
+    wn_node node;
+    _Atomic(wn_node *) children[FANOUT + 1]; /* each holds its slot's record and those after it */
+    _Atomic uint64_t newest[FANOUT + 1]; /* no entry in that child has a later sequence number */
+} inner_node;
+
+static inner_node *inner(wn_node *node) {
+    return (inner_node *)node;
+}
+
 static size_t node_size(unsigned height) {
-    return sizeof(wn_node) + (height > 0 ? (FANOUT + 1) * sizeof(wn_node *) : 0);
+    return height > 0 ? sizeof(inner_node) : sizeof(wn_node);
 }
 
 static unsigned count_of(uint64_t ranks) {
@@ -70,7 +78,8 @@ static unsigned rank_in(const wn_btree *tree, const wn_node *node, uint64_t rank
 }
 
 static void prefetch_node(const wn_node *node, unsigned height) {
-    for (size_t offset = 0; offset < node_size(height); offset += WN_CACHE_LINE)
+    size_t searched = height > 0 ? offsetof(inner_node, newest) : sizeof(wn_node);
+    for (size_t offset = 0; offset < searched; offset += WN_CACHE_LINE)
         __builtin_prefetch((const char *)node + offset);
 }
 
@@ -90,14 +99,14 @@ struct wn_paths {
 static inline void search_node(const wn_btree *tree, const wn_entry *target, bool to_start,
                                visit *path, unsigned height) {
     visit *at = &path[height];
-    const wn_node *node = at->node;
+    wn_node *node = at->node;
     wn_node *child;
     do {
         at->ranks = atomic_load_explicit(&node->ranks, memory_order_acquire);
         at->rank = to_start ? 0 : rank_in(tree, node, at->ranks, target);
         if (height == 0)
             return;
-        child = atomic_load_explicit(&node->children[child_before(at->ranks, at->rank)],
+        child = atomic_load_explicit(&inner(node)->children[child_before(at->ranks, at->rank)],
                                      memory_order_acquire);
         /* If the child split meanwhile, this may be the wrong half. */
     } while (atomic_load_explicit(&node->ranks, memory_order_acquire) != at->ranks);
@@ -147,30 +156,68 @@ const wn_packed *wn_place_entry(const wn_place *place, unsigned rank) {
     return place->leaf->records[slot_of(place->ranks, rank)];
 }
 
+static bool has_newer(const visit *at, unsigned rank, uint64_t sequence) {
+    return atomic_load_explicit(&inner(at->node)->newest[child_before(at->ranks, rank)],
+                                memory_order_relaxed) > sequence;
+}
+
+/* Goes down into each child that has something newer, and sideways past the others. */
+const wn_packed *wn_btree_pass(const wn_btree *tree, const wn_packed *edge, uint64_t sequence,
+                               bool forward) {
+    visit path[MAX_HEIGHT];
+    for (unsigned height = begin_path(tree, path); edge && height > 0;) {
+        wn_entry target = wn_packed_entry(edge);
+        target.tag -= forward;
+        search_node(tree, &target, false, path, height);
+        const visit *at = &path[height];
+        unsigned last = forward ? count_of(at->ranks) : 0;
+        unsigned rank = at->rank;
+        while (rank != last && !has_newer(at, rank, sequence))
+            rank = forward ? rank + 1 : rank - 1;
+        if (!has_newer(at, rank, sequence)) {
+            edge = forward ? at->upper : at->lower;
+            height = begin_path(tree, path);
+        } else if (rank != at->rank) {
+            edge = at->node->records[slot_of(at->ranks, forward ? rank - 1 : rank)];
+        } else {
+            height--;
+        }
+    }
+    return edge;
+}
+
 /* ---- Inserting ---- */
 
 typedef struct {
     const wn_packed *record;
     uint32_t abbreviation;
     wn_node *child;
+    uint64_t newest; /* in that child */
 } item;
 
 /* A record on its way into a node. After a split below, also the halves on either side of it. */
 typedef struct {
     const wn_packed *record;
     wn_node *left, *right;
+    uint64_t sequence; /* of the entry that is being inserted, which is the newest of all */
 } arrival;
 
 static item item_for(const wn_btree *tree, const arrival *incoming, size_t skip) {
     return (item){incoming->record, abbreviate(tree, wn_packed_entry(incoming->record).key, skip),
-                  incoming->right};
+                  incoming->right, incoming->sequence};
+}
+
+static void set_child(wn_node *node, unsigned slot, item content) {
+    if (node->height == 0)
+        return;
+    atomic_store_explicit(&inner(node)->children[slot], content.child, memory_order_relaxed);
+    atomic_store_explicit(&inner(node)->newest[slot], content.newest, memory_order_relaxed);
 }
 
 static void fill_slot(wn_node *node, unsigned slot, item content) {
     node->abbreviations[slot] = content.abbreviation;
     node->records[slot] = content.record;
-    if (node->height > 0)
-        atomic_store_explicit(&node->children[slot], content.child, memory_order_relaxed);
+    set_child(node, slot, content);
 }
 
 static void add_to(const wn_btree *tree, const visit *at, const arrival *incoming) {
@@ -183,13 +230,13 @@ static void add_to(const wn_btree *tree, const visit *at, const arrival *incomin
     atomic_store_explicit(&at->node->ranks, ranks, memory_order_release);
     /* Until this store, readers find the old node, which still holds all that they need. */
     if (incoming->left)
-        atomic_store_explicit(&at->node->children[child_before(at->ranks, at->rank)],
+        atomic_store_explicit(&inner(at->node)->children[child_before(at->ranks, at->rank)],
                               incoming->left, memory_order_release);
 }
 
 typedef struct {
     unsigned height, skip; /* the items' abbreviations were cut after `skip` bytes */
-    wn_node *leftmost;
+    item leftmost;
     const item *items;
     unsigned count;
     const wn_packed *lower, *upper;
@@ -246,30 +293,31 @@ static wn_node *build_node(wn_btree *tree, blueprint plan) {
         fill_slot(node, slot, content);
         ranks |= (uint64_t)slot << (4 * (slot + 1));
     }
-    if (plan.height > 0)
-        atomic_store_explicit(&node->children[LEFTMOST_CHILD], plan.leftmost, memory_order_relaxed);
+    set_child(node, LEFTMOST_CHILD, plan.leftmost);
     atomic_store_explicit(&node->ranks, ranks, memory_order_relaxed);
     return node;
 }
 
-static wn_node *child_at(const wn_node *node, unsigned slot) {
-    return node->height > 0 ? atomic_load_explicit(&node->children[slot], memory_order_relaxed)
-                            : NULL;
+static item item_at(wn_node *node, unsigned slot) {
+    item found = {0};
+    if (slot != LEFTMOST_CHILD)
+        found = (item){.record = node->records[slot], .abbreviation = node->abbreviations[slot]};
+    if (node->height > 0) {
+        found.child = atomic_load_explicit(&inner(node)->children[slot], memory_order_relaxed);
+        found.newest = atomic_load_explicit(&inner(node)->newest[slot], memory_order_relaxed);
+    }
+    return found;
 }
 
 /* Copies a full node and the arrival into two new nodes, which become the next arrival. */
 static bool split(wn_btree *tree, const visit *at, arrival *incoming) {
-    const wn_node *full = at->node;
+    wn_node *full = at->node;
     item items[FANOUT + 1];
-    for (unsigned rank = 0; rank < FANOUT; rank++) {
-        unsigned slot = slot_of(at->ranks, rank);
-        items[rank + (rank >= at->rank)] =
-            (item){full->records[slot], full->abbreviations[slot], child_at(full, slot)};
-    }
+    for (unsigned rank = 0; rank < FANOUT; rank++)
+        items[rank + (rank >= at->rank)] = item_at(full, slot_of(at->ranks, rank));
     items[at->rank] = item_for(tree, incoming, full->skip);
-    wn_node *leftmost = at->rank == 0 ? incoming->left : child_at(full, LEFTMOST_CHILD);
-    if (at->rank > 0)
-        items[at->rank - 1].child = incoming->left;
+    item leftmost = item_at(full, LEFTMOST_CHILD);
+    (at->rank > 0 ? &items[at->rank - 1] : &leftmost)->child = incoming->left;
 
     /* Keys that arrive in order leave full nodes behind, not half-empty ones. */
     unsigned cut = !at->upper && at->rank == FANOUT ? FANOUT : (FANOUT + 1) / 2;
@@ -278,7 +326,7 @@ static bool split(wn_btree *tree, const visit *at, arrival *incoming) {
     incoming->left = build_node(tree, (blueprint){full->height, full->skip, leftmost, items, cut,
                                                   at->lower, incoming->record});
     incoming->right =
-        build_node(tree, (blueprint){full->height, full->skip, items[cut].child, items + resume,
+        build_node(tree, (blueprint){full->height, full->skip, items[cut], items + resume,
                                      FANOUT + 1 - resume, incoming->record, at->upper});
     return incoming->left && incoming->right;
 }
@@ -297,9 +345,12 @@ static const wn_packed *pack(wn_btree *tree, const wn_entry *entry) {
 
 static winnow_status insert_at(wn_btree *tree, const wn_entry *entry, const visit *path,
                                unsigned root_height) {
-    arrival incoming = {.record = pack(tree, entry)};
+    arrival incoming = {.record = pack(tree, entry), .sequence = wn_entry_sequence(entry)};
     if (!incoming.record)
         return wn_no_memory();
+    for (const visit *at = path + 1; at <= path + root_height; at++)
+        atomic_store_explicit(&inner(at->node)->newest[child_before(at->ranks, at->rank)],
+                              incoming.sequence, memory_order_relaxed);
     for (unsigned height = 0; height <= root_height; height++) {
         if (count_of(path[height].ranks) < FANOUT) {
             add_to(tree, &path[height], &incoming);
@@ -310,10 +361,11 @@ static winnow_status insert_at(wn_btree *tree, const wn_entry *entry, const visi
             return wn_no_memory();
     }
     item only = item_for(tree, &incoming, 0);
-    wn_node *root = build_node(tree, (blueprint){.height = root_height + 1,
-                                                 .leftmost = incoming.left,
-                                                 .items = &only,
-                                                 .count = 1});
+    wn_node *root = build_node(
+        tree, (blueprint){.height = root_height + 1,
+                          .leftmost = {.child = incoming.left, .newest = incoming.sequence},
+                          .items = &only,
+                          .count = 1});
     if (!root)
         return wn_no_memory();
     atomic_store_explicit(&tree->root, root, memory_order_release);

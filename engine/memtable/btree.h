@@ -3,8 +3,8 @@
  * A skip list costs a cache miss at nearly every hop. Here a node holds 15 records, and beside
  * each a four-byte piece of its key, so a search reads a few whole nodes and hardly any keys.
  *
- * Readers need no lock because nothing that they can see ever changes, except for two kinds of
- * word that change atomically. A node's slots are filled once, in arrival order; its `ranks` word
+ * Readers need no lock because nothing that they can see ever changes, except for a few
+ * words that change atomically. A node's slots are filled once, in arrival order; its `ranks` word
  * says how they sort, and storing it publishes an insert. A full node is not split in place: two
  * copies replace it, by a store to its parent's child pointer. A reader sees every entry that was
  * inserted before it began, and perhaps some later ones. The replaced node is used again if no
@@ -39,8 +39,9 @@ enum {
     WN_INSERT_GROUP = 16
 };
 
-/* Copies up to WN_INSERT_GROUP entries, whose tags must be new. They go down the tree together, a
- * level at a time, so that their cache misses overlap. After a failure, some may be in place. */
+/* Copies up to WN_INSERT_GROUP entries, each newer than all before it. They go down the tree
+ * together, a level at a time, so that their cache misses overlap. After a failure, some may be in
+ * place. */
 WN_MUST_USE winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entries, size_t count);
 
 /* A reader finds and uses places only between these two. Entries stay valid afterwards. */
@@ -65,6 +66,12 @@ typedef struct {
 wn_place wn_btree_locate(const wn_btree *tree, const wn_entry *target);
 wn_place wn_btree_start(const wn_btree *tree);
 wn_place wn_btree_end(const wn_btree *tree);
+
+/* Passes the leaves beside `edge` that have no entry newer than `sequence`, in logarithmic time.
+ * Returns the first entry after them or, going backward, the first in them; NULL at the tree's end;
+ * `edge` itself if there are none. */
+const wn_packed *wn_btree_pass(const wn_btree *tree, const wn_packed *edge, uint64_t sequence,
+                               bool forward);
 
 /* The leaf's entry of that rank. */
 const wn_packed *wn_place_entry(const wn_place *place, unsigned rank);

@@ -96,6 +96,27 @@ static winnow_status memtable_prev(wn_iterator *iterator) {
     return show(self);
 }
 
+static winnow_status memtable_skip(wn_iterator *iterator, const wn_skip *skip) {
+    memtable_iterator *self = (memtable_iterator *)iterator;
+    const wn_packed *start = wn_place_entry(&self->place, self->place.rank);
+    const wn_packed *edge = skip->newest == WN_MAX_SEQUENCE
+                                ? NULL
+                                : wn_btree_pass(self->tree, start, skip->newest, skip->forward);
+    if (edge == start)
+        return WINNOW_OK;
+    const wn_entry *stop = skip->target;
+    wn_entry reached;
+    if (edge) {
+        reached = wn_packed_entry(edge);
+        if (!stop || wn_entry_before(self->tree->order, &reached, stop) == skip->forward)
+            stop = &reached;
+    }
+    if (!stop)
+        return run_off(self);
+    wn_place place = wn_btree_locate(self->tree, stop);
+    return skip->forward ? go_to_entry_after(self, place) : go_to_entry_before(self, place);
+}
+
 static void memtable_close(wn_iterator *iterator) {
     wn_btree_leave(((memtable_iterator *)iterator)->tree);
     free(iterator);
@@ -103,7 +124,7 @@ static void memtable_close(wn_iterator *iterator) {
 
 winnow_status wn_memtable_iterator_open(wn_memtable *memtable, wn_iterator **iterator) {
     static const wn_iterator_ops ops = {memtable_seek, memtable_seek_before, memtable_next,
-                                        memtable_prev, memtable_close};
+                                        memtable_prev, memtable_skip,        memtable_close};
     memtable_iterator *self = malloc(sizeof *self);
     if (!self)
         return wn_no_memory();

@@ -1,82 +1,19 @@
-/* A user's cursor shows, of all the entries that its sources hold, each key's newest one as of its
- * snapshot, unless that is deleted.
- *
- * Going forward, that entry comes first of its key's, and the sources rest on it. Going backward
- * it comes last, so the sources have gone past it, and the cursor keeps a copy. To turn round, it
- * seeks again. */
-#include "base/iterator.h"
+/* A user's cursor: a walk (read/walk.h) over the memtables and runs that its bounds meet. To turn
+ * round, it seeks again. */
 #include "memtable/batch.h"
-#include "read/read.h"
+#include "read/walk.h"
 
 #include <stdlib.h>
 
 struct winnow_cursor {
-    wn_read_path *path;
-    const wn_order *order;
+    wn_walk walk;
     wn_read_state *state;
-    wn_read_snapshot snapshot;
-    wn_bounds bounds;
     winnow_slice from, to;
-    wn_iterator *entries;
-
     winnow_status status; /* of the last move: WINNOW_OK on an entry */
     bool forward;
-    winnow_buffer key;
-    winnow_slice value;
-    winnow_buffer value_copy;
     wn_failure *failure; /* of the last move, if there was memory to keep it */
     uint8_t bound_bytes[];
 };
-
-static bool is_on_key(const winnow_cursor *cursor, const wn_entry *entry) {
-    return wn_compare(cursor->order, entry->key, wn_buffer_slice(&cursor->key)) == 0;
-}
-
-/* Stops at the first entry to show. With `key_is_done`, passes over those of cursor->key. */
-static inline winnow_status find_forward(winnow_cursor *cursor, bool key_is_done) {
-    wn_iterator *entries = cursor->entries;
-    winnow_status status = WINNOW_OK;
-    for (; !status && entries->entry; status = wn_merge_next(entries)) {
-        const wn_entry *entry = entries->entry;
-        if (wn_beyond(cursor->order, entry->key, cursor->bounds))
-            break;
-        if (key_is_done && is_on_key(cursor, entry))
-            continue;
-        wn_meaning meaning = wn_resolve(&cursor->snapshot, cursor->order, entry);
-        if (meaning == WN_TOO_NEW)
-            continue;
-        status = wn_buffer_assign(&cursor->key, entry->key);
-        cursor->value = entry->value;
-        if (status || meaning == WN_PRESENT)
-            return status;
-        key_is_done = true;
-    }
-    return status ? status : WINNOW_NOT_FOUND;
-}
-
-static winnow_status find_backward(winnow_cursor *cursor) {
-    wn_iterator *entries = cursor->entries;
-    winnow_status status = WINNOW_OK;
-    bool showing = false; /* the newest entry so far of cursor->key */
-    while (!status && entries->entry) {
-        const wn_entry *entry = entries->entry;
-        if (showing ? !is_on_key(cursor, entry)
-                    : wn_below(cursor->order, entry->key, cursor->bounds))
-            break;
-        wn_meaning meaning = wn_resolve(&cursor->snapshot, cursor->order, entry);
-        if (meaning != WN_TOO_NEW) {
-            showing = meaning == WN_PRESENT;
-            if (showing)
-                status = wn_buffer_assign(&cursor->key, entry->key);
-            if (showing && !status)
-                status = wn_buffer_assign(&cursor->value_copy, entry->value);
-        }
-        if (!status)
-            status = entries->ops->prev(entries);
-    }
-    cursor->value = wn_buffer_slice(&cursor->value_copy);
-    return status || showing ? status : WINNOW_NOT_FOUND;
-}
 
 static winnow_status end_move(winnow_cursor *cursor, winnow_status status) {
     cursor->status = status;
@@ -99,36 +36,34 @@ static void note_seek(const winnow_cursor *cursor) {
     enum {
         SEEKS_PER_LOOK = 2048
     };
-    wn_read_path *path = cursor->path;
+    wn_read_path *path = cursor->walk.path;
     const wn_version *version = cursor->state->version;
     if (path->versions->config->compaction != WN_LEVELED || version->count < 2 ||
         version->runs[0].level > 0)
         return;
     uint64_t seeks = atomic_fetch_add_explicit(&path->seeks, 1, memory_order_relaxed) + 1;
     if (seeks % SEEKS_PER_LOOK == 0 && cursor->state == atomic_load(&path->versions->current))
-        path->seeks_add_up(path->context);
+        path->wake_compaction(path->context);
 }
 
 static winnow_status place_forward(winnow_cursor *cursor, const winnow_slice *key, bool skip_key) {
     note_seek(cursor);
     cursor->forward = true;
-    winnow_status status = cursor->entries->ops->seek(cursor->entries, key);
-    return end_move(cursor, status ? status : find_forward(cursor, skip_key));
+    return end_move(cursor, wn_walk_seek(&cursor->walk, key, skip_key));
 }
 
 static winnow_status place_backward(winnow_cursor *cursor, const winnow_slice *before) {
     note_seek(cursor);
     cursor->forward = false;
-    winnow_status status = cursor->entries->ops->seek_before(cursor->entries, before);
-    return end_move(cursor, status ? status : find_backward(cursor));
+    return end_move(cursor, wn_walk_seek_before(&cursor->walk, before));
 }
 
 winnow_status winnow_cursor_first(winnow_cursor *cursor) {
-    return cursor ? place_forward(cursor, cursor->bounds.from, false) : wn_null_argument();
+    return cursor ? place_forward(cursor, cursor->walk.bounds.from, false) : wn_null_argument();
 }
 
 winnow_status winnow_cursor_last(winnow_cursor *cursor) {
-    return cursor ? place_backward(cursor, cursor->bounds.to) : wn_null_argument();
+    return cursor ? place_backward(cursor, cursor->walk.bounds.to) : wn_null_argument();
 }
 
 winnow_status winnow_cursor_seek(winnow_cursor *cursor, winnow_slice key) {
@@ -137,38 +72,38 @@ winnow_status winnow_cursor_seek(winnow_cursor *cursor, winnow_slice key) {
     winnow_status status = wn_check_key(key);
     /* The key may be the cursor's own value, which the seek would move from under it. */
     if (!status)
-        status = wn_buffer_assign(&cursor->key, key);
+        status = wn_buffer_assign(&cursor->walk.key, key);
     if (status)
         return end_move(cursor, status);
-    key = wn_buffer_slice(&cursor->key);
-    bool below = wn_below(cursor->order, key, cursor->bounds);
-    return place_forward(cursor, below ? cursor->bounds.from : &key, false);
+    key = wn_buffer_slice(&cursor->walk.key);
+    bool below = wn_below(cursor->walk.order, key, cursor->walk.bounds);
+    return place_forward(cursor, below ? cursor->walk.bounds.from : &key, false);
 }
 
 winnow_status winnow_cursor_next(winnow_cursor *cursor) {
     if (!cursor || cursor->status)
         return cursor ? repeat_status(cursor) : wn_null_argument();
     if (!cursor->forward) {
-        winnow_slice key = wn_buffer_slice(&cursor->key);
+        winnow_slice key = wn_buffer_slice(&cursor->walk.key);
         return place_forward(cursor, &key, true);
     }
-    winnow_status status = wn_merge_next(cursor->entries);
-    return end_move(cursor, status ? status : find_forward(cursor, true));
+    return end_move(cursor, wn_walk_next(&cursor->walk));
 }
 
 winnow_status winnow_cursor_prev(winnow_cursor *cursor) {
     if (!cursor || cursor->status)
         return cursor ? repeat_status(cursor) : wn_null_argument();
-    winnow_slice key = wn_buffer_slice(&cursor->key);
-    return cursor->forward ? place_backward(cursor, &key) : end_move(cursor, find_backward(cursor));
+    winnow_slice key = wn_buffer_slice(&cursor->walk.key);
+    return cursor->forward ? place_backward(cursor, &key)
+                           : end_move(cursor, wn_walk_prev(&cursor->walk));
 }
 
 winnow_slice winnow_cursor_key(const winnow_cursor *cursor) {
-    return cursor && !cursor->status ? wn_buffer_slice(&cursor->key) : (winnow_slice){0};
+    return cursor && !cursor->status ? wn_buffer_slice(&cursor->walk.key) : (winnow_slice){0};
 }
 
 winnow_slice winnow_cursor_value(const winnow_cursor *cursor) {
-    return cursor && !cursor->status ? cursor->value : (winnow_slice){0};
+    return cursor && !cursor->status ? cursor->walk.value : (winnow_slice){0};
 }
 
 /* ---- Opening ---- */
@@ -195,28 +130,32 @@ static bool lacks_prefix(const wn_table_ref *ref, wn_bounds bounds) {
            !wn_filter_may_hold_prefix(ref->filter, wn_slice(bounds.from->data, length));
 }
 
-/* Merges the memtables and runs, less the tables that lie outside the bounds or whose filters lack
- * their prefix. */
+/* Merges the memtables and runs, less the memtables that are too new, and the tables that lie
+ * outside the bounds or whose filters lack their prefix. */
 static winnow_status open_sources(winnow_cursor *cursor) {
     const wn_read_state *state = cursor->state;
     const wn_version *version = state->version;
-    wn_metrics *metrics = cursor->path->metrics;
+    wn_metrics *metrics = cursor->walk.path->metrics;
     wn_scan scan = {.read_ahead = wn_read_ahead_for(version->count),
                     .placeholders = true,
                     .reads = &metrics->of[WN_CURSOR_FILE_READS]};
-    winnow_status status = wn_merge_open(cursor->order, version->count + 2, &cursor->entries);
-    if (!status)
-        status = wn_merge_add_memtable(cursor->entries, state->active.memtable);
-    if (!status)
-        status = wn_merge_add_memtable(cursor->entries, state->immutable.memtable);
+    winnow_status status =
+        wn_merge_open(cursor->walk.order, version->count + 2, &cursor->walk.entries);
+    uint64_t sequence = cursor->walk.snapshot.sequence;
+    if (!status &&
+        sequence > (state->immutable.memtable ? state->immutable_sequence : version->sequence))
+        status = wn_merge_add_memtable(cursor->walk.entries, state->active.memtable);
+    if (!status && sequence > version->sequence)
+        status = wn_merge_add_memtable(cursor->walk.entries, state->immutable.memtable);
     for (size_t r = 0; r < version->count && !status; r++) {
         const wn_run *run = version->runs[r].run;
-        wn_span span = wn_run_within(run, cursor->bounds);
+        wn_span span = wn_run_within(run, cursor->walk.bounds);
         /* If the bounds meet two tables, each has a first or last key with the prefix. */
-        if (span.begin + 1 == span.end && lacks_prefix(&run->tables[span.begin], cursor->bounds))
+        if (span.begin + 1 == span.end &&
+            lacks_prefix(&run->tables[span.begin], cursor->walk.bounds))
             wn_metrics_add(metrics, WN_PREFIX_SKIPS, 1);
         else
-            status = wn_merge_add_run(cursor->entries, run, span, scan);
+            status = wn_merge_add_run(cursor->walk.entries, run, span, scan);
     }
     return status;
 }
@@ -236,16 +175,15 @@ static winnow_cursor *cursor_new(wn_read_path *path, const wn_reading *reading) 
     winnow_cursor *cursor = malloc(sizeof *cursor + from_size + to_size);
     if (!cursor)
         return NULL;
-    *cursor = (winnow_cursor){.path = path,
-                              .order = reading->order,
-                              .state = reading->slot->state,
-                              .snapshot = reading->snapshot,
-                              .status = WINNOW_NOT_FOUND};
-    cursor->bounds.from = copy_bound(reading->bounds.from, &cursor->from, cursor->bound_bytes);
-    cursor->bounds.to =
+    *cursor = (winnow_cursor){
+        .walk = {.path = path, .order = reading->order, .snapshot = reading->snapshot},
+        .state = reading->slot->state,
+        .status = WINNOW_NOT_FOUND};
+    cursor->walk.bounds.from = copy_bound(reading->bounds.from, &cursor->from, cursor->bound_bytes);
+    cursor->walk.bounds.to =
         copy_bound(reading->bounds.to, &cursor->to, cursor->bound_bytes + from_size);
     wn_refs_retain(&cursor->state->refs);
-    wn_read_snapshot_retain(&cursor->snapshot);
+    wn_read_snapshot_retain(&cursor->walk.snapshot);
     atomic_fetch_add(&path->open_cursors, 1);
     return cursor;
 }
@@ -273,12 +211,9 @@ winnow_status wn_cursor_open(wn_read_path *path, const winnow_read *read, winnow
 void winnow_cursor_close(winnow_cursor *cursor) {
     if (!cursor)
         return;
-    wn_iterator_close(cursor->entries);
-    wn_read_snapshot_release(&cursor->snapshot);
+    wn_walk_deinit(&cursor->walk);
     wn_read_state_release(cursor->state);
-    winnow_buffer_free(&cursor->key);
-    winnow_buffer_free(&cursor->value_copy);
     free(cursor->failure);
-    atomic_fetch_sub(&cursor->path->open_cursors, 1);
+    atomic_fetch_sub(&cursor->walk.path->open_cursors, 1);
     free(cursor);
 }

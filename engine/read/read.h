@@ -10,11 +10,18 @@
 typedef struct {
     wn_version_set *versions;
     wn_metrics *metrics;
-    void (*seeks_add_up)(void *context); /* called now and then while seeks cross level 0 */
+    void (*wake_compaction)(void *context); /* called when reads may have paid for one */
     void *context;
     atomic_size_t open_cursors;
     _Atomic uint64_t seeks;
+    wn_mutex lock;
+    wn_range_tombstones *dead_ranges; /* see read/walk.h; guarded by the lock */
+    atomic_size_t dead_ranges_memory;
 } wn_read_path;
+
+static inline void wn_read_path_deinit(wn_read_path *path) {
+    wn_range_tombstones_release(path->dead_ranges);
+}
 
 /* winnow.h has the contracts. `path` may be NULL, which is an error. */
 WN_MUST_USE winnow_status wn_get(wn_read_path *path, const winnow_read *read, winnow_slice key,

@@ -158,6 +158,31 @@ winnow_status wn_table_seek_before(wn_table_iterator *iterator, wn_table *table,
     return wn_table_prev(iterator);
 }
 
+winnow_status wn_table_skip(wn_table_iterator *iterator, const wn_entry *target, bool forward) {
+    wn_table *table = iterator->table;
+    wn_block_reader *reader = &iterator->reader;
+    size_t block = wn_fences_find(&table->index, target->key);
+    if (!forward && block < reader->block)
+        return wn_table_seek_before(iterator, table, &target->key);
+    winnow_status status = WINNOW_OK;
+    if (forward && block > reader->block)
+        status = wn_table_seek(iterator, table, &target->key);
+    while (!status && iterator->entry &&
+           wn_entry_before(table->env->order, iterator->entry, target) == forward) {
+        if (forward ? wn_block_next(&reader->entries) : wn_block_prev(&reader->entries))
+            continue;
+        if (!forward || reader->entries.damaged)
+            return wn_table_leave_block(iterator, forward);
+        wn_tally tally = {0};
+        block = reader->block + 1;
+        status = wn_block_reader_bisect(reader, table, target, false, &block, &tally);
+        count_reads(iterator, tally.of[WN_FILE_READS]);
+        if (!status)
+            status = enter_block(iterator, block, true);
+    }
+    return status;
+}
+
 void wn_table_iterator_deinit(wn_table_iterator *iterator) {
     wn_block_reader_deinit(&iterator->reader);
     winnow_buffer_free(&iterator->ahead);

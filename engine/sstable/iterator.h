@@ -35,6 +35,11 @@ WN_MUST_USE winnow_status wn_table_seek(wn_table_iterator *iterator, wn_table *t
 WN_MUST_USE winnow_status wn_table_seek_before(wn_table_iterator *iterator, wn_table *table,
                                                const winnow_slice *key);
 
+/* From an entry, goes on to the first that is not before `target`; or back to the last whose key is
+ * less than the target's. */
+WN_MUST_USE winnow_status wn_table_skip(wn_table_iterator *iterator, const wn_entry *target,
+                                        bool forward);
+
 /* Goes on to the neighbouring block, once the reader's has no more. */
 WN_MUST_USE winnow_status wn_table_leave_block(wn_table_iterator *iterator, bool forward);
 

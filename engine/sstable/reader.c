@@ -135,6 +135,29 @@ void wn_block_reader_deinit(wn_block_reader *reader) {
     winnow_buffer_free(&reader->key);
 }
 
+winnow_status wn_block_reader_bisect(wn_block_reader *reader, wn_table *table,
+                                     const wn_entry *target, bool peek, size_t *block,
+                                     wn_tally *tally) {
+    const wn_order *order = table->env->order;
+    for (size_t end = table->index.count; *block < end;) {
+        size_t middle = *block + (end - *block) / 2;
+        bool ends_before = wn_compare(order, wn_fence(&table->index, middle), target->key) == 0;
+        if (ends_before) {
+            winnow_status status = wn_block_reader_fetch(reader, table, middle, peek, tally);
+            if (status)
+                return status;
+            if (!wn_block_last(&reader->entries))
+                return wn_table_fail_block(table, middle);
+            ends_before = wn_entry_before(order, &reader->entries.entry, target);
+        }
+        if (ends_before)
+            *block = middle + 1;
+        else
+            end = middle;
+    }
+    return WINNOW_OK;
+}
+
 /* Returns whether the key's versions go on to the end of the block. */
 static bool search_block(wn_block_reader *reader, const wn_query *query, wn_found *found) {
     const wn_order *order = reader->table->env->order;
@@ -155,7 +178,8 @@ static bool search_block(wn_block_reader *reader, const wn_query *query, wn_foun
 winnow_status wn_block_reader_find(wn_block_reader *reader, wn_table *table, size_t block,
                                    const wn_query *query, wn_tally *tally, wn_found *found) {
     *found = (wn_found){0};
-    for (bool more = true; more && block < table->index.count; block++) {
+    wn_entry target = {.key = query->key, .tag = wn_tag(query->sequence + 1, 0) - 1};
+    while (block < table->index.count) {
         bool other_key = false;
         winnow_status status = WINNOW_OK;
         if (wn_block_is_large(table, block) && !wn_fence_equals(&table->index, block, query->key))
@@ -165,9 +189,15 @@ winnow_status wn_block_reader_find(wn_block_reader *reader, wn_table *table, siz
         status = wn_block_reader_fetch(reader, table, block, query->peek, tally);
         if (status)
             return status;
-        more = search_block(reader, query, found);
+        bool more = search_block(reader, query, found);
         if (reader->entries.damaged)
             return wn_table_fail_block(table, block);
+        if (!more)
+            break;
+        block++;
+        status = wn_block_reader_bisect(reader, table, &target, query->peek, &block, tally);
+        if (status)
+            return status;
     }
     return found->entry ? decompress_value(reader, found->entry->value) : WINNOW_OK;
 }

@@ -49,6 +49,12 @@ WN_MUST_USE winnow_status wn_block_reader_learn_key(wn_block_reader *reader, wn_
 void wn_block_reader_drop(wn_block_reader *reader);
 void wn_block_reader_deinit(wn_block_reader *reader);
 
+/* One key's versions can fill many blocks, which the index cannot tell apart. This moves *block on,
+ * by bisection, to the first that does not end before `target`. It reads nothing otherwise. */
+WN_MUST_USE winnow_status wn_block_reader_bisect(wn_block_reader *reader, wn_table *table,
+                                                 const wn_entry *target, bool peek, size_t *block,
+                                                 wn_tally *tally);
+
 typedef struct {
     bool has_key;          /* in any version */
     const wn_entry *entry; /* the one to see, or NULL; valid until the reader moves */

@@ -30,7 +30,9 @@ typedef struct {
     wn_counters counters;
     _Atomic uint64_t seeks;      /* by users' cursors, since it was opened */
     _Atomic uint64_t seek_reads; /* those that had to read the file */
-    atomic_bool unreadable;      /* a read has failed here, so optional work leaves it alone */
+    _Atomic uint64_t
+        dead_steps;         /* that cursors have taken over its tombstones and what they hide */
+    atomic_bool unreadable; /* a read has failed here, so optional work leaves it alone */
 
     /* Probes for absent keys, with exponential decay. Weighs this table in the filter budget. */
     _Atomic double probe_weight;

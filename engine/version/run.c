@@ -169,13 +169,38 @@ static winnow_status run_prev(wn_iterator *iterator) {
     return status || self->inner.entry ? status : enter(self, self->index - 1, NULL, false);
 }
 
+/* Only a table's newest sequence number is known, so one that has a newer entry is not passed. */
+static winnow_status run_skip(wn_iterator *iterator, const wn_skip *skip) {
+    run_iterator *self = (run_iterator *)iterator;
+    const wn_entry *target = skip->target;
+    size_t last = target ? wn_fences_find(&self->run->largest_keys, target->key) : SIZE_MAX;
+    size_t index = self->index;
+    for (; index >= self->span.begin && index < self->span.end;
+         index = skip->forward ? index + 1 : index - 1) {
+        if (self->run->tables[index].table->meta.newest_sequence > skip->newest)
+            return index == self->index ? WINNOW_OK : enter(self, index, NULL, skip->forward);
+        if (index == last)
+            break;
+    }
+    winnow_status status = WINNOW_OK;
+    if (index != self->index)
+        status = enter(self, index, target ? &target->key : NULL, skip->forward);
+    if (status || !target || !wn_skip_passes(skip, self->run->largest_keys.order, iterator->entry))
+        return status;
+    status = wn_table_skip(&self->inner, target, skip->forward);
+    if (status || self->inner.entry)
+        return status;
+    return enter(self, skip->forward ? self->index + 1 : self->index - 1, NULL, skip->forward);
+}
+
 static void run_close(wn_iterator *iterator) {
     wn_table_iterator_deinit(&((run_iterator *)iterator)->inner);
     free(iterator);
 }
 
 winnow_status wn_merge_add_run(wn_iterator *merge, const wn_run *run, wn_span span, wn_scan scan) {
-    static const wn_iterator_ops ops = {run_seek, run_seek_before, run_next, run_prev, run_close};
+    static const wn_iterator_ops ops = {run_seek, run_seek_before, run_next,
+                                        run_prev, run_skip,        run_close};
     if (span.begin == span.end)
         return WINNOW_OK;
     run_iterator *self = malloc(sizeof *self);

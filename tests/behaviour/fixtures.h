@@ -99,6 +99,7 @@ TCase *edge_tests(void);
 TCase *example_tests(void);
 TCase *host_tests(void);
 TCase *long_merge_tests(void);
+TCase *dead_entry_tests(void);
 TCase *opening_tests(void);
 TCase *operator_tests(void);
 TCase *prefix_tests(void);

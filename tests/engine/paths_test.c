@@ -16,7 +16,8 @@ static wn_version_set versions;
 static wn_metrics metrics;
 static wn_scheduler scheduler;
 static wn_commit commit;
-static wn_read_path reads = {.versions = &versions, .metrics = &metrics};
+static wn_read_path reads = {
+    .versions = &versions, .metrics = &metrics, .lock = WN_MUTEX(WN_DEAD_RANGES_LOCK)};
 static unsigned flushes_asked_for;
 
 static winnow_status refuse_flush(void *context) {

@@ -135,6 +135,13 @@ START_TEST(a_merge_must_free_a_quarter_of_its_bytes) {
 }
 END_TEST
 
+START_TEST(steps_over_tombstones_pay_for_their_compaction) {
+    wn_version *version = version_of("1:am100/5 2:am600 nz900");
+    version->runs[0].run->tables[0].table->stats.dead_steps = _i ? 700 : 699;
+    require_pick(&leveled, version, 0, _i ? "merge am am to 2" : "nothing");
+}
+END_TEST
+
 START_TEST(optional_work_avoids_an_unreadable_table) {
     wn_version *version = version_of("1:am100/50 nz100/50");
     version->runs[0].run->tables[0].table->stats.unreadable = true;
@@ -211,6 +218,7 @@ TCase *picker_tests(void) {
     tcase_add_test(tests, tombstones_wait_for_a_snapshot_that_is_older);
     tcase_add_loop_test(tests, a_merge_must_free_a_quarter_of_its_bytes, 0,
                         sizeof dead_bytes / sizeof *dead_bytes);
+    tcase_add_loop_test(tests, steps_over_tombstones_pay_for_their_compaction, 0, 2);
     tcase_add_test(tests, optional_work_avoids_an_unreadable_table);
     tcase_add_test(tests, a_range_takes_all_that_its_tables_touch_further_down);
     tcase_add_loop_test(tests, a_slice_ends_where_the_cut_is_cheap, 0,

@@ -1,0 +1,49 @@
+/* A walk finds, among all the entries of its sources, each key's newest one as of a snapshot,
+ * unless that is deleted. Going forward, that entry comes first of its key's, and the sources rest
+ * on it. Going backward it comes last, so the sources have gone past it, and the walk keeps a copy.
+ *
+ * Dead entries lie in between, and their number must not set the cost. So after a few steps the
+ * walk leaps: past the other versions of a key, and past all that a range tombstone hides.
+ *
+ * Single tombstones have to be stepped over, but only once. A walk that has passed many records a
+ * dead range for all later walks: "no key in [a, b) was present at sequence number S". That says
+ * just what a range tombstone at S + 1 does, so it is kept and used as one, in memory only. It
+ * stays true whatever is written later, because a leap passes no entry that is newer than S. */
+#ifndef WINNOW_READ_WALK_H
+#define WINNOW_READ_WALK_H
+
+#include "read/read.h"
+
+/* Start it zeroed, with the first five set. */
+typedef struct {
+    wn_read_path *path;
+    const wn_order *order;
+    wn_read_snapshot snapshot;
+    wn_bounds bounds;
+    wn_iterator *entries;
+
+    winnow_buffer key; /* with `value`: what the last move found */
+    winnow_slice value;
+    winnow_buffer value_copy;
+
+    /* A leap over a dead range may pass a tombstone in one source, and not the value beneath it in
+     * another. So until the walk has left that range, it judges entries by it. */
+    wn_range_tombstones *dead_ranges; /* retained; `inside` points into them */
+    wn_bounds inside;
+    uint64_t dead_before; /* 0 outside any range */
+
+    winnow_buffer first_dead, last_dead, current; /* keys that a long move has met */
+    uint64_t tombstones, versions;                /* passed, and not yet added to the metrics */
+} wn_walk;
+
+/* These give WINNOW_NOT_FOUND at the end of the bounds. A seek forward with `after` leaves out
+ * walk->key; one backward finds the last key before `key`. */
+WN_MUST_USE winnow_status wn_walk_seek(wn_walk *walk, const winnow_slice *key, bool after);
+WN_MUST_USE winnow_status wn_walk_seek_before(wn_walk *walk, const winnow_slice *key);
+WN_MUST_USE winnow_status wn_walk_next(wn_walk *walk);
+WN_MUST_USE winnow_status wn_walk_prev(wn_walk *walk);
+
+/* Closes the entries, and releases the snapshot. */
+void wn_walk_deinit(wn_walk *walk);
+
+#endif
