@@ -141,7 +141,7 @@ winnow_status wn_block_reader_bisect(wn_block_reader *reader, wn_table *table,
     const wn_order *order = table->env->order;
     for (size_t end = table->index.count; *block < end;) {
         size_t middle = *block + (end - *block) / 2;
-        bool ends_before = wn_compare(order, wn_fence(&table->index, middle), target->key) == 0;
+        bool ends_before = wn_fence_equals(&table->index, middle, target->key);
         if (ends_before) {
             winnow_status status = wn_block_reader_fetch(reader, table, middle, peek, tally);
             if (status)
