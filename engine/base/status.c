@@ -97,6 +97,21 @@ const char *winnow_error(void) {
     return last_error;
 }
 
+const char *winnow_status_text(winnow_status status) {
+    static const char *const texts[] = {
+        [WINNOW_OK] = "ok",
+        [WINNOW_NOT_FOUND] = "not found",
+        [WINNOW_INVALID] = "invalid argument",
+        [WINNOW_IO] = "I/O error",
+        [WINNOW_CORRUPT] = "damaged database",
+        [WINNOW_LOCKED] = "locked by another writer",
+        [WINNOW_NO_MEMORY] = "out of memory",
+        [WINNOW_UNSUPPORTED] = "unsupported",
+        [WINNOW_CONFLICT] = "conflict",
+    };
+    return (size_t)status < sizeof texts / sizeof *texts ? texts[status] : "unknown status";
+}
+
 const char *winnow_version(void) {
     return WINNOW_VERSION;
 }

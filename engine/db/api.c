@@ -56,6 +56,11 @@ winnow_status winnow_sync(winnow_db *db) {
     return status ? status : wn_commit_sync(&db->commit);
 }
 
+winnow_status winnow_health(winnow_db *db) {
+    winnow_status status = db ? wn_db_check_process(db) : wn_null_argument();
+    return status ? status : wn_scheduler_peek_error(&db->scheduler);
+}
+
 /* ---- Reading ---- */
 
 winnow_status winnow_get(winnow_db *db, const winnow_read *read, winnow_slice key,

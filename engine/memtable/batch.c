@@ -43,8 +43,16 @@ void winnow_batch_free(winnow_batch *batch) {
 void winnow_batch_clear(winnow_batch *batch) {
     if (!batch)
         return;
-    batch->bytes.size = batch->user_bytes = 0;
+    batch->bytes.size = batch->count = batch->user_bytes = 0;
     batch->has_puts = batch->has_deletes = batch->has_range_deletes = false;
+}
+
+size_t winnow_batch_count(const winnow_batch *batch) {
+    return batch ? batch->count : 0;
+}
+
+size_t winnow_batch_size(const winnow_batch *batch) {
+    return batch ? batch->bytes.size : 0;
 }
 
 static size_t field_size(const winnow_slice *field) {
@@ -69,6 +77,7 @@ static winnow_status append(winnow_batch *batch, uint8_t code, const winnow_slic
     *at++ = code;
     store_field(store_field(at, first), second);
     batch->bytes.size = size;
+    batch->count++;
     batch->user_bytes += (first ? first->size : 0) + (second ? second->size : 0);
     batch->has_puts |= code == WN_VALUE;
     batch->has_deletes |= code != WN_VALUE;

@@ -12,6 +12,7 @@
 
 struct winnow_batch {
     winnow_buffer bytes;
+    size_t count;                                  /* of writes */
     size_t user_bytes;                             /* of keys and values alone */
     bool has_puts, has_deletes, has_range_deletes; /* a range delete is also a delete */
 };

@@ -1,6 +1,8 @@
 /* Corners in which other engines have given wrong answers. */
 #include "behaviour/fixtures.h"
+#include "behaviour/watched_fs.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 START_TEST(the_newest_version_wins_when_one_key_could_fill_many_tables) {
@@ -189,6 +191,7 @@ START_TEST(a_batch_is_refused_at_its_limit_and_not_before) {
     REQUIRE_STATUS(winnow_batch_put(batch, KEY(3), largest), WINNOW_INVALID);
     require_error_mentions("1 GiB");
     REQUIRE_OK(winnow_batch_put(batch, KEY(3), (winnow_slice){bytes, largest.size - 256}));
+    ck_assert_uint_le(WINNOW_MAX_BATCH_SIZE - winnow_batch_size(batch), 256);
     winnow_batch_free(batch);
     free(bytes);
 }
@@ -213,7 +216,44 @@ START_TEST(a_refused_call_changes_nothing) {
     REQUIRE_OK(winnow_batch_delete_range(batch, &high, &low));
     REQUIRE_STATUS(winnow_write(db, batch, 0), WINNOW_INVALID);
     require_range(db, NULL, 1, 2, 8);
+    ck_assert_uint_eq(winnow_batch_count(batch), 3);
+    winnow_batch_clear(batch);
+    ck_assert_uint_eq(winnow_batch_count(batch) + winnow_batch_size(batch), 0);
     winnow_batch_free(batch);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+START_TEST(every_status_has_a_text_of_its_own) {
+    for (int status = WINNOW_OK; status <= WINNOW_CONFLICT + 1; status++) {
+        for (int other = WINNOW_OK; other < status; other++)
+            ck_assert_str_ne(winnow_status_text(status), winnow_status_text(other));
+    }
+    ck_assert_str_eq(winnow_status_text(WINNOW_CONFLICT), "conflict");
+    ck_assert_str_eq(winnow_status_text((winnow_status)-1), "unknown status");
+}
+END_TEST
+
+static int fail_syncs(void *failing, watched_call call) {
+    return call == CALL_SYNC && *(bool *)failing ? EIO : 0;
+}
+
+START_TEST(health_shows_a_background_failure_until_a_write_recovers) {
+    watched_fs fs;
+    bool failing = false;
+    winnow_db *db = open_watched(&fs, test_scratch().text, INLINE, fail_syncs, &failing);
+    put_range(db, 0, 10, 8);
+    REQUIRE_OK(winnow_health(db));
+    failing = true;
+    REQUIRE_STATUS(winnow_flush(db), WINNOW_IO);
+    failing = false;
+    for (int i = 0; i < 2; i++) {
+        REQUIRE_STATUS(winnow_health(NULL), WINNOW_INVALID);
+        REQUIRE_STATUS(winnow_health(db), WINNOW_IO);
+        require_error_mentions("Input/output error");
+    }
+    put_range(db, 10, 11, 8);
+    REQUIRE_OK(winnow_health(db));
     REQUIRE_OK(winnow_close(db));
 }
 END_TEST
@@ -229,5 +269,7 @@ TCase *edge_tests(void) {
     tcase_add_loop_test(tests, values_round_trip_up_to_their_limit, 0, 2);
     tcase_add_test(tests, a_batch_is_refused_at_its_limit_and_not_before);
     tcase_add_test(tests, a_refused_call_changes_nothing);
+    tcase_add_test(tests, every_status_has_a_text_of_its_own);
+    tcase_add_test(tests, health_shows_a_background_failure_until_a_write_recovers);
     return tests;
 }

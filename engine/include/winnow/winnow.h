@@ -30,14 +30,18 @@ extern "C" {
 
 typedef enum {
     WINNOW_OK = 0,
-    WINNOW_NOT_FOUND = 1,  /* no such key, or a cursor moved off the end; never a failure */
-    WINNOW_INVALID = 2,    /* a bad argument or option, a passed limit, a write when read-only */
-    WINNOW_IO = 3,         /* the system refused: a full disk, no such database, no permission */
-    WINNOW_CORRUPT = 4,    /* a file is damaged or missing */
-    WINNOW_LOCKED = 5,     /* another handle has the database open for writing */
-    WINNOW_NO_MEMORY = 6,  /* an allocation failed */
-    WINNOW_UNSUPPORTED = 7 /* a newer format version, or io=direct where it cannot work */
+    WINNOW_NOT_FOUND = 1,   /* no such key, or a cursor moved off the end; never a failure */
+    WINNOW_INVALID = 2,     /* a bad argument or option, a passed limit, a write when read-only */
+    WINNOW_IO = 3,          /* the system refused: a full disk, no such database, no permission */
+    WINNOW_CORRUPT = 4,     /* a file is damaged or missing */
+    WINNOW_LOCKED = 5,      /* another handle has the database open for writing */
+    WINNOW_NO_MEMORY = 6,   /* an allocation failed */
+    WINNOW_UNSUPPORTED = 7, /* a newer format version, or io=direct where it cannot work */
+    WINNOW_CONFLICT = 8     /* an expectation of a batch failed, and nothing was written */
 } winnow_status;
+
+/* A few words for any status, such as "conflict". They are constant, so any thread may use them. */
+WINNOW_API const char *winnow_status_text(winnow_status status);
 
 /* This thread's last failure, as one line. Valid until the thread's next call into winnow. */
 WINNOW_API const char *winnow_error(void);
@@ -154,6 +158,10 @@ WINNOW_API winnow_status winnow_delete_range(winnow_db *db, const winnow_slice *
 /* Puts every earlier write on the disk. */
 WINNOW_API winnow_status winnow_sync(winnow_db *db);
 
+/* WINNOW_OK, or the failure that has stopped writes and background work, with its message in
+ * winnow_error(). It does not wait and changes nothing; only a write tries to recover. */
+WINNOW_API winnow_status winnow_health(winnow_db *db);
+
 /* A batch is a list of writes that take effect in order, all or none. It copies its keys and
  * values. A call that fails leaves the batch as it was. _new returns NULL when out of memory. */
 WINNOW_API winnow_batch *winnow_batch_new(void);
@@ -164,6 +172,10 @@ WINNOW_API winnow_status winnow_batch_put(winnow_batch *batch, winnow_slice key,
 WINNOW_API winnow_status winnow_batch_delete(winnow_batch *batch, winnow_slice key);
 WINNOW_API winnow_status winnow_batch_delete_range(winnow_batch *batch, const winnow_slice *from,
                                                    const winnow_slice *to);
+
+/* How many writes it holds, and its bytes as WINNOW_MAX_BATCH_SIZE counts them. 0 for NULL. */
+WINNOW_API size_t winnow_batch_count(const winnow_batch *batch);
+WINNOW_API size_t winnow_batch_size(const winnow_batch *batch);
 
 /* Commits a batch, which stays the caller's, unchanged. */
 WINNOW_API winnow_status winnow_write(winnow_db *db, const winnow_batch *batch, unsigned flags);
