@@ -192,7 +192,7 @@ static winnow_status copy_sound_blocks(table_salvager *self, wn_table *opened, b
         status = wn_salvage_note_damage(self->salvage, WN_FILE_TABLE, self->number,
                                         self->damage.message);
     if (!status && self->taken.count > 0)
-        status = wn_table_writer_finish(&self->writer, 0, copy);
+        status = wn_table_writer_finish(&self->writer, 0, 0, copy);
 
     wn_table_writer_deinit(&self->writer);
     winnow_buffer_free(&self->taken.key);

@@ -47,3 +47,9 @@ void *wn_alloc_lines(size_t size) {
     void *memory = aligned_alloc(WN_CACHE_LINE, size);
     return memory ? memset(memory, 0, size) : NULL;
 }
+
+int wn_compare_numbers(const void *left, const void *right) {
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}

@@ -106,4 +106,7 @@ static inline bool wn_refs_is_last(wn_refs *refs) {
     return atomic_load_explicit(refs, memory_order_acquire) == 1;
 }
 
+/* Orders uint64_t, for qsort and bsearch. */
+int wn_compare_numbers(const void *left, const void *right);
+
 #endif

@@ -47,3 +47,27 @@ size_t wn_decode_count(wn_decoder *decoder, size_t item_size) {
     wn_decoder_require(decoder, count <= wn_decoder_left(decoder) / item_size);
     return decoder->failed ? 0 : count;
 }
+
+void wn_encode_field(wn_encoder *encoder, uint64_t tag, uint64_t first, uint64_t second) {
+    wn_encode_varint(encoder, tag);
+    wn_encode_varint(encoder, wn_varint_size(first) + wn_varint_size(second));
+    wn_encode_varint(encoder, first);
+    wn_encode_varint(encoder, second);
+}
+
+bool wn_decode_field(wn_decoder *decoder, uint64_t tag, uint64_t *first, uint64_t *second,
+                     uint64_t *unknown) {
+    while (wn_decoder_left(decoder) > 0) {
+        uint64_t found = wn_decode_varint(decoder);
+        wn_decoder body = wn_decoder_over(wn_decode_string(decoder, SIZE_MAX));
+        if (found == tag) {
+            *first = wn_decode_varint(&body);
+            *second = wn_decode_varint(&body);
+            wn_decoder_require(decoder, !body.failed);
+            return !decoder->failed;
+        }
+        if (found % 2 == 1 && !decoder->failed)
+            *unknown = found;
+    }
+    return false;
+}

@@ -124,6 +124,21 @@ static inline winnow_slice wn_decode_string(wn_decoder *decoder, size_t longest)
 uint64_t wn_decode_u64(wn_decoder *decoder);
 double wn_decode_real(wn_decoder *decoder); /* finite and not negative, or the decoder fails */
 
+/* ---- Tagged fields ----
+ * They end a manifest and a table's properties, so that additions need no new format version:
+ *
+ *     tag (varint) | body (string)
+ *
+ * A reader skips an even tag that it does not know, and refuses a file with an odd one. */
+
+/* Adds a field whose body is two varints. */
+void wn_encode_field(wn_encoder *encoder, uint64_t tag, uint64_t first, uint64_t second);
+
+/* Goes on to the next field with this tag, and returns whether there is one. Sets *unknown to any
+ * other odd tag on the way. */
+bool wn_decode_field(wn_decoder *decoder, uint64_t tag, uint64_t *first, uint64_t *second,
+                     uint64_t *unknown);
+
 /* A number of items that each take at least `item_size` of the bytes left, so that it is safe to
  * allocate for them. */
 size_t wn_decode_count(wn_decoder *decoder, size_t item_size);

@@ -4,16 +4,19 @@
 #ifndef WINNOW_BASE_ENTRY_H
 #define WINNOW_BASE_ENTRY_H
 
+#include "base/coding.h"
 #include "base/order.h"
 
-/* The other values of the four kind bits are free, for expiry and separately stored values. */
+/* The other values of the four kind bits are free. */
 typedef enum {
     WN_TOMBSTONE = 0,
     WN_VALUE = 1,
+    WN_EXPIRING = 2, /* a value, followed by the time from which it counts as a tombstone (u64) */
 } wn_kind;
 
 enum {
-    WN_KIND_BITS = 4
+    WN_KIND_BITS = 4,
+    WN_EXPIRY_SIZE = 8
 };
 
 #define WN_MAX_SEQUENCE (UINT64_MAX >> WN_KIND_BITS)
@@ -33,6 +36,23 @@ static inline uint64_t wn_entry_sequence(const wn_entry *entry) {
 
 static inline wn_kind wn_entry_kind(const wn_entry *entry) {
     return (wn_kind)(entry->tag & ((1U << WN_KIND_BITS) - 1));
+}
+
+/* For decoders: whether an entry can be of this kind, with this many bytes of value. */
+static inline bool wn_is_valid_kind(uint64_t kind, size_t value_size) {
+    return kind <= WN_VALUE || (kind == WN_EXPIRING && value_size >= WN_EXPIRY_SIZE);
+}
+
+/* The value as it was put. */
+static inline winnow_slice wn_entry_value(const wn_entry *entry) {
+    return wn_slice(entry->value.data,
+                    entry->value.size - (wn_entry_kind(entry) == WN_EXPIRING ? WN_EXPIRY_SIZE : 0));
+}
+
+static inline uint64_t wn_entry_expiry(const wn_entry *entry) {
+    return wn_entry_kind(entry) == WN_EXPIRING
+               ? wn_load64(wn_bytes(entry->value) + entry->value.size - WN_EXPIRY_SIZE)
+               : WINNOW_NEVER;
 }
 
 /* A placeholder stands for an entry whose large value has not been read. It has that entry's key,

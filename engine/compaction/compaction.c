@@ -223,6 +223,8 @@ winnow_status wn_drop_deleted_tables(wn_compactor *compactor) {
         status = begin_planning(&job, versions, true);
         if (!status)
             wn_pick_hidden_tables(job.snapshots, &job.plan);
+        if (!status)
+            wn_pick_expired_tables(job.snapshots, &job.plan);
         dropped = job.plan.action != WN_PLAN_NOTHING;
         /* The deletes must outlast a power cut if the tables do not. */
         if (dropped)
@@ -261,7 +263,7 @@ static winnow_status try_compaction(wn_compactor *compactor, wn_occasion occasio
         status = wn_pick(config, job.snapshots, paused, plan);
     if (!status && !plan->action && !paused && occasion.activity != WN_WHILE_CLOSING)
         wn_pick_for_seeks(config, plan);
-    if (job.snapshots.count > 0)
+    if (job.snapshots.count > 0 || (!status && job.version->totals.expiring_tables > 0))
         *left = WN_NO_WORK_FOR_NOW;
 
     bool merges = plan->action == WN_PLAN_MERGE;

@@ -63,6 +63,8 @@ winnow_status wn_pick(const wn_config *config, wn_snapshot_list snapshots, bool 
         return WINNOW_OK;
     if (!only_required)
         wn_pick_hidden_tables(snapshots, plan);
+    if (!only_required)
+        wn_pick_expired_tables(snapshots, plan);
     if (plan->action)
         return WINNOW_OK;
     if (config->compaction == WN_LEVELED)
@@ -73,6 +75,8 @@ winnow_status wn_pick(const wn_config *config, wn_snapshot_list snapshots, bool 
     if (plan->required)
         return choose_merge_or_move(config, plan);
     if (!only_required)
+        wn_pick_partly_expired(snapshots, plan);
+    if (!only_required && !plan->action)
         wn_pick_garbage(config, snapshots, plan);
     if (!only_required && !plan->action)
         wn_pick_for_victims(snapshots, plan);

@@ -31,6 +31,8 @@ void wn_pick_leveled(const wn_config *config, wn_plan *plan);
 void wn_pick_leveled_above(const wn_config *config, size_t runs, wn_plan *plan);
 void wn_pick_tiered(const wn_config *config, wn_plan *plan);
 void wn_pick_hidden_tables(wn_snapshot_list snapshots, wn_plan *plan);
+void wn_pick_expired_tables(wn_snapshot_list snapshots, wn_plan *plan);
+void wn_pick_partly_expired(wn_snapshot_list snapshots, wn_plan *plan);
 void wn_pick_for_victims(wn_snapshot_list snapshots, wn_plan *plan);
 void wn_pick_garbage(const wn_config *config, wn_snapshot_list snapshots, wn_plan *plan);
 

@@ -10,15 +10,21 @@ enum {
     MOST_KEYS_IN_A_TABLE = 1 << 20
 };
 
-static bool may_be_in_older_runs(const wn_compaction_iterator *iterator, winnow_slice key) {
+/* A deleted key was usually there, but one that expired was usually new: so only then is it worth
+ * asking the filters. */
+static bool may_be_in_older_runs(const wn_compaction_iterator *iterator, winnow_slice key,
+                                 bool ask_filters) {
     for (size_t i = 0; i < iterator->older_run_count; i++) {
-        if (wn_run_find(iterator->older_runs[i].run, key))
+        const wn_table_ref *ref = wn_run_find(iterator->older_runs[i].run, key);
+        const winnow_filter *filter = ref && ask_filters ? wn_filter_set(ref->filter) : NULL;
+        if (filter ? winnow_filter_contains(filter, wn_hash_key(iterator->order, key))
+                   : ref != NULL)
             return true;
     }
     return false;
 }
 
-bool wn_compaction_iterator_keeps(wn_compaction_iterator *iterator, const wn_entry *entry) {
+bool wn_compaction_iterator_keeps(wn_compaction_iterator *iterator, wn_entry *entry) {
     uint64_t sequence = wn_entry_sequence(entry);
     if (sequence > iterator->sequence)
         return false;
@@ -34,9 +40,12 @@ bool wn_compaction_iterator_keeps(wn_compaction_iterator *iterator, const wn_ent
         if (deleted_at > sequence && deleted_at <= stripe)
             return false;
     }
+    bool expired = wn_entry_expiry(entry) <= iterator->snapshots.time;
+    if (expired)
+        *entry = (wn_entry){.key = entry->key, .tag = wn_tag(sequence, WN_TOMBSTONE)};
     return wn_entry_kind(entry) != WN_TOMBSTONE ||
            sequence > wn_earliest_snapshot(iterator->snapshots, 0) ||
-           may_be_in_older_runs(iterator, entry->key);
+           may_be_in_older_runs(iterator, entry->key, expired);
 }
 
 typedef struct {
@@ -61,7 +70,8 @@ static winnow_status finish_table(rewriter *self) {
     *ref = (wn_table_ref){0};
     uint64_t applied =
         wn_min(self->survivors.sequence, wn_earliest_snapshot(self->survivors.snapshots, 0));
-    winnow_status status = wn_table_writer_finish(&self->writer, applied, &ref->table);
+    winnow_status status =
+        wn_table_writer_finish(&self->writer, applied, self->survivors.snapshots.time, &ref->table);
     wn_table_writer_deinit(&self->writer);
     self->writing = false;
     if (status)
@@ -116,11 +126,11 @@ winnow_status wn_rewrite(const wn_rewrite_job *job, wn_iterator *entries, wn_out
     winnow_status status = entries->ops->seek(entries, job->bounds.from);
     while (!status && !outputs->cancelled && entries->entry &&
            !wn_beyond(order, entries->entry->key, job->bounds)) {
-        const wn_entry *entry = entries->entry;
-        if (!self.key.data || wn_compare(order, entry->key, wn_buffer_slice(&self.key)) != 0)
-            status = begin_key(&self, entry->key);
-        if (!status && wn_compaction_iterator_keeps(&self.survivors, entry))
-            status = write_entry(&self, entry);
+        wn_entry entry = *entries->entry;
+        if (!self.key.data || wn_compare(order, entry.key, wn_buffer_slice(&self.key)) != 0)
+            status = begin_key(&self, entry.key);
+        if (!status && wn_compaction_iterator_keeps(&self.survivors, &entry))
+            status = write_entry(&self, &entry);
         if (!status)
             status = entries->ops->next(entries);
     }

@@ -31,8 +31,9 @@ typedef struct {
     uint64_t stripe; /* the earliest snapshot of the key's last entry; 0 before its first */
 } wn_compaction_iterator;
 
-/* Judges each entry in turn, in order. The caller zeroes `stripe` at each new key. */
-bool wn_compaction_iterator_keeps(wn_compaction_iterator *iterator, const wn_entry *entry);
+/* Judges each entry in turn, in order. The caller zeroes `stripe` at each new key. An entry
+ * that has expired for every reader becomes a tombstone. */
+bool wn_compaction_iterator_keeps(wn_compaction_iterator *iterator, wn_entry *entry);
 
 typedef struct {
     const wn_table_env *env;

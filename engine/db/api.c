@@ -31,6 +31,12 @@ winnow_status winnow_put(winnow_db *db, winnow_slice key, winnow_slice value, un
     return commit(db, NULL, &(wn_write){.kind = WN_VALUE, .key = key, .value = value}, flags);
 }
 
+winnow_status winnow_put_until(winnow_db *db, winnow_slice key, winnow_slice value,
+                               uint64_t unix_ms, unsigned flags) {
+    wn_write write = {.kind = WN_EXPIRING, .key = key, .value = value, .expiry = unix_ms};
+    return commit(db, NULL, &write, flags);
+}
+
 winnow_status winnow_delete(winnow_db *db, winnow_slice key, unsigned flags) {
     return commit(db, NULL, &(wn_write){.kind = WN_TOMBSTONE, .key = key}, flags);
 }

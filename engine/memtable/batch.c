@@ -55,19 +55,21 @@ size_t winnow_batch_size(const winnow_batch *batch) {
     return batch ? batch->bytes.size : 0;
 }
 
-static size_t field_size(const winnow_slice *field) {
-    return field ? wn_varint_size(field->size) + field->size : 0;
+/* A field's size counts the `suffix` bytes that follow it. */
+static size_t field_size(const winnow_slice *field, size_t suffix) {
+    return field ? wn_varint_size(field->size + suffix) + field->size + suffix : 0;
 }
 
-static uint8_t *store_field(uint8_t *at, const winnow_slice *field) {
-    return field ? wn_store_bytes(wn_store_varint(at, field->size), *field) : at;
+static uint8_t *store_field(uint8_t *at, const winnow_slice *field, size_t suffix) {
+    return field ? wn_store_bytes(wn_store_varint(at, field->size + suffix), *field) : at;
 }
 
 static winnow_status append(winnow_batch *batch, uint8_t code, const winnow_slice *first,
-                            const winnow_slice *second) {
+                            const winnow_slice *second, uint64_t expiry) {
     if (!batch)
         return wn_fail(WINNOW_INVALID, "the batch is NULL");
-    size_t size = batch->bytes.size + 1 + field_size(first) + field_size(second);
+    size_t suffix = code == WN_EXPIRING ? WN_EXPIRY_SIZE : 0;
+    size_t size = batch->bytes.size + 1 + field_size(first, 0) + field_size(second, suffix);
     if (size > WINNOW_MAX_BATCH_SIZE)
         return wn_fail(WINNOW_INVALID, "a batch of %zu bytes is over the limit of 1 GiB", size);
     winnow_status status = wn_buffer_reserve(&batch->bytes, size);
@@ -75,41 +77,53 @@ static winnow_status append(winnow_batch *batch, uint8_t code, const winnow_slic
         return status;
     uint8_t *at = (uint8_t *)batch->bytes.data + batch->bytes.size;
     *at++ = code;
-    store_field(store_field(at, first), second);
+    at = store_field(store_field(at, first, 0), second, suffix);
+    if (suffix > 0)
+        wn_store64(at, expiry);
     batch->bytes.size = size;
     batch->count++;
     batch->user_bytes += (first ? first->size : 0) + (second ? second->size : 0);
-    batch->has_puts |= code == WN_VALUE;
-    batch->has_deletes |= code != WN_VALUE;
+    bool is_put = code == WN_VALUE || code == WN_EXPIRING;
+    batch->has_puts |= is_put;
+    batch->has_deletes |= !is_put;
     batch->has_range_deletes |= code >= RANGE_DELETE;
     return WINNOW_OK;
 }
 
-winnow_status winnow_batch_put(winnow_batch *batch, winnow_slice key, winnow_slice value) {
+winnow_status winnow_batch_put_until(winnow_batch *batch, winnow_slice key, winnow_slice value,
+                                     uint64_t unix_ms) {
     winnow_status status = wn_check_key(key);
     if (!status)
         status = check_slice(value, "value", WINNOW_MAX_VALUE_SIZE, "256 MiB");
-    return status ? status : append(batch, WN_VALUE, &key, &value);
+    return status ? status
+                  : append(batch, unix_ms == WINNOW_NEVER ? WN_VALUE : WN_EXPIRING, &key, &value,
+                           unix_ms);
+}
+
+winnow_status winnow_batch_put(winnow_batch *batch, winnow_slice key, winnow_slice value) {
+    return winnow_batch_put_until(batch, key, value, WINNOW_NEVER);
 }
 
 winnow_status winnow_batch_delete(winnow_batch *batch, winnow_slice key) {
     winnow_status status = wn_check_key(key);
-    return status ? status : append(batch, WN_TOMBSTONE, &key, NULL);
+    return status ? status : append(batch, WN_TOMBSTONE, &key, NULL, 0);
 }
 
 winnow_status winnow_batch_delete_range(winnow_batch *batch, const winnow_slice *from,
                                         const winnow_slice *to) {
     winnow_status status = wn_check_bounds((wn_bounds){from, to});
     uint8_t code = (uint8_t)(RANGE_DELETE | (from ? HAS_FROM : 0) | (to ? HAS_TO : 0));
-    return status ? status : append(batch, code, from, to);
+    return status ? status : append(batch, code, from, to, 0);
 }
 
 winnow_status wn_batch_add(winnow_batch *batch, const wn_write *write) {
     wn_bounds bounds = wn_write_bounds(write);
     if (write->is_range)
         return winnow_batch_delete_range(batch, bounds.from, bounds.to);
-    return write->kind == WN_VALUE ? winnow_batch_put(batch, write->key, write->value)
-                                   : winnow_batch_delete(batch, write->key);
+    if (write->kind == WN_TOMBSTONE)
+        return winnow_batch_delete(batch, write->key);
+    return winnow_batch_put_until(batch, write->key, write->value,
+                                  write->kind == WN_EXPIRING ? write->expiry : WINNOW_NEVER);
 }
 
 bool wn_batch_next(wn_decoder *batch, wn_write *write) {
@@ -125,11 +139,11 @@ bool wn_batch_next(wn_decoder *batch, wn_write *write) {
         if (write->has_to)
             write->value = wn_decode_string(batch, WINNOW_MAX_KEY_SIZE);
     } else {
-        wn_decoder_require(batch, code <= WN_VALUE);
-        write->kind = code == WN_VALUE ? WN_VALUE : WN_TOMBSTONE;
         write->key = wn_decode_string(batch, WINNOW_MAX_KEY_SIZE);
-        if (write->kind == WN_VALUE)
-            write->value = wn_decode_string(batch, WINNOW_MAX_VALUE_SIZE);
+        if (code != WN_TOMBSTONE)
+            write->value = wn_decode_string(batch, WINNOW_MAX_VALUE_SIZE + WN_EXPIRY_SIZE);
+        wn_decoder_require(batch, wn_is_valid_kind(code, write->value.size));
+        write->kind = batch->failed ? WN_TOMBSTONE : (wn_kind)code;
     }
     return !batch->failed;
 }

@@ -1,6 +1,7 @@
 /* A batch is a list of writes, in the form that the WAL stores:
  *
  *     put:           1 | key | value
+ *     expiring put:  2 | key | value, with the time (u64) as its last bytes
  *     delete:        0 | key
  *     range delete:  16 + (1 if there is a `from`) + (2 if there is a `to`) | from | to
  *
@@ -22,6 +23,7 @@ typedef struct {
     wn_kind kind;            /* of a put or delete */
     winnow_slice key, value; /* of a range delete: from and to */
     bool has_from, has_to;
+    uint64_t expiry; /* only for wn_batch_add; wn_batch_next leaves it in the value */
 } wn_write;
 
 static inline wn_bounds wn_write_bounds(const wn_write *write) {

@@ -32,6 +32,7 @@ winnow_status wn_memtable_new(const wn_order *order, uint64_t expected_size,
     if (!made)
         return wn_no_memory();
     atomic_init(&made->refs, 1);
+    made->first_expiry = WINNOW_NEVER;
     winnow_status status = wn_btree_init(&made->tree, order);
     if (!status && wn_can_hash(order)) {
         made->filter_words = wn_min(expected_size / FILTER_SHARE, MAX_FILTER_BYTES) / 8 + 1;
@@ -91,6 +92,11 @@ winnow_status wn_memtable_apply(wn_memtable *memtable, wn_range_tombstones **ran
                                              wn_write_bounds(&write), next);
         else
             group[grouped++] = (wn_entry){write.key, write.value, wn_tag(next, write.kind)};
+        if (write.kind == WN_EXPIRING) {
+            memtable->expiring_bytes += write.key.size + write.value.size;
+            memtable->first_expiry =
+                wn_min(memtable->first_expiry, wn_entry_expiry(&group[grouped - 1]));
+        }
         if (!status && (grouped == WN_INSERT_GROUP || wn_decoder_left(&in) == 0)) {
             status = add_group(memtable, group, grouped);
             grouped = 0;

@@ -13,6 +13,7 @@ typedef struct {
     size_t filter_words;
     wn_btree tree;
     atomic_size_t memory;
+    uint64_t expiring_bytes, first_expiry; /* for the thread that writes */
 } wn_memtable;
 
 /* `expected_size` only sizes the filter. */

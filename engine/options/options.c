@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "base/report.h"
+#include "os/thread.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -188,7 +189,7 @@ static const struct {
 winnow_options wn_options_or_defaults(const winnow_options *options) {
     if (options)
         return *options;
-    winnow_options defaults = {.fs = wn_posix_fs()};
+    winnow_options defaults = {.fs = wn_posix_fs(), .clock = wn_unix_milliseconds};
     for (wn_option option = 0; option < WN_OPTION_COUNT; option++)
         defaults.of[option] = table[option].initial;
     return defaults;
@@ -352,6 +353,7 @@ wn_config wn_options_config(const winnow_options *options) {
     const uint64_t *of = options->of;
     return (wn_config){
         .fs = options->fs,
+        .clock = options->clock,
         .logger = options->logger,
         .order = options->order,
         .create = of[WN_OPTION_CREATE],

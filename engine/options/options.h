@@ -3,7 +3,7 @@
 #ifndef WINNOW_OPTIONS_OPTIONS_H
 #define WINNOW_OPTIONS_OPTIONS_H
 
-#include "base/order.h"
+#include "base/expiry.h"
 #include "os/fs.h"
 
 #include <winnow/filter.h>
@@ -39,6 +39,7 @@ struct winnow_options {
     wn_order order;
     wn_logger logger;
     wn_fs *fs;
+    wn_clock *clock;
 };
 
 /* A copy of the options; the defaults for NULL. */
@@ -69,6 +70,7 @@ typedef enum {
 /* All but the filter options. It is frozen when the database has opened, so it needs no lock. */
 typedef struct {
     wn_fs *fs;
+    wn_clock *clock;
     wn_logger logger;
     wn_order order;
     bool create, error_if_exists, read_only, ignore_comparator, compress, direct_io;

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+#include <inttypes.h>
+
 enum {
     MAGIC_SIZE = 8,
     CHECKED_SIZE = 12,
@@ -39,6 +41,12 @@ winnow_status wn_file_header_check(const uint8_t header[WN_FILE_HEADER_SIZE], co
             WINNOW_UNSUPPORTED, "%s/%s has format version %u, newer than winnow %s can read (%d)",
             file->dir->path, file->name.text, version, WINNOW_VERSION, WN_FORMAT_VERSION);
     return WINNOW_OK;
+}
+
+winnow_status wn_fail_unknown_field(const wn_dir *dir, wn_name name, uint64_t tag) {
+    return wn_fail(WINNOW_UNSUPPORTED,
+                   "%s/%s has a field (%" PRIu64 ") newer than winnow %s can read", dir->path,
+                   name.text, tag, WINNOW_VERSION);
 }
 
 wn_encoder wn_small_file_begin(const char *magic) {

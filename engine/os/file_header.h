@@ -12,7 +12,7 @@
 #include "os/file.h"
 
 enum {
-    WN_FORMAT_VERSION = 1,
+    WN_FORMAT_VERSION = 2,
     WN_FILE_HEADER_SIZE = 16
 };
 
@@ -30,6 +30,9 @@ bool wn_is_file_header(winnow_slice bytes);
 /* WINNOW_UNSUPPORTED for a newer version, WINNOW_CORRUPT for anything else that is wrong. */
 WN_MUST_USE winnow_status wn_file_header_check(const uint8_t header[WN_FILE_HEADER_SIZE],
                                                const char *magic, const wn_file *file);
+
+/* For a file with a tagged field (base/coding.h) that must be understood, and is not. */
+winnow_status wn_fail_unknown_field(const wn_dir *dir, wn_name name, uint64_t tag);
 
 /* An encoder that holds a file header. Add the body, then hand it to wn_small_file_write. */
 wn_encoder wn_small_file_begin(const char *magic);

@@ -42,6 +42,12 @@ uint64_t wn_unix_time(void) {
     return (uint64_t)time(NULL);
 }
 
+uint64_t wn_unix_milliseconds(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / WN_MILLISECOND;
+}
+
 void wn_sleep(uint64_t nanoseconds) {
     struct timespec duration = as_timespec(nanoseconds);
     nanosleep(&duration, NULL);

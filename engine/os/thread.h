@@ -18,6 +18,7 @@ unsigned wn_thread_number(void);
 
 uint64_t wn_now(void); /* nanoseconds on a clock that never goes back */
 uint64_t wn_unix_time(void);
+uint64_t wn_unix_milliseconds(void);
 void wn_sleep(uint64_t nanoseconds);
 
 /* pthread_cond_wait, but no later than `deadline` on wn_now's clock. */

@@ -106,6 +106,10 @@ winnow_slice winnow_cursor_value(const winnow_cursor *cursor) {
     return cursor && !cursor->status ? cursor->walk.value : (winnow_slice){0};
 }
 
+uint64_t winnow_cursor_expiry(const winnow_cursor *cursor) {
+    return cursor && !cursor->status ? cursor->walk.expiry : WINNOW_NEVER;
+}
+
 /* ---- Opening ---- */
 
 /* Whether every key in the bounds starts with the first `length` bytes of `from`. */

@@ -20,6 +20,7 @@ typedef struct {
     size_t run, table;    /* the next table that has no step yet */
     wn_meaning meaning;   /* WN_TOO_NEW until an entry is found */
     size_t value_bytes;
+    uint64_t expiry;
     uint64_t hash;
     wn_tally tally;
 } explanation;
@@ -61,7 +62,8 @@ static void trace(wn_reading *reading, const wn_step *taken) {
     wn_tally_add(&self->tally, &taken->tally);
     if (taken->entry) {
         self->meaning = wn_resolve(&reading->snapshot, reading->order, taken->entry);
-        self->value_bytes = taken->entry->value.size;
+        self->value_bytes = wn_entry_value(taken->entry).size;
+        self->expiry = wn_entry_expiry(taken->entry);
     }
 }
 
@@ -108,12 +110,15 @@ static winnow_status write_report(const explanation *self, winnow_report **out) 
     static const char *const outcomes[] = {[WN_TOO_NEW] = "absent",
                                            [WN_PRESENT] = "found",
                                            [WN_DELETED] = "deleted",
-                                           [WN_RANGE_DELETED] = "range_deleted"};
+                                           [WN_RANGE_DELETED] = "range_deleted",
+                                           [WN_EXPIRED] = "expired"};
     winnow_report *report = wn_report_new();
     wn_report_row(report, "result");
     wn_report_text(report, "outcome", outcomes[self->meaning]);
     if (self->meaning == WN_PRESENT)
         wn_report_integer(report, "value_bytes", self->value_bytes);
+    if (self->expiry != WINNOW_NEVER)
+        wn_report_integer(report, "expires", self->expiry);
     wn_report_integer(report, "probes", wn_tally_probes(&self->tally));
     report_blocks(report, &self->tally);
     if (wn_can_hash(self->reading.order))
@@ -129,7 +134,7 @@ winnow_status wn_explain(wn_read_path *path, const winnow_read *read, winnow_sli
     if (!report)
         return wn_null_argument();
     *report = NULL;
-    explanation self = {.meaning = WN_TOO_NEW};
+    explanation self = {.meaning = WN_TOO_NEW, .expiry = WINNOW_NEVER};
     winnow_status status = wn_check_key(key);
     if (!status)
         status = wn_reading_begin(&self.reading, path, read);

@@ -27,11 +27,16 @@ winnow_status wn_reading_begin(wn_reading *reading, wn_read_path *path, const wi
     reading->bounds = read ? (wn_bounds){read->from, read->to} : (wn_bounds){0};
     reading->tally = (wn_tally){0};
     reading->trace = NULL;
+    /* The time comes first. Otherwise a key that is renewed just before it expires could be read
+     * before the renewal, judged after the expiry, and seem absent. */
+    uint64_t time = wn_version_set_time(versions);
     uint64_t sequence = atomic_load_explicit(&versions->sequence, memory_order_acquire);
     reading->slot = wn_version_set_borrow(versions, reading->thread, &reading->spare);
     reading->state = reading->slot->state;
+    if (time == 0)
+        time = wn_version_set_time(versions); /* the first expiring key may have come meanwhile */
     reading->snapshot =
-        read && read->snapshot ? read->snapshot->sees : wn_present(reading->state, sequence);
+        read && read->snapshot ? read->snapshot->sees : wn_present(reading->state, sequence, time);
     return WINNOW_OK;
 }
 
@@ -65,5 +70,5 @@ winnow_status wn_find_in_table(wn_reading *reading, const wn_table_ref *ref, siz
 winnow_status wn_answer(const wn_reading *reading, const wn_entry *entry, winnow_buffer *value) {
     if (wn_resolve(&reading->snapshot, reading->order, entry) != WN_PRESENT)
         return WINNOW_NOT_FOUND;
-    return value ? wn_buffer_assign(value, entry->value) : WINNOW_OK;
+    return value ? wn_buffer_assign(value, wn_entry_value(entry)) : WINNOW_OK;
 }

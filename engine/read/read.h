@@ -16,6 +16,7 @@ typedef struct {
     _Atomic uint64_t seeks;
     wn_mutex lock;
     wn_range_tombstones *dead_ranges; /* see read/walk.h; guarded by the lock */
+    uint64_t dead_ranges_time;        /* the same; they hold only from this time on */
     atomic_size_t dead_ranges_memory;
 } wn_read_path;
 
@@ -41,6 +42,7 @@ typedef enum {
     WN_PRESENT,
     WN_DELETED,
     WN_RANGE_DELETED,
+    WN_EXPIRED,
 } wn_meaning;
 
 /* The one resolver: what an entry means to a reader that has seen no newer one of its key. */
@@ -51,8 +53,9 @@ static inline wn_meaning wn_resolve(const wn_read_snapshot *snapshot, const wn_o
         return WN_TOO_NEW;
     if (wn_entry_kind(entry) == WN_TOMBSTONE)
         return WN_DELETED;
-    return wn_read_snapshot_cover(snapshot, order, entry->key) < sequence ? WN_PRESENT
-                                                                          : WN_RANGE_DELETED;
+    if (wn_read_snapshot_cover(snapshot, order, entry->key) >= sequence)
+        return WN_RANGE_DELETED;
+    return wn_entry_expiry(entry) > snapshot->time ? WN_PRESENT : WN_EXPIRED;
 }
 
 /* One place that a get has looked in. */

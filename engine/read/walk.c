@@ -44,7 +44,10 @@ static inline wn_meaning resolve(wn_walk *walk, const wn_entry *entry) {
             return WN_RANGE_DELETED;
         walk->dead_before = 0;
     }
-    return wn_resolve(&walk->snapshot, walk->order, entry);
+    wn_meaning meaning = wn_resolve(&walk->snapshot, walk->order, entry);
+    if (meaning == WN_EXPIRED)
+        walk->latest_expired = wn_max(walk->latest_expired, wn_entry_expiry(entry));
+    return meaning;
 }
 
 static void enter_dead_range(wn_walk *walk, winnow_slice key) {
@@ -52,7 +55,8 @@ static void enter_dead_range(wn_walk *walk, winnow_slice key) {
         return;
     if (!walk->dead_ranges && atomic_load(&walk->path->dead_ranges_memory) > 0) {
         wn_mutex_lock(&walk->path->lock);
-        walk->dead_ranges = wn_range_tombstones_retain(walk->path->dead_ranges);
+        if (walk->path->dead_ranges_time <= walk->snapshot.time)
+            walk->dead_ranges = wn_range_tombstones_retain(walk->path->dead_ranges);
         wn_mutex_unlock(&walk->path->lock);
     }
     walk->dead_before = wn_range_tombstones_find(walk->dead_ranges, walk->order, key,
@@ -88,6 +92,7 @@ static void record_dead_range(wn_walk *walk, wn_bounds range, uint64_t steps) {
         wn_range_tombstones_release(path->dead_ranges);
         path->dead_ranges = NULL;
     }
+    path->dead_ranges_time = wn_max(path->dead_ranges_time, walk->latest_expired);
     bool added = wn_range_tombstones_add(&path->dead_ranges, walk->order, range,
                                          walk->snapshot.sequence + 1) == WINNOW_OK;
     atomic_store(&path->dead_ranges_memory, wn_range_tombstones_memory(path->dead_ranges));
@@ -145,7 +150,8 @@ static inline winnow_status judge(wn_walk *walk, const wn_entry *entry, verdict 
         return WINNOW_NOT_FOUND;
     wn_meaning meaning = resolve(walk, entry);
     winnow_status status = wn_buffer_assign(&walk->key, entry->key);
-    walk->value = entry->value;
+    walk->value = wn_entry_value(entry);
+    walk->expiry = wn_entry_expiry(entry);
     *last = meaning == WN_TOO_NEW ? UNDECIDED : DEAD;
     return status || meaning == WN_PRESENT ? status : WINNOW_NOT_FOUND;
 }
@@ -220,8 +226,11 @@ static winnow_status take(wn_walk *walk, const wn_entry *entry, bool *showing) {
         return WINNOW_OK;
     walk->versions += *showing;
     *showing = meaning == WN_PRESENT;
-    winnow_status status = *showing ? wn_buffer_assign(&walk->key, entry->key) : WINNOW_OK;
-    return status || !*showing ? status : wn_buffer_assign(&walk->value_copy, entry->value);
+    if (!*showing)
+        return WINNOW_OK;
+    walk->expiry = wn_entry_expiry(entry);
+    winnow_status status = wn_buffer_assign(&walk->key, entry->key);
+    return status ? status : wn_buffer_assign(&walk->value_copy, wn_entry_value(entry));
 }
 
 /* Comes at a key with many versions from the front, and then goes on before it. */

@@ -22,15 +22,17 @@ typedef struct {
     wn_bounds bounds;
     wn_iterator *entries;
 
-    winnow_buffer key; /* with `value`: what the last move found */
+    winnow_buffer key; /* with the next two: what the last move found */
     winnow_slice value;
+    uint64_t expiry;
     winnow_buffer value_copy;
 
     /* A leap over a dead range may pass a tombstone in one source, and not the value beneath it in
      * another. So until the walk has left that range, it judges entries by it. */
     wn_range_tombstones *dead_ranges; /* retained; `inside` points into them */
     wn_bounds inside;
-    uint64_t dead_before; /* 0 outside any range */
+    uint64_t dead_before;    /* 0 outside any range */
+    uint64_t latest_expired; /* of the entries passed; at earlier times they were not dead */
 
     winnow_buffer first_dead, last_dead, current; /* keys that a long move has met */
     uint64_t tombstones, versions;                /* passed, and not yet added to the metrics */

@@ -96,7 +96,7 @@ static inline bool wn_block_next(wn_block_iterator *iterator) {
     if (in.failed || shared > iterator->entry.key.size ||
         unshared > iterator->longest_key - shared || unshared > wn_decoder_left(&in) ||
         value_size > (size_t)(iterator->end - value) ||
-        (tag & ((1U << WN_KIND_BITS) - 1)) > WN_VALUE) {
+        !wn_is_valid_kind(tag & ((1U << WN_KIND_BITS) - 1), value_size)) {
         iterator->damaged = true;
         return false;
     }

@@ -3,7 +3,8 @@
 #include "base/entry.h"
 
 enum {
-    FOOTER_CHECKED_SIZE = 3 * 8
+    FOOTER_CHECKED_SIZE = 3 * 8,
+    EXPIRY_FIELD = 1
 };
 
 void wn_footer_store(uint8_t bytes[WN_FOOTER_SIZE], const wn_footer *footer, uint64_t number) {
@@ -52,9 +53,11 @@ void wn_properties_encode(const wn_table_meta *properties, wn_encoder *encoder) 
     wn_encode_string(encoder, properties->smallest);
     wn_encode_string(encoder, properties->largest);
     wn_encode_string(encoder, properties->comparator);
+    if (properties->has_expiry)
+        wn_encode_field(encoder, EXPIRY_FIELD, properties->expiry.due, properties->expiry.gone);
 }
 
-bool wn_properties_decode(winnow_slice bytes, wn_table_meta *properties) {
+bool wn_properties_decode(winnow_slice bytes, wn_table_meta *properties, uint64_t *unknown) {
     wn_decoder in = wn_decoder_over(bytes);
     properties->blocks = wn_decode_varint(&in);
     properties->entries = wn_decode_varint(&in);
@@ -67,6 +70,9 @@ bool wn_properties_decode(winnow_slice bytes, wn_table_meta *properties) {
     properties->smallest = wn_decode_string(&in, WINNOW_MAX_KEY_SIZE);
     properties->largest = wn_decode_string(&in, WINNOW_MAX_KEY_SIZE);
     properties->comparator = wn_decode_string(&in, WN_MAX_COMPARATOR_NAME);
+    wn_expiry *expiry = &properties->expiry;
+    while (wn_decode_field(&in, EXPIRY_FIELD, &expiry->due, &expiry->gone, unknown))
+        properties->has_expiry = true;
     return wn_decoder_done(&in) && properties->blocks > 0 && properties->keys > 0 &&
            properties->keys <= properties->entries &&
            properties->tombstones <= properties->entries &&

@@ -11,6 +11,7 @@
 #ifndef WINNOW_SSTABLE_FORMAT_H
 #define WINNOW_SSTABLE_FORMAT_H
 
+#include "base/expiry.h"
 #include "os/file_header.h"
 #include "sstable/frame.h"
 
@@ -38,11 +39,13 @@ typedef struct {
     uint64_t applied_sequence; /* range deletes up to this one have left nothing here to delete */
     winnow_slice smallest, largest;
     winnow_slice comparator; /* its name; empty for bytewise order */
+    bool has_expiry;         /* in some entry */
+    wn_expiry expiry;
 } wn_table_meta;
 
 void wn_properties_encode(const wn_table_meta *properties, wn_encoder *encoder);
 
-/* The slices point into `bytes`. */
-bool wn_properties_decode(winnow_slice bytes, wn_table_meta *properties);
+/* The slices point into `bytes`. Sets *unknown as wn_decode_field does. */
+bool wn_properties_decode(winnow_slice bytes, wn_table_meta *properties, uint64_t *unknown);
 
 #endif

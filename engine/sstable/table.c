@@ -25,9 +25,12 @@ static winnow_status read_frame(const wn_table *table, uint64_t offset, uint64_t
 
 static winnow_status load_properties(wn_table *table, winnow_slice bytes) {
     winnow_status status = wn_buffer_assign(&table->property_bytes, bytes);
-    if (!status && !wn_properties_decode(wn_buffer_slice(&table->property_bytes), &table->meta))
+    uint64_t unknown = 0;
+    if (!status &&
+        !wn_properties_decode(wn_buffer_slice(&table->property_bytes), &table->meta, &unknown))
         return damaged(table, "its properties are malformed");
-    return status;
+    return unknown ? wn_fail_unknown_field(table->env->dir, table->file.file.name, unknown)
+                   : status;
 }
 
 static winnow_status load_index(wn_table *table, winnow_slice bytes, uint64_t blocks_end) {

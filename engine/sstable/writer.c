@@ -89,7 +89,7 @@ winnow_status wn_table_writer_add(wn_table_writer *writer, const wn_entry *entry
     if (!status)
         status = wn_buffer_assign(&writer->last_key, entry->key);
     note_entry(&writer->properties, entry, new_key);
-    return status;
+    return status ? status : wn_expiry_sample_add(&writer->expiry, entry);
 }
 
 static winnow_status add_properties(wn_table_writer *writer) {
@@ -106,8 +106,10 @@ static winnow_status add_properties(wn_table_writer *writer) {
 }
 
 winnow_status wn_table_writer_finish(wn_table_writer *writer, uint64_t applied_sequence,
-                                     wn_table **table) {
+                                     uint64_t now, wn_table **table) {
     writer->properties.applied_sequence = applied_sequence;
+    writer->properties.has_expiry = writer->expiry.expiring_bytes > 0;
+    writer->properties.expiry = wn_expiry_of(&writer->expiry, now);
     winnow_status status = end_block(writer, wn_buffer_slice(&writer->last_key));
     wn_footer footer = {.index_offset = next_offset(writer)};
     if (!status)
@@ -142,5 +144,6 @@ void wn_table_writer_deinit(wn_table_writer *writer) {
     winnow_buffer_free(&writer->index.bytes);
     winnow_buffer_free(&writer->first_key);
     winnow_buffer_free(&writer->last_key);
+    winnow_buffer_free(&writer->expiry.times);
     *writer = (wn_table_writer){0};
 }

@@ -16,6 +16,7 @@ typedef struct {
     wn_block_builder block;
     wn_encoder index;
     winnow_buffer first_key, last_key;
+    wn_expiry_sample expiry;
     wn_table_meta properties;
 } wn_table_writer;
 
@@ -35,7 +36,7 @@ static inline uint64_t wn_table_writer_size(const wn_table_writer *writer) {
 /* Completes a table of at least one entry, syncs it and opens it. Its name is durable after the
  * directory's next sync. */
 WN_MUST_USE winnow_status wn_table_writer_finish(wn_table_writer *writer, uint64_t applied_sequence,
-                                                 wn_table **table);
+                                                 uint64_t now, wn_table **table);
 
 /* Removes the file, unless it was finished. Accepts a zeroed writer, and leaves one. */
 void wn_table_writer_deinit(wn_table_writer *writer);

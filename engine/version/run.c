@@ -11,13 +11,14 @@ void wn_totals_add(wn_totals *totals, const wn_totals *more) {
     totals->entries += more->entries;
     totals->tombstones += more->tombstones;
     totals->filter_bytes += more->filter_bytes;
+    totals->expiring_tables += more->expiring_tables;
 }
 
 void wn_totals_add_table(wn_totals *totals, wn_table_ref ref) {
     const wn_table_meta *properties = &ref.table->meta;
-    wn_totals_add(totals,
-                  &(wn_totals){1, ref.table->meta.size, properties->keys, properties->entries,
-                               properties->tombstones, wn_filter_bytes(ref.filter)});
+    wn_totals_add(totals, &(wn_totals){1, ref.table->meta.size, properties->keys,
+                                       properties->entries, properties->tombstones,
+                                       wn_filter_bytes(ref.filter), properties->has_expiry});
 }
 
 wn_totals wn_run_totals(const wn_run *run, wn_span span) {

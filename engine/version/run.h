@@ -19,6 +19,7 @@ void wn_table_refs_free(wn_table_ref *tables, size_t count);
 /* Sums over some tables. */
 typedef struct {
     uint64_t tables, bytes, keys, entries, tombstones, filter_bytes;
+    uint64_t expiring_tables; /* those with an entry that expires */
 } wn_totals;
 
 void wn_totals_add_table(wn_totals *totals, wn_table_ref ref);

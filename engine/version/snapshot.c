@@ -22,9 +22,11 @@ size_t wn_snapshots_count(wn_snapshots *snapshots) {
 winnow_status wn_snapshots_list(wn_snapshots *snapshots, wn_snapshot_list *list) {
     wn_mutex_lock(&snapshots->lock);
     size_t at = snapshots->count;
-    *list = (wn_snapshot_list){calloc(at + 1, sizeof(uint64_t)), at};
-    for (winnow_snapshot *next = snapshots->newest; next && list->sequences; next = next->older)
+    *list = (wn_snapshot_list){calloc(at + 1, sizeof(uint64_t)), at, snapshots->clock()};
+    for (winnow_snapshot *next = snapshots->newest; next && list->sequences; next = next->older) {
         list->sequences[--at] = next->sees.sequence;
+        list->time = wn_min(list->time, next->sees.time);
+    }
     wn_mutex_unlock(&snapshots->lock);
     return list->sequences ? WINNOW_OK : wn_no_memory();
 }

@@ -2,7 +2,7 @@
 #ifndef WINNOW_VERSION_SNAPSHOT_H
 #define WINNOW_VERSION_SNAPSHOT_H
 
-#include "base/entry.h"
+#include "base/expiry.h"
 #include "base/mutex.h"
 #include "base/range_tombstones.h"
 
@@ -10,10 +10,12 @@ enum {
     WN_RANGE_TOMBSTONE_SOURCES = 3 /* the two memtables, and the version */
 };
 
-/* A reader sees the writes up to `sequence`, less what these range tombstones hide. */
+/* A reader sees the writes up to `sequence`, less what these range tombstones hide, and what has
+ * expired by `time`. */
 typedef struct {
     uint64_t sequence;
     wn_range_tombstones *range_tombstones[WN_RANGE_TOMBSTONE_SOURCES]; /* newest first */
+    uint64_t time;
 } wn_read_snapshot;
 
 void wn_read_snapshot_retain(wn_read_snapshot *snapshot);
@@ -34,6 +36,7 @@ typedef struct {
     wn_mutex lock; /* guards the rest, and the links */
     winnow_snapshot *newest;
     size_t count;
+    wn_clock *clock;
 } wn_snapshots;
 
 struct winnow_snapshot {
@@ -48,6 +51,8 @@ size_t wn_snapshots_count(wn_snapshots *snapshots);
 typedef struct {
     uint64_t *sequences;
     size_t count;
+    uint64_t
+        time; /* the earliest of theirs and the present's: no reader sees what expired by then */
 } wn_snapshot_list;
 
 /* Call it after taking the entries to be judged: any later snapshot then sees them as the present

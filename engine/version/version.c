@@ -47,12 +47,6 @@ void wn_version_release(wn_version *version) {
     free(version);
 }
 
-int wn_compare_numbers(const void *left, const void *right) {
-    uint64_t a = *(const uint64_t *)left;
-    uint64_t b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
 static bool is_removed(const wn_edit *edit, const wn_table *table) {
     return edit->removed_count > 0 &&
            bsearch(&table->meta.number, edit->removed, edit->removed_count, sizeof(uint64_t),

@@ -81,9 +81,6 @@ typedef struct {
     size_t remainder_count;
 } wn_edit;
 
-/* For qsort and bsearch. */
-int wn_compare_numbers(const void *left, const void *right);
-
 WN_MUST_USE winnow_status wn_version_edit(const wn_version *version, const wn_edit *edit,
                                           wn_version **edited);
 

@@ -126,9 +126,10 @@ winnow_status wn_version_set_snapshot(wn_version_set *set, winnow_snapshot **sna
         return wn_no_memory();
     wn_snapshots *list = &set->snapshots;
     wn_mutex_lock(&list->lock);
+    uint64_t time = list->clock();
     uint64_t sequence = atomic_load(&set->sequence);
     wn_read_state *state = wn_version_set_state(set);
-    *opened = (winnow_snapshot){wn_present(state, sequence), list, list->newest, NULL};
+    *opened = (winnow_snapshot){wn_present(state, sequence, time), list, list->newest, NULL};
     if (list->newest)
         list->newest->newer = opened;
     list->newest = opened;
@@ -150,6 +151,7 @@ void wn_version_set_init(wn_version_set *set, const wn_config *config, const wn_
     set->state_lock = (wn_mutex)WN_MUTEX(WN_READ_STATE_LOCK);
     set->edit_lock = (wn_mutex)WN_MUTEX(WN_VERSION_EDIT_LOCK);
     set->snapshots.lock = (wn_mutex)WN_MUTEX(WN_SNAPSHOTS_LOCK);
+    set->snapshots.clock = config->clock;
     set->obsolete.lock = (wn_mutex)WN_MUTEX(WN_OBSOLETE_FILES_LOCK);
     set->reserve_lock = (wn_mutex)WN_MUTEX(WN_RESERVE_LOCK);
 }
@@ -201,6 +203,8 @@ winnow_status wn_version_set_load(wn_version_set *set, const winnow_options *opt
         remember_stored(set, manifest);
         atomic_store(&set->next_file_number, manifest->next_file_number);
         atomic_store(&set->sequence, replay->sequence);
+        atomic_store(&set->has_expiry,
+                     version->totals.expiring_tables + set->active.memtable->expiring_bytes > 0);
         wn_counters_add(&set->counters, 0, &manifest->tally);
         publish(set, state, (state_change){0, &set->active, &(wn_unflushed){0}, version});
     }
@@ -222,6 +226,8 @@ winnow_status wn_version_set_insert(wn_version_set *set, const winnow_batch *bat
         status = allocate_state(&state);
     if (status)
         return status;
+    if (set->active.memtable->expiring_bytes > 0 && !atomic_load(&set->has_expiry))
+        atomic_store(&set->has_expiry, true);
     sequence += count;
     atomic_store_explicit(&set->wal->written, sequence, memory_order_release);
     if (state)

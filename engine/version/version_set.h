@@ -36,10 +36,12 @@ void wn_read_state_release(wn_read_state *state);
 /* The present. Load `sequence` from the version set *before* taking the state: then the state has
  * the range tombstones of all those writes, and if it is newer still, its own sequence number makes
  * up for what its compactions dropped. The range tombstones are borrowed from the state. */
-static inline wn_read_snapshot wn_present(const wn_read_state *state, uint64_t sequence) {
+static inline wn_read_snapshot wn_present(const wn_read_state *state, uint64_t sequence,
+                                          uint64_t time) {
     return (wn_read_snapshot){wn_max(sequence, state->sequence),
                               {state->active.range_tombstones, state->immutable.range_tombstones,
-                               state->version->range_tombstones}};
+                               state->version->range_tombstones},
+                              time};
 }
 
 /* To spare each get a shared lock and a shared count, a thread borrows a slot that keeps a
@@ -57,6 +59,7 @@ enum {
 typedef struct {
     _Alignas(WN_CACHE_LINE) _Atomic uint64_t sequence; /* of the last write that readers may see */
     _Alignas(WN_CACHE_LINE) _Atomic(wn_read_state *) current;
+    atomic_bool has_expiry;                      /* an entry may expire; once set, it stays */
     _Alignas(WN_CACHE_LINE) wn_mutex state_lock; /* held to swap or retain `current` */
     wn_slot slots[WN_SLOTS];
     wn_counters counters; /* of all lookups; the manifest keeps them */
@@ -97,6 +100,11 @@ WN_MUST_USE winnow_status wn_version_set_load(wn_version_set *set, const winnow_
                                               bool *filters_left_out);
 
 /* ---- Reading ---- */
+
+/* The time by which to judge expiry; 0, and no look at the clock, if nothing can expire. */
+static inline uint64_t wn_version_set_time(const wn_version_set *set) {
+    return atomic_load(&set->has_expiry) ? set->config->clock() : 0;
+}
 
 /* Both are to be released. */
 wn_read_state *wn_version_set_state(wn_version_set *set);

@@ -50,7 +50,7 @@ static uint64_t newly_covered_bytes(const wn_run *run, const wn_read_snapshot *n
 winnow_status wn_check_range_deletes(wn_version_set *versions, const winnow_batch *batch,
                                      bool *frees_tables) {
     wn_read_state *state = wn_version_set_state(versions);
-    wn_read_snapshot now = wn_present(state, 0);
+    wn_read_snapshot now = wn_present(state, 0, 0);
     uint64_t covered = 0;
     winnow_status status = WINNOW_OK;
     wn_decoder writes = wn_decoder_over(wn_buffer_slice(&batch->bytes));

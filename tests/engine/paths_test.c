@@ -132,7 +132,7 @@ static void add_run(const char *letters, const char *value, bool filtered) {
                           wn_tag(++versions.sequence, present ? WN_VALUE : WN_TOMBSTONE)};
         REQUIRE_OK(wn_table_writer_add(&writer, &entry, true));
     }
-    REQUIRE_OK(wn_table_writer_finish(&writer, 0, &ref.table));
+    REQUIRE_OK(wn_table_writer_finish(&writer, 0, 0, &ref.table));
     wn_table_writer_deinit(&writer);
     if (filtered)
         REQUIRE_OK(wn_filter_rebuild(ref.table, (wn_filter_recipe){WINNOW_FILTER_BLOCKED, 30, 0},

@@ -21,7 +21,7 @@ static void make_newer(sim_disk *disk, const char *name) {
 static void require_refusal(winnow_status status, const char *name) {
     REQUIRE_STATUS(status, WINNOW_UNSUPPORTED);
     REQUIRE_MENTION(name);
-    REQUIRE_MENTION("format version 2");
+    REQUIRE_MENTION("format version 3");
 }
 
 START_TEST(a_newer_file_is_refused_untouched) {

@@ -148,6 +148,13 @@ WINNOW_API winnow_status winnow_close(winnow_db *db);
 WINNOW_API winnow_status winnow_put(winnow_db *db, winnow_slice key, winnow_slice value,
                                     unsigned flags);
 
+/* A put that expires: from `unix_ms` (milliseconds since 1970) on, the key is absent, and its space
+ * comes back unasked. A snapshot or cursor keeps the time at which it was opened. If the system's
+ * clock steps back, an expired key may be seen again, but never an older value. */
+#define WINNOW_NEVER UINT64_MAX
+WINNOW_API winnow_status winnow_put_until(winnow_db *db, winnow_slice key, winnow_slice value,
+                                          uint64_t unix_ms, unsigned flags);
+
 /* Deleting an absent key is no error. */
 WINNOW_API winnow_status winnow_delete(winnow_db *db, winnow_slice key, unsigned flags);
 
@@ -169,6 +176,8 @@ WINNOW_API void winnow_batch_free(winnow_batch *batch);
 WINNOW_API void winnow_batch_clear(winnow_batch *batch);
 WINNOW_API winnow_status winnow_batch_put(winnow_batch *batch, winnow_slice key,
                                           winnow_slice value);
+WINNOW_API winnow_status winnow_batch_put_until(winnow_batch *batch, winnow_slice key,
+                                                winnow_slice value, uint64_t unix_ms);
 WINNOW_API winnow_status winnow_batch_delete(winnow_batch *batch, winnow_slice key);
 WINNOW_API winnow_status winnow_batch_delete_range(winnow_batch *batch, const winnow_slice *from,
                                                    const winnow_slice *to);
@@ -227,6 +236,9 @@ WINNOW_API winnow_status winnow_cursor_prev(winnow_cursor *cursor);
 /* Valid until the next move. Empty when the cursor is on no entry. */
 WINNOW_API winnow_slice winnow_cursor_key(const winnow_cursor *cursor);
 WINNOW_API winnow_slice winnow_cursor_value(const winnow_cursor *cursor);
+
+/* When the entry expires. WINNOW_NEVER if it does not, or the cursor is on no entry. */
+WINNOW_API uint64_t winnow_cursor_expiry(const winnow_cursor *cursor);
 
 /* About how many bytes of tables hold [from, to). Reads no file; leaves out unflushed writes. */
 WINNOW_API winnow_status winnow_approximate_size(winnow_db *db, const winnow_slice *from,
