@@ -15,7 +15,7 @@
 
 enum {
     BLOCK_BYTES = 4096,
-    INDEX_BYTES_PER_BLOCK = 32, /* measured: 27 with random keys, and 41 with decimal ones */
+    INDEX_BYTES_PER_BLOCK = 12, /* a fence of 8 bytes and an offset of 4 */
     MEMTABLES = 2,
     MAX_BITS = 64
 };

@@ -147,7 +147,7 @@ static winnow_status take_by_index(table_salvager *self, wn_table *table) {
         winnow_slice frame;
         status = wn_table_read_frames(table, block, block + 1, &self->stored, &frame);
         if (!status)
-            status = take_frame(self, frame, table->offsets[block]);
+            status = take_frame(self, frame, wn_block_offset(table, block));
     }
     return status;
 }

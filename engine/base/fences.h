@@ -1,35 +1,43 @@
 /* A sorted list of keys, laid out for search: the last key of each block in a table, or of each
- * table in a run. The search runs over a flat array of integers cut from the keys, and looks at
- * a whole key only on a tie. */
+ * table in a run. No byte of a key is held twice:
+ *
+ *     shared prefix | head | tail
+ *
+ * The prefix that all the keys share is held once. A key's head is its next seven bytes,
+ * zero-padded, and then how many bytes follow the prefix, or 8 for more. Read as a number, it sorts
+ * as the key does. So a search runs over a flat array of integers, and looks at a tail only on a
+ * tie. Seven bytes part most blocks of a table, and then there are no tails: a fence is 8 bytes.
+ *
+ * Under a custom comparator there is no prefix and there are no heads. The tail is the whole key.
+ */
 #ifndef WINNOW_BASE_FENCES_H
 #define WINNOW_BASE_FENCES_H
 
+#include "base/integers.h"
 #include "base/order.h"
 
 typedef struct {
     const wn_order *order;
     size_t count;
-    size_t skip; /* leading bytes that all the keys share; `keys` opens with them, once */
-    uint64_t *abbreviations; /* wn_abbreviate_key of each key */
-    size_t *starts;          /* where the rest of each key starts, and where the last one ends */
-    uint8_t *keys;
+    size_t skip;       /* the size of the shared prefix */
+    uint8_t *bytes;    /* the prefix, then the tails */
+    uint64_t *heads;   /* NULL under a custom comparator */
+    wn_integers tails; /* where each starts, after the prefix, and where the last one ends */
 } wn_fences;
 
-/* Makes room for exactly `count` keys of `key_bytes` in all. Add them in order, then finish. */
-WN_MUST_USE winnow_status wn_fences_init(wn_fences *fences, const wn_order *order, size_t count,
-                                         size_t key_bytes);
-void wn_fences_add(wn_fences *fences, winnow_slice key);
-void wn_fences_finish(wn_fences *fences);
+/* Copies the keys, which are in order. Deinit it even if this fails. */
+WN_MUST_USE winnow_status wn_fences_init(wn_fences *fences, const wn_order *order,
+                                         const winnow_slice *keys, size_t count);
 void wn_fences_deinit(wn_fences *fences);
 
 /* The index of the first fence that is at least `key`, or `count`. */
 size_t wn_fences_find(const wn_fences *fences, winnow_slice key);
 
 bool wn_fence_equals(const wn_fences *fences, size_t index, winnow_slice key);
+size_t wn_fence_size(const wn_fences *fences, size_t index);
 
-static inline size_t wn_fence_size(const wn_fences *fences, size_t index) {
-    return fences->skip + fences->starts[index + 1] - fences->starts[index];
-}
+/* Puts a fence together in `room`, which holds at least wn_fence_size bytes. */
+winnow_slice wn_fence_copy(const wn_fences *fences, size_t index, uint8_t *room);
 
 size_t wn_fences_memory(const wn_fences *fences);
 

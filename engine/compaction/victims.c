@@ -29,7 +29,7 @@ static wn_estimate *find_estimate(const wn_estimates *estimates, const wn_table 
 }
 
 static uint64_t block_size(const wn_table *table, size_t block) {
-    return table->offsets[block + 1] - table->offsets[block];
+    return wn_blocks_size(table, block, block + 1);
 }
 
 static wn_estimate first_estimate(const wn_table *table) {

@@ -167,8 +167,10 @@ static void report_memory(const winnow_db *db, const wn_read_state *state, const
     wn_report_integer(report, "memtable_bytes", memtables);
     wn_report_integer(report, "cache_bytes", cache);
     wn_report_integer(report, "index_bytes", indexes);
-    wn_report_integer(report, "memory_bytes",
-                      memtables + cache + indexes + all->totals.filter_bytes);
+    wn_report_ratio(report, "index_bits_per_key", 8 * (double)indexes, all->totals.keys);
+    uint64_t for_reads = cache + indexes + all->totals.filter_bytes;
+    wn_report_integer(report, "read_memory_bytes", for_reads);
+    wn_report_integer(report, "memory_bytes", memtables + for_reads);
 }
 
 static void report_metrics(const wn_metrics *metrics, winnow_report *report) {

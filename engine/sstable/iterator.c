@@ -35,12 +35,11 @@ static bool is_deferred(const wn_table_iterator *iterator, size_t block) {
 
 /* Reads `block` and, in the direction of travel, about as many again as were walked so far. */
 static winnow_status read_ahead(wn_table_iterator *iterator, size_t block, bool forward) {
-    const uint64_t *offsets = iterator->table->offsets;
     size_t most = iterator->scan.whole ? SIZE_MAX : iterator->streak;
     size_t first = block;
     size_t end = block + 1;
     while (end - first < most && (forward ? end < iterator->table->index.count : first > 0) &&
-           offsets[end] - offsets[first] < iterator->scan.read_ahead &&
+           wn_blocks_size(iterator->table, first, end) < iterator->scan.read_ahead &&
            !is_deferred(iterator, forward ? end : first - 1)) {
         if (forward)
             end++;
@@ -67,10 +66,9 @@ static winnow_status load_block(wn_table_iterator *iterator, size_t block, bool 
         if (status)
             return status;
     }
-    const uint64_t *offsets = iterator->table->offsets;
-    winnow_slice frame =
-        wn_slice(wn_bytes(iterator->frames) + (offsets[block] - offsets[iterator->first_ahead]),
-                 offsets[block + 1] - offsets[block]);
+    winnow_slice frame = wn_slice(wn_bytes(iterator->frames) +
+                                      wn_blocks_size(iterator->table, iterator->first_ahead, block),
+                                  wn_blocks_size(iterator->table, block, block + 1));
     return wn_block_reader_decode(&iterator->reader, iterator->table, block, frame);
 }
 

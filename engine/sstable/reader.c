@@ -23,7 +23,7 @@ winnow_status wn_block_reader_decode(wn_block_reader *reader, wn_table *table, s
                                      winnow_slice bytes) {
     let_go(reader);
     wn_frame *frame = &reader->frame;
-    if (!wn_frame_open(bytes, table->meta.number, table->offsets[block], frame))
+    if (!wn_frame_open(bytes, table->meta.number, wn_block_offset(table, block), frame))
         return wn_table_fail_block(table, block);
     if (!frame->compressed)
         return hold(reader, table, block, frame->rest);
@@ -75,7 +75,7 @@ winnow_status wn_block_reader_fetch(wn_block_reader *reader, wn_table *table, si
         return wn_block_reader_decompress_values(reader);
     let_go(reader);
     wn_cache *cache = table->env->cache;
-    __builtin_prefetch(&table->offsets[block]);
+    __builtin_prefetch(table->offsets.bytes + block * table->offsets.width);
     reader->cached =
         cache ? wn_cache_find(cache, (wn_block_id){table->meta.number, block}, peek) : NULL;
     tally->of[reader->cached ? WN_CACHE_HITS : WN_FILE_READS]++;

@@ -32,7 +32,7 @@ WN_MUST_USE winnow_status wn_block_reader_decompress_values(wn_block_reader *rea
 
 /* Whether the block is so long that it must be one large value. Long keys make long blocks too. */
 static inline bool wn_block_is_large(const wn_table *table, size_t block) {
-    uint64_t size = table->offsets[block + 1] - table->offsets[block];
+    uint64_t size = wn_blocks_size(table, block, block + 1);
     return size > WN_LARGE_VALUE &&
            size > 2 * WN_BLOCK_PER_FENCE * wn_fence_size(&table->index, block);
 }

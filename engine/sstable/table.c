@@ -37,25 +37,27 @@ static winnow_status load_index(wn_table *table, winnow_slice bytes, uint64_t bl
     uint64_t blocks = table->meta.blocks;
     if (blocks > bytes.size / 2)
         return damaged(table, "its index is malformed");
-    table->offsets = malloc((blocks + 1) * sizeof *table->offsets);
-    if (!table->offsets)
-        return wn_no_memory();
-    winnow_status status = wn_fences_init(&table->index, table->env->order, blocks, bytes.size);
+    winnow_status status = wn_integers_init(&table->offsets, blocks + 1, blocks_end);
     if (status)
         return status;
+    winnow_slice *fences = calloc(blocks + 1, sizeof *fences);
+    if (!fences)
+        return wn_no_memory();
 
     wn_decoder in = wn_decoder_over(bytes);
-    table->offsets[0] = 0;
+    uint64_t offset = 0;
     for (size_t block = 0; block < blocks && !in.failed; block++) {
         uint64_t size = wn_decode_varint(&in);
-        wn_decoder_require(&in, size <= blocks_end - table->offsets[block]);
-        table->offsets[block + 1] = table->offsets[block] + size;
-        wn_fences_add(&table->index, wn_decode_string(&in, WINNOW_MAX_KEY_SIZE));
+        wn_decoder_require(&in, size <= blocks_end - offset);
+        offset += in.failed ? 0 : size;
+        wn_integers_set(&table->offsets, block + 1, offset);
+        fences[block] = wn_decode_string(&in, WINNOW_MAX_KEY_SIZE);
     }
-    if (!wn_decoder_done(&in) || table->offsets[blocks] != blocks_end)
-        return damaged(table, "its index is malformed");
-    wn_fences_finish(&table->index);
-    return WINNOW_OK;
+    status = wn_decoder_done(&in) && offset == blocks_end
+                 ? wn_fences_init(&table->index, table->env->order, fences, blocks)
+                 : damaged(table, "its index is malformed");
+    free(fences);
+    return status;
 }
 
 static winnow_status load(wn_table *table) {
@@ -111,7 +113,7 @@ void wn_table_release(wn_table *table) {
     wn_pooled_file_deinit(&table->file);
     wn_fences_deinit(&table->index);
     winnow_buffer_free(&table->property_bytes);
-    free(table->offsets);
+    wn_integers_deinit(&table->offsets);
     free(table);
 }
 
@@ -119,7 +121,8 @@ winnow_status wn_table_read(wn_table *table, size_t block, size_t size, winnow_b
                             winnow_slice *bytes) {
     winnow_status status = wn_pooled_file_acquire(&table->file);
     if (!status) {
-        status = wn_file_read(&table->file.file, table->offsets[block], size, scratch, bytes);
+        status =
+            wn_file_read(&table->file.file, wn_block_offset(table, block), size, scratch, bytes);
         wn_pooled_file_release(&table->file);
     }
     if (status == WINNOW_CORRUPT || (status && wn_is_bad_sector(wn_error_cause())))
@@ -129,22 +132,22 @@ winnow_status wn_table_read(wn_table *table, size_t block, size_t size, winnow_b
 
 winnow_status wn_table_read_frames(wn_table *table, size_t first, size_t end,
                                    winnow_buffer *scratch, winnow_slice *frames) {
-    return wn_table_read(table, first, table->offsets[end] - table->offsets[first], scratch,
-                         frames);
+    return wn_table_read(table, first, wn_blocks_size(table, first, end), scratch, frames);
 }
 
 winnow_status wn_table_fail_block(wn_table *table, size_t block) {
     atomic_store(&table->stats.unreadable, true);
     return wn_fail(WINNOW_CORRUPT, "%s/%s is damaged: bad block at offset %" PRIu64,
-                   table->env->dir->path, table->file.file.name.text, table->offsets[block]);
+                   table->env->dir->path, table->file.file.name.text,
+                   wn_block_offset(table, block));
 }
 
 /* The bytes of the blocks [first, end). The last block carries the index and the rest. */
 static uint64_t bytes_of_blocks(const wn_table *table, size_t first, size_t end) {
     if (first >= wn_min(end, table->index.count))
         return 0;
-    return (end < table->index.count ? table->offsets[end] : table->meta.size) -
-           table->offsets[first];
+    return (end < table->index.count ? wn_block_offset(table, end) : table->meta.size) -
+           wn_block_offset(table, first);
 }
 
 uint64_t wn_table_bytes_within(const wn_table *table, wn_bounds bounds) {
@@ -160,5 +163,5 @@ uint64_t wn_table_bytes_between(const wn_table *table, winnow_slice smallest,
 
 size_t wn_table_memory(const wn_table *table) {
     return sizeof *table + table->property_bytes.capacity + wn_fences_memory(&table->index) +
-           (table->index.count + 1) * sizeof *table->offsets;
+           wn_integers_memory(&table->offsets, table->index.count + 1);
 }

@@ -43,7 +43,7 @@ typedef struct {
     const wn_table_env *env;
     wn_table_meta meta;
     wn_fences index;
-    uint64_t *offsets; /* where each block's frame starts, and where the last one ends */
+    wn_integers offsets; /* where each block's frame starts, and where the last one ends */
     winnow_buffer property_bytes;
     wn_table_stats stats;
     wn_refs refs;
@@ -53,6 +53,15 @@ typedef struct {
 WN_MUST_USE winnow_status wn_table_open(const wn_table_env *env, uint64_t number, wn_table **table);
 wn_table *wn_table_retain(wn_table *table);
 void wn_table_release(wn_table *table);
+
+static inline uint64_t wn_block_offset(const wn_table *table, size_t block) {
+    return wn_integers_get(&table->offsets, block);
+}
+
+/* The size of the frames of the blocks [first, end). */
+static inline uint64_t wn_blocks_size(const wn_table *table, size_t first, size_t end) {
+    return wn_block_offset(table, end) - wn_block_offset(table, first);
+}
 
 /* Reads `size` bytes from where a block's frame starts. */
 WN_MUST_USE winnow_status wn_table_read(wn_table *table, size_t block, size_t size,

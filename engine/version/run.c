@@ -37,17 +37,15 @@ void wn_table_refs_free(wn_table_ref *tables, size_t count) {
 }
 
 static winnow_status build_fences(wn_run *run) {
-    size_t key_bytes = 0;
+    winnow_slice *keys = malloc(run->count * sizeof *keys);
+    if (!keys)
+        return wn_no_memory();
     for (size_t i = 0; i < run->count; i++)
-        key_bytes += run->tables[i].table->meta.largest.size;
+        keys[i] = run->tables[i].table->meta.largest;
     winnow_status status =
-        wn_fences_init(&run->largest_keys, run->tables[0].table->env->order, run->count, key_bytes);
-    if (status)
-        return status;
-    for (size_t i = 0; i < run->count; i++)
-        wn_fences_add(&run->largest_keys, run->tables[i].table->meta.largest);
-    wn_fences_finish(&run->largest_keys);
-    return WINNOW_OK;
+        wn_fences_init(&run->largest_keys, run->tables[0].table->env->order, keys, run->count);
+    free(keys);
+    return status;
 }
 
 winnow_status wn_run_new(const wn_table_ref *tables, size_t count, wn_run **run) {

@@ -107,6 +107,24 @@ START_TEST(statistics_account_for_memory_within_its_bounds) {
         sum += test_count(db, parts[i]);
     }
     ck_assert_uint_eq(test_count(db, "memory_bytes"), sum);
+    ck_assert_uint_eq(test_count(db, "read_memory_bytes"), sum - test_count(db, "memtable_bytes"));
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+/* Consecutive decimal keys, then decimal keys from all over their range, then random bytes. */
+START_TEST(the_index_takes_under_four_bits_a_key) {
+    winnow_db *db = test_open(test_scratch().text, INLINE "table_size=2MiB");
+    uint64_t random = test_seed();
+    for (uint64_t n = 0; n < 30000; n++) {
+        uint64_t words[] = {test_random(&random), test_random(&random)};
+        winnow_slice keys[] = {KEY(n), KEY(words[0] % 10000000000000000), {words, sizeof words}};
+        REQUIRE_OK(winnow_put(db, keys[_i], VALUE(n, 100), 0));
+    }
+    REQUIRE_OK(winnow_flush(db));
+    ck_assert_double_lt(test_real(db, "index_bits_per_key"), 4);
+    ck_assert_double_eq_tol(test_real(db, "index_bits_per_key"),
+                            8 * (double)test_count(db, "index_bytes") / 30000, 0.01);
     REQUIRE_OK(winnow_close(db));
 }
 END_TEST
@@ -197,6 +215,7 @@ TCase *resource_tests(void) {
     tcase_add_test(tests, databases_share_one_budget_of_descriptors);
     tcase_add_loop_test(tests, a_cap_set_at_open_is_shared_out_among_all_filters, 0, 2);
     tcase_add_test(tests, statistics_account_for_memory_within_its_bounds);
+    tcase_add_loop_test(tests, the_index_takes_under_four_bits_a_key, 0, 3);
     tcase_add_test(tests, scans_and_compactions_leave_hot_blocks_in_the_cache);
     tcase_add_test(tests, direct_io_works_wherever_the_file_system_has_it);
     tcase_add_test(tests, direct_io_fails_clearly_elsewhere);

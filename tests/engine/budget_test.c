@@ -17,7 +17,7 @@ enum {
 typedef struct {
     wn_table table;
     uint8_t smallest[4], largest[4];
-    uint64_t offsets[2];
+    uint8_t offsets[sizeof(uint64_t)];
 } fake_table;
 
 static const wn_order bytewise;
@@ -51,7 +51,7 @@ static void add_run(size_t count, uint64_t keys_each, size_t width) {
     static wn_table_ref refs[MOST_TABLES];
     for (size_t i = 0; i < count; i++) {
         fake_table *fake = tables[table_count++] = wn_alloc_lines(sizeof *fake);
-        *fake = (fake_table){.table = {.env = &env, .offsets = fake->offsets, .refs = 1}};
+        *fake = (fake_table){.table = {.env = &env, .offsets.bytes = fake->offsets, .refs = 1}};
         wn_table *table = refs[i].table = &fake->table;
         table->meta =
             (wn_table_meta){.number = table_count,
@@ -59,9 +59,7 @@ static void add_run(size_t count, uint64_t keys_each, size_t width) {
                             .keys = keys_each,
                             .smallest = key_at(fake->smallest, width * i / count),
                             .largest = key_at(fake->largest, width * (i + 1) / count - 1)};
-        REQUIRE_OK(wn_fences_init(&table->index, &bytewise, 1, 4));
-        wn_fences_add(&table->index, table->meta.largest);
-        wn_fences_finish(&table->index);
+        REQUIRE_OK(wn_fences_init(&table->index, &bytewise, &table->meta.largest, 1));
     }
     wn_run *run;
     REQUIRE_OK(wn_run_new(refs, count, &run));

@@ -29,10 +29,8 @@ static wn_table *table_of(const char **text, uint64_t number) {
                                   .smallest = {*text, 1},
                                   .largest = {*text + 1, 1}};
     table->env = &env;
-    table->offsets = calloc(2, sizeof *table->offsets); /* it is one block */
-    REQUIRE_OK(wn_fences_init(&table->index, &bytewise, 1, 1));
-    wn_fences_add(&table->index, table->meta.largest);
-    wn_fences_finish(&table->index);
+    REQUIRE_OK(wn_integers_init(&table->offsets, 2, 0)); /* it is one block */
+    REQUIRE_OK(wn_fences_init(&table->index, &bytewise, &table->meta.largest, 1));
     table->refs = 1;
     table->file.descriptor.readers = -1;
     *text = end + (*end == ' ');

@@ -23,12 +23,14 @@ static const column tree_fields[] = {{"levels", NULL, SHOW_PLAIN},
                                      {0}};
 
 static const column memory_fields[] = {{"filter_bits_per_key", NULL, SHOW_PLAIN},
+                                       {"index_bits_per_key", NULL, SHOW_PLAIN},
                                        {"predicted_wasted_reads", NULL, SHOW_PLAIN},
                                        {"filter_budget_bytes", NULL, SHOW_SIZE},
                                        {"filter_bytes", NULL, SHOW_SIZE},
                                        {"index_bytes", NULL, SHOW_SIZE},
-                                       {"memtable_bytes", NULL, SHOW_SIZE},
                                        {"cache_bytes", NULL, SHOW_SIZE},
+                                       {"read_memory_bytes", NULL, SHOW_SIZE},
+                                       {"memtable_bytes", NULL, SHOW_SIZE},
                                        {"memory_bytes", NULL, SHOW_SIZE},
                                        {0}};
 
