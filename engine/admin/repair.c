@@ -126,13 +126,11 @@ static winnow_status commit(repairer *self) {
         manifest.options = directory->manifest.options;
     if (!status)
         status = wn_version_describe(self->version, &manifest);
-    if (!status && self->version->range_tombstones) {
-        manifest.range_file =
-            wn_dir_take_number(&directory->dir, WN_FILE_RANGES, &self->salvage.next_file_number);
-        status =
-            wn_range_file_write(&directory->dir, manifest.range_file,
-                                self->version->range_tombstones, &manifest.range_file_checksum);
-    }
+    wn_range_tombstones *range_tombstones = self->version->range_tombstones;
+    wn_range_files_name(&directory->dir, range_tombstones, &self->salvage.next_file_number,
+                        &manifest);
+    if (!status)
+        status = wn_range_files_write(&directory->dir, range_tombstones, NULL, &manifest);
     manifest.next_file_number = self->salvage.next_file_number;
     if (!status)
         status = wn_manifest_write(&directory->dir, &manifest, &self->committed);

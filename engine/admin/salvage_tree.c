@@ -96,22 +96,17 @@ static winnow_status read_manifest(gatherer *self) {
 
 /* ---- Gathering runs ---- */
 
-static winnow_status add_ranges(gatherer *self, uint64_t number) {
+static winnow_status add_ranges(gatherer *self, uint64_t number, const wn_range_file *listed) {
     const wn_database_dir *directory = self->directory;
     wn_salvage *salvage = self->salvage;
     wn_range_tombstones *range_tombstones = NULL;
-    uint64_t checksum;
-    winnow_status status =
-        self->guided
-            ? wn_listed_range_file_read(&directory->dir, &directory->manifest, &range_tombstones)
-            : wn_range_file_read(&directory->dir, number, &range_tombstones, &checksum);
+    winnow_status status = wn_range_file_read(&directory->dir, number, listed, &range_tombstones);
     if (status == WINNOW_CORRUPT) {
         wn_salvage_note_risk(salvage, NULL, NULL, "keys that were deleted by range may be back",
                              winnow_error());
         status = wn_salvage_note_damage(salvage, WN_FILE_RANGES, number, winnow_error());
     } else if (!status) {
-        for (size_t i = 0; i <= range_tombstones->count; i++)
-            salvage->sequence = wn_max(salvage->sequence, range_tombstones->sequences[i]);
+        salvage->sequence = wn_max(salvage->sequence, range_tombstones->newest);
         status = wn_range_tombstones_absorb(&salvage->range_tombstones, directory->tables.order,
                                             range_tombstones);
     }
@@ -171,8 +166,9 @@ static winnow_status add_tables(gatherer *self, const wn_manifest_table *listed,
 
 static winnow_status gather_listed(gatherer *self) {
     const wn_manifest *manifest = &self->directory->manifest;
-    winnow_status status =
-        manifest->range_file > 0 ? add_ranges(self, manifest->range_file) : WINNOW_OK;
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i < manifest->range_file_count && !status; i++)
+        status = add_ranges(self, manifest->range_files[i].number, &manifest->range_files[i]);
     for (size_t first = 0, end = 1; end <= manifest->table_count && !status; end++) {
         if (end == manifest->table_count || manifest->tables[end].starts_run) {
             status = add_tables(self, &manifest->tables[first], end - first);
@@ -214,7 +210,7 @@ static winnow_status gather_found(gatherer *self) {
         else if (file.type == WN_FILE_WAL)
             status = add_wal(self, file.number);
         else if (file.type == WN_FILE_RANGES && file.ours)
-            status = add_ranges(self, file.number);
+            status = add_ranges(self, file.number, NULL);
         self->directory->listing.files[i].named = self->directory->listing.files[i].ours;
     }
     return status ? status : merge_runs(self);
@@ -241,7 +237,7 @@ winnow_status wn_salvage_tree(wn_salvage *salvage, wn_version **version) {
     if (!status) {
         self.version->sequence = salvage->sequence;
         self.version->range_tombstones = wn_range_tombstones_retain(salvage->range_tombstones);
-        status = wn_version_prune_range_tombstones(self.version);
+        status = wn_version_prune_range_tombstones(self.version, self.directory->tables.order);
     }
     if (status)
         wn_version_release(self.version);

@@ -103,17 +103,13 @@ static winnow_status check_table(verifier *self, uint64_t number, const wn_manif
 
 /* ---- The other files ---- */
 
-static winnow_status check_ranges(verifier *self, uint64_t number) {
+static winnow_status check_ranges(verifier *self, uint64_t number, const wn_range_file *listed) {
     const wn_database_dir *directory = &self->directory;
     wn_name name = wn_file_name(WN_FILE_RANGES, number);
     wn_range_tombstones *range_tombstones = NULL;
-    uint64_t checksum;
     winnow_status status = count_file(self, name);
     if (!status)
-        status = self->has_manifest
-                     ? wn_listed_range_file_read(&directory->dir, &directory->manifest,
-                                                 &range_tombstones)
-                     : wn_range_file_read(&directory->dir, number, &range_tombstones, &checksum);
+        status = wn_range_file_read(&directory->dir, number, listed, &range_tombstones);
     wn_range_tombstones_release(range_tombstones);
     return record(self, name, status);
 }
@@ -165,8 +161,8 @@ static winnow_status check_against_manifest(verifier *self) {
                                   wn_inspect_runs(&directory->tables, manifest));
     if (!status)
         status = check_wal(self);
-    if (!status && manifest->range_file > 0)
-        status = check_ranges(self, manifest->range_file);
+    for (size_t i = 0; i < manifest->range_file_count && !status; i++)
+        status = check_ranges(self, manifest->range_files[i].number, &manifest->range_files[i]);
     for (size_t i = 0; i < manifest->table_count && !status; i++)
         status = check_table(self, manifest->tables[i].number, &manifest->tables[i]);
     for (size_t i = 0; i < directory->listing.count; i++) {
@@ -187,7 +183,7 @@ static winnow_status check_each_alone(verifier *self) {
         if (file.type == WN_FILE_TABLE)
             status = check_table(self, file.number, NULL);
         else if (file.type == WN_FILE_RANGES)
-            status = check_ranges(self, file.number);
+            status = check_ranges(self, file.number, NULL);
         else if (file.type == WN_FILE_WAL)
             status = check_wal_header(self, file.number);
     }

@@ -6,6 +6,7 @@
 
 #include <assert.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum {
@@ -42,6 +43,15 @@ static inline void wn_mutex_lock(wn_mutex *mutex) {
     wn_locks_held |= (uint32_t)mutex->rank;
 #endif
     pthread_mutex_lock(&mutex->mutex);
+}
+
+/* Returns whether it got the lock. It never waits, so the order does not matter. */
+static inline bool wn_mutex_try_lock(wn_mutex *mutex) {
+    bool locked = pthread_mutex_trylock(&mutex->mutex) == 0;
+#ifndef NDEBUG
+    wn_locks_held |= locked ? (uint32_t)mutex->rank : 0;
+#endif
+    return locked;
 }
 
 static inline void wn_mutex_unlock(wn_mutex *mutex) {

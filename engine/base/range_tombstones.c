@@ -15,8 +15,12 @@ static winnow_status begin(builder *out, size_t count, size_t key_bytes, uint64_
     wn_range_tombstones *layer = malloc(memory);
     if (!layer)
         return wn_no_memory();
-    *layer =
-        (wn_range_tombstones){.refs = 1, .memory = memory, .keys = (winnow_slice *)(layer + 1)};
+    *layer = (wn_range_tombstones){.refs = 1,
+                                   .memory = memory,
+                                   .depth = 1,
+                                   .oldest = first_sequence > 0 ? first_sequence : UINT64_MAX,
+                                   .newest = first_sequence,
+                                   .keys = (winnow_slice *)(layer + 1)};
     layer->sequences = (uint64_t *)(layer->keys + count);
     layer->sequences[0] = first_sequence;
     *out = (builder){layer, (uint8_t *)(layer->sequences + count + 1)};
@@ -30,6 +34,8 @@ static void step_to(builder *out, winnow_slice key, uint64_t sequence) {
         return;
     layer->keys[layer->count++] = wn_slice(out->key_space, key.size);
     layer->sequences[layer->count] = sequence;
+    layer->oldest = sequence > 0 ? wn_min(layer->oldest, sequence) : layer->oldest;
+    layer->newest = wn_max(layer->newest, sequence);
     layer->key_bytes += key.size;
     out->key_space = wn_store_bytes(out->key_space, key);
 }
@@ -77,6 +83,30 @@ static winnow_status merge_layer(wn_range_tombstones **held, const wn_order *ord
     return WINNOW_OK;
 }
 
+void wn_range_tombstones_stack(wn_range_tombstones **range_tombstones, wn_range_tombstones *layer) {
+    layer->older = *range_tombstones;
+    layer->memory += wn_range_tombstones_memory(layer->older);
+    layer->depth += layer->older ? layer->older->depth : 0;
+    *range_tombstones = layer;
+}
+
+/* Takes `top` over, and merges into it the layers that are not much larger. */
+static winnow_status push_layer(wn_range_tombstones **range_tombstones, const wn_order *order,
+                                wn_range_tombstones *top) {
+    winnow_status status = WINNOW_OK;
+    wn_range_tombstones *older = *range_tombstones;
+    for (; older && !status && (older->count <= 2 * top->count || older->depth == WN_MOST_LAYERS);
+         older = older->older)
+        status = merge_layer(&top, order, older);
+    if (status) {
+        wn_range_tombstones_release(top);
+        return status;
+    }
+    replace(range_tombstones, wn_range_tombstones_retain(older));
+    wn_range_tombstones_stack(range_tombstones, top);
+    return WINNOW_OK;
+}
+
 winnow_status wn_range_tombstones_add(wn_range_tombstones **range_tombstones, const wn_order *order,
                                       wn_bounds bounds, uint64_t sequence) {
     if (bounds.from && wn_beyond(order, *bounds.from, bounds))
@@ -90,19 +120,14 @@ winnow_status wn_range_tombstones_add(wn_range_tombstones **range_tombstones, co
         step_to(&out, *bounds.from, sequence);
     if (bounds.to)
         step_to(&out, *bounds.to, 0);
+    return push_layer(range_tombstones, order, out.layer);
+}
 
-    wn_range_tombstones *top = out.layer;
-    wn_range_tombstones *older = *range_tombstones;
-    for (; older && !status && older->count <= 2 * top->count; older = older->older)
-        status = merge_layer(&top, order, older);
-    if (status) {
-        wn_range_tombstones_release(top);
-        return status;
-    }
-    top->older = wn_range_tombstones_retain(older);
-    top->memory += wn_range_tombstones_memory(older);
-    replace(range_tombstones, top);
-    return WINNOW_OK;
+winnow_status wn_range_tombstones_push(wn_range_tombstones **range_tombstones,
+                                       const wn_order *order, const wn_range_tombstones *newer) {
+    wn_range_tombstones *top = NULL;
+    winnow_status status = wn_range_tombstones_absorb(&top, order, newer);
+    return status || !top ? status : push_layer(range_tombstones, order, top);
 }
 
 winnow_status wn_range_tombstones_absorb(wn_range_tombstones **flat, const wn_order *order,
@@ -155,40 +180,65 @@ uint64_t wn_range_tombstones_cover(const wn_range_tombstones *range_tombstones,
     return wn_range_tombstones_find(range_tombstones, order, key, UINT64_MAX, &(wn_bounds){0});
 }
 
-size_t wn_range_tombstones_deleting_steps(const wn_range_tombstones *flat) {
+static size_t deleting_steps(const wn_range_tombstones *layer) {
     size_t steps = 0;
-    for (size_t i = 0; flat && i <= flat->count; i++)
-        steps += flat->sequences[i] > 0;
+    for (size_t i = 0; i <= layer->count; i++)
+        steps += layer->sequences[i] > 0;
     return steps;
 }
 
-winnow_status wn_range_tombstones_prune(wn_range_tombstones **flat, wn_step_test *needed,
-                                        const void *context) {
-    const wn_range_tombstones *all = *flat;
-    if (!all)
-        return WINNOW_OK;
-    builder out;
-    winnow_status status = begin(&out, all->count, all->key_bytes, 0);
-    if (status)
-        return status;
-    size_t kept = 0;
-    for (size_t i = 0; i <= all->count; i++) {
+size_t wn_range_tombstones_deleting_steps(const wn_range_tombstones *range_tombstones) {
+    size_t steps = 0;
+    for (const wn_range_tombstones *layer = range_tombstones; layer; layer = layer->older)
+        steps += deleting_steps(layer);
+    return steps;
+}
+
+/* Gives a copy of one layer with only the steps that are needed. */
+static winnow_status sift(const wn_range_tombstones *all, wn_step_test *needed, const void *context,
+                          wn_range_tombstones **sifted) {
+    builder out = {0};
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i <= all->count && !status; i++) {
         uint64_t sequence = all->sequences[i];
-        if (sequence > 0 && needed(context, wn_range_tombstones_step_bounds(all, i), sequence))
-            kept++;
-        else
+        if (sequence > 0 && !needed(context, wn_range_tombstones_step_bounds(all, i), sequence))
             sequence = 0;
         if (i == 0)
-            out.layer->sequences[0] = sequence;
+            status = begin(&out, all->count, all->key_bytes, sequence);
         else
             step_to(&out, all->keys[i - 1], sequence);
     }
-    if (kept == 0)
-        replace(flat, NULL);
-    else if (kept < wn_range_tombstones_deleting_steps(all))
-        replace(flat, wn_range_tombstones_retain(out.layer));
-    wn_range_tombstones_release(out.layer);
-    return WINNOW_OK;
+    *sifted = out.layer;
+    return status;
+}
+
+winnow_status wn_range_tombstones_prune(wn_range_tombstones **range_tombstones,
+                                        const wn_order *order, bool thorough, wn_step_test *needed,
+                                        const void *context) {
+    wn_range_tombstones *layers[WN_MOST_LAYERS];
+    size_t count = 0;
+    wn_range_tombstones *pruned = *range_tombstones;
+    for (; pruned && (thorough || pruned->file.number == 0); pruned = pruned->older)
+        layers[count++] = pruned;
+    wn_range_tombstones_retain(pruned);
+    winnow_status status = WINNOW_OK;
+    while (count > 0 && !status) {
+        wn_range_tombstones *layer = layers[--count];
+        wn_range_tombstones *sifted = NULL;
+        status = sift(layer, needed, context, &sifted);
+        size_t kept = status ? 0 : deleting_steps(sifted);
+        if (layer->file.number > 0 && layer->older == pruned &&
+            4 * kept > 3 * deleting_steps(layer))
+            replace(&pruned, wn_range_tombstones_retain(layer));
+        else if (kept > 0) /* pushing copies it, into no more memory than it needs */
+            status = wn_range_tombstones_push(&pruned, order, sifted);
+        wn_range_tombstones_release(sifted);
+    }
+    if (status)
+        wn_range_tombstones_release(pruned);
+    else
+        replace(range_tombstones, pruned);
+    return status;
 }
 
 void wn_range_tombstones_encode(const wn_range_tombstones *flat, wn_encoder *encoder) {

@@ -8,18 +8,31 @@
  * outline. A snapshot holds on to the function as it was. Functions are immutable and counted,
  * and NULL is the one that deletes nothing.
  *
- * To make adding cheap, a function may lie on top of older ones, each over twice its size. */
+ * A function is a stack of layers, each under half the size of the older one beneath it. New
+ * deletes go on top, and layers merge like the runs of an LSM tree. So a delete is copied, and
+ * written to a file, a logarithmic number of times, and snapshots share the layers that have not
+ * changed. */
 #ifndef WINNOW_BASE_RANGE_TOMBSTONES_H
 #define WINNOW_BASE_RANGE_TOMBSTONES_H
 
 #include "base/bytes.h"
 #include "base/order.h"
 
+enum {
+    WN_MOST_LAYERS = 32
+};
+
+typedef struct {
+    uint64_t number, checksum;
+} wn_range_file;
+
 typedef struct wn_range_tombstones wn_range_tombstones;
 struct wn_range_tombstones {
     wn_refs refs;
     wn_range_tombstones *older;
-    size_t memory; /* with the older layers */
+    size_t memory, depth;    /* with the older layers */
+    wn_range_file file;      /* zero until the version set has stored this layer */
+    uint64_t oldest, newest; /* of its deletes */
     size_t key_bytes;
     size_t count; /* of keys; step i, from 0 to count, ends before keys[i] */
     winnow_slice *keys;
@@ -34,6 +47,24 @@ void wn_range_tombstones_release(wn_range_tombstones *range_tombstones);
 WN_MUST_USE winnow_status wn_range_tombstones_add(wn_range_tombstones **range_tombstones,
                                                   const wn_order *order, wn_bounds bounds,
                                                   uint64_t sequence);
+
+/* The same for all the deletes of `newer`, which become one layer. */
+WN_MUST_USE winnow_status wn_range_tombstones_push(wn_range_tombstones **range_tombstones,
+                                                   const wn_order *order,
+                                                   const wn_range_tombstones *newer);
+
+/* Puts a single layer that is not yet shared on top, as it is, and takes it over. */
+void wn_range_tombstones_stack(wn_range_tombstones **range_tombstones, wn_range_tombstones *layer);
+
+/* Replaces *range_tombstones by a function with fewer steps that are not `needed`. Stored layers
+ * are looked at only if `thorough`, and stay as they are unless a quarter of one can go. */
+typedef bool wn_step_test(const void *context, wn_bounds bounds, uint64_t sequence);
+WN_MUST_USE winnow_status wn_range_tombstones_prune(wn_range_tombstones **range_tombstones,
+                                                    const wn_order *order, bool thorough,
+                                                    wn_step_test *needed, const void *context);
+
+/* How many steps delete something, in all layers. */
+size_t wn_range_tombstones_deleting_steps(const wn_range_tombstones *range_tombstones);
 
 /* Replaces *flat, a single layer, by a single layer that also has all the layers of `more`. */
 WN_MUST_USE winnow_status wn_range_tombstones_absorb(wn_range_tombstones **flat,
@@ -54,6 +85,14 @@ static inline size_t wn_range_tombstones_memory(const wn_range_tombstones *range
     return range_tombstones ? range_tombstones->memory : 0;
 }
 
+/* Whether this is one of the function's layers. All beneath it then are too. */
+static inline bool wn_range_tombstones_has(const wn_range_tombstones *range_tombstones,
+                                           const wn_range_tombstones *layer) {
+    while (range_tombstones && range_tombstones != layer)
+        range_tombstones = range_tombstones->older;
+    return range_tombstones != NULL;
+}
+
 /* The rest is for single layers. */
 
 size_t wn_range_tombstones_step_at(const wn_range_tombstones *flat, const wn_order *order,
@@ -64,14 +103,6 @@ static inline wn_bounds wn_range_tombstones_step_bounds(const wn_range_tombstone
     return (wn_bounds){step > 0 ? &flat->keys[step - 1] : NULL,
                        step < flat->count ? &flat->keys[step] : NULL};
 }
-
-/* How many steps delete something. */
-size_t wn_range_tombstones_deleting_steps(const wn_range_tombstones *flat);
-
-/* Replaces *flat by a function without the steps that are not `needed`, if there are any. */
-typedef bool wn_step_test(const void *context, wn_bounds bounds, uint64_t sequence);
-WN_MUST_USE winnow_status wn_range_tombstones_prune(wn_range_tombstones **flat,
-                                                    wn_step_test *needed, const void *context);
 
 void wn_range_tombstones_encode(const wn_range_tombstones *flat, wn_encoder *encoder);
 

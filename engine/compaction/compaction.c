@@ -24,11 +24,11 @@ static winnow_status begin_planning(planning *self, wn_version_set *versions, bo
     const wn_order *order = versions->tables->order;
     winnow_status status = wn_version_edit(state->version, &(wn_edit){0}, &self->version);
     if (!status && unflushed)
-        status = wn_range_tombstones_absorb(&self->version->range_tombstones, order,
-                                            state->immutable.range_tombstones);
+        status = wn_range_tombstones_push(&self->version->range_tombstones, order,
+                                          state->immutable.range_tombstones);
     if (!status && unflushed)
-        status = wn_range_tombstones_absorb(&self->version->range_tombstones, order,
-                                            state->active.range_tombstones);
+        status = wn_range_tombstones_push(&self->version->range_tombstones, order,
+                                          state->active.range_tombstones);
     wn_read_state_release(state);
     if (!status)
         status = wn_snapshots_list(&versions->snapshots, &self->snapshots);
@@ -263,7 +263,7 @@ static winnow_status try_compaction(wn_compactor *compactor, wn_occasion occasio
         status = wn_pick(config, job.snapshots, paused, plan);
     if (!status && !plan->action && !paused && occasion.activity != WN_WHILE_CLOSING)
         wn_pick_for_seeks(config, plan);
-    if (job.snapshots.count > 0 || (!status && job.version->totals.expiring_tables > 0))
+    if (job.snapshots.count > 0)
         *left = WN_NO_WORK_FOR_NOW;
 
     bool merges = plan->action == WN_PLAN_MERGE;

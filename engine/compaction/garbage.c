@@ -9,20 +9,20 @@ enum {
     MOST_ENTRIES_PER_DEAD = 30
 };
 
-/* The steps of the range deletes that meet a table's keys. */
-static wn_span steps_over(const wn_range_tombstones *range_tombstones, const wn_table *table) {
-    const wn_order *order = table->env->order;
-    return (wn_span){wn_range_tombstones_step_at(range_tombstones, order, table->meta.smallest),
-                     wn_range_tombstones_step_at(range_tombstones, order, table->meta.largest) + 1};
-}
+/* Range tombstones may take this share of the tables' bytes in memory. Applying them rewrites
+ * tables, so only a limit that grows with those keeps the cost of each delete constant. */
+enum {
+    RANGE_TOMBSTONE_SHARE = 64
+};
 
 static bool is_hidden(const wn_range_tombstones *range_tombstones, wn_snapshot_list snapshots,
                       const wn_table *table) {
+    const wn_order *order = table->env->order;
     uint64_t earliest_snapshot = wn_earliest_snapshot(snapshots, table->meta.oldest_sequence);
-    for (wn_span steps = steps_over(range_tombstones, table); steps.begin < steps.end;
-         steps.begin++) {
-        uint64_t deleted_at = range_tombstones->sequences[steps.begin];
-        if (deleted_at <= table->meta.newest_sequence || deleted_at > earliest_snapshot)
+    wn_bounds step = {.to = &table->meta.smallest};
+    while (wn_beyond(order, table->meta.largest, step)) {
+        if (wn_range_tombstones_find(range_tombstones, order, *step.to, earliest_snapshot, &step) <=
+            table->meta.newest_sequence)
             return false;
     }
     return true;
@@ -48,25 +48,31 @@ void wn_pick_hidden_tables(wn_snapshot_list snapshots, wn_plan *plan) {
     }
 }
 
-/* What rewriting a table would do about range deletes. */
-typedef struct {
-    uint64_t steps; /* that would be applied */
-    uint64_t dead_bytes;
-} rewrite_gain;
-
-static rewrite_gain gain_from(const wn_range_tombstones *range_tombstones, uint64_t oldest_reader,
-                              const wn_table *table) {
-    rewrite_gain gain = {0};
-    for (wn_span steps = steps_over(range_tombstones, table); steps.begin < steps.end;
-         steps.begin++) {
-        uint64_t deleted_at = range_tombstones->sequences[steps.begin];
-        if (deleted_at > oldest_reader || !wn_may_hide_entries(table, deleted_at))
+/* Brings the table's gain up to date with the deletes that every reader sees. Bytes that are
+ * deleted again count again, which at worst makes a rewrite come early. */
+static wn_rewrite_gain gain_from(const wn_range_tombstones *range_tombstones,
+                                 uint64_t oldest_reader, wn_table *table) {
+    const wn_order *order = table->env->order;
+    wn_rewrite_gain *gain = &table->stats.gain;
+    uint64_t counted =
+        wn_max(gain->sequence, wn_max(table->meta.oldest_sequence, table->meta.applied_sequence));
+    uint64_t seen = wn_min(oldest_reader, range_tombstones->newest);
+    for (const wn_range_tombstones *layer = range_tombstones;
+         layer && counted < wn_min(seen, layer->newest); layer = layer->older) {
+        if (layer->oldest > seen)
             continue;
-        gain.steps++;
-        gain.dead_bytes += wn_table_bytes_within(
-            table, wn_range_tombstones_step_bounds(range_tombstones, steps.begin));
+        size_t last = wn_range_tombstones_step_at(layer, order, table->meta.largest);
+        for (size_t i = wn_range_tombstones_step_at(layer, order, table->meta.smallest); i <= last;
+             i++) {
+            if (layer->sequences[i] <= counted || layer->sequences[i] > seen)
+                continue;
+            gain->steps++;
+            gain->dead_bytes +=
+                wn_table_bytes_within(table, wn_range_tombstones_step_bounds(layer, i));
+        }
     }
-    return gain;
+    gain->sequence = wn_max(counted, seen);
+    return *gain;
 }
 
 /* Picks a table of which range deletes hide enough. When the deletes themselves take too much
@@ -74,16 +80,16 @@ static rewrite_gain gain_from(const wn_range_tombstones *range_tombstones, uint6
  * same tables again for every new delete. */
 static void pick_partly_deleted(const wn_config *config, uint64_t oldest_reader, wn_plan *plan) {
     const wn_version *version = plan->version;
-    bool crowded =
-        wn_range_tombstones_memory(version->range_tombstones) > config->memtable_size / 4;
+    bool crowded = wn_range_tombstones_memory(version->range_tombstones) >
+                   wn_max(config->memtable_size / 4, version->totals.bytes / RANGE_TOMBSTONE_SHARE);
     double highest_density = 0;
     for (size_t r = 0; r < version->count; r++) {
         const wn_run *run = version->runs[r].run;
         for (size_t i = 0; i < run->count; i++) {
-            const wn_table *table = run->tables[i].table;
+            wn_table *table = run->tables[i].table;
             if (atomic_load(&table->stats.unreadable))
                 continue;
-            rewrite_gain gain = gain_from(version->range_tombstones, oldest_reader, table);
+            wn_rewrite_gain gain = gain_from(version->range_tombstones, oldest_reader, table);
             if (gain.dead_bytes * DEAD_SHARE >= table->meta.size) {
                 wn_plan_start(plan, r, (wn_span){i, i + 1}, "partly covered by range deletes");
                 return;

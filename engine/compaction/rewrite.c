@@ -35,9 +35,9 @@ bool wn_compaction_iterator_keeps(wn_compaction_iterator *iterator, wn_entry *en
         return false;
 
     if (iterator->range_tombstones) {
-        uint64_t deleted_at =
-            wn_range_tombstones_cover(iterator->range_tombstones, iterator->order, entry->key);
-        if (deleted_at > sequence && deleted_at <= stripe)
+        uint64_t deleted_at = wn_range_tombstones_find(iterator->range_tombstones, iterator->order,
+                                                       entry->key, stripe, &(wn_bounds){0});
+        if (deleted_at > sequence)
             return false;
     }
     bool expired = wn_entry_expiry(entry) <= iterator->snapshots.time;

@@ -24,8 +24,16 @@ static winnow_status compaction_job(void *context, wn_occasion occasion, const a
                                     wn_work_left *left) {
     winnow_db *db = context;
     *left = WN_NO_WORK;
-    return db->config.read_only ? WINNOW_OK
-                                : wn_do_background_job(&db->compactor, occasion, closing, left);
+    if (db->config.read_only)
+        return WINNOW_OK;
+    winnow_status status = wn_do_background_job(&db->compactor, occasion, closing, left);
+    /* Looking again and again, rather than at a set time, also copes with a clock that jumps. */
+    if (!status && *left != WN_MORE_WORK && atomic_load(&db->versions.has_expiry)) {
+        *left = WN_NO_WORK_FOR_NOW;
+        if (occasion.activity == WN_WHILE_IDLE)
+            wn_commit_flush_expired(&db->commit);
+    }
+    return status;
 }
 
 static bool purge_job(void *context) {

@@ -157,11 +157,12 @@ static uint64_t unflushed_memory(wn_unflushed unflushed) {
            wn_range_tombstones_memory(unflushed.range_tombstones);
 }
 
-static void report_memory(const winnow_db *db, const wn_read_state *state, const level_summary *all,
+static void report_memory(winnow_db *db, const wn_read_state *state, const level_summary *all,
                           winnow_report *report) {
     uint64_t memtables = unflushed_memory(state->active) + unflushed_memory(state->immutable);
     uint64_t cache = wn_cache_memory(db->tables.cache);
-    uint64_t indexes = all->index_bytes +
+    wn_read_snapshot present = wn_present(state, 0, 0);
+    uint64_t indexes = all->index_bytes + wn_snapshots_memory(&db->versions.snapshots, &present) +
                        wn_range_tombstones_memory(state->version->range_tombstones) +
                        atomic_load(&db->reads.dead_ranges_memory);
     wn_report_integer(report, "memtable_bytes", memtables);

@@ -118,7 +118,7 @@ static winnow_status write_report(const explanation *self, winnow_report **out) 
     if (self->meaning == WN_PRESENT)
         wn_report_integer(report, "value_bytes", self->value_bytes);
     if (self->expiry != WINNOW_NEVER)
-        wn_report_integer(report, "expires", self->expiry);
+        wn_report_integer(report, "expires_unix_ms", self->expiry);
     wn_report_integer(report, "probes", wn_tally_probes(&self->tally));
     report_blocks(report, &self->tally);
     if (wn_can_hash(self->reading.order))

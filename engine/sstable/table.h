@@ -25,6 +25,13 @@ WN_MUST_USE static inline winnow_status wn_check_ordered(const wn_table_env *env
                    env->dir->path);
 }
 
+/* What rewriting a table would do about the range deletes up to `sequence`. */
+typedef struct {
+    uint64_t sequence;
+    uint64_t steps; /* that would be applied */
+    uint64_t dead_bytes;
+} wn_rewrite_gain;
+
 /* What has happened to a table. Readers write to it, so it keeps to cache lines of its own. */
 typedef struct {
     wn_counters counters;
@@ -37,6 +44,7 @@ typedef struct {
     /* Probes for absent keys, with exponential decay. Weighs this table in the filter budget. */
     _Atomic double probe_weight;
     uint64_t weighed_probes; /* how many it has taken in; for the holder of the compaction slot */
+    wn_rewrite_gain gain;    /* for that holder too */
 } wn_table_stats;
 
 typedef struct {

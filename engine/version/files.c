@@ -15,8 +15,9 @@ static const wn_tracked_file *find(const wn_file_list *list, const wn_tracked_fi
 
 winnow_status wn_file_list_of(const wn_manifest *manifest, const wn_file_list *earlier,
                               wn_file_list *list) {
-    *list =
-        (wn_file_list){calloc(manifest->table_count + WN_LIVE_WALS + 1, sizeof *list->files), 0};
+    *list = (wn_file_list){calloc(manifest->table_count + WN_LIVE_WALS + manifest->range_file_count,
+                                  sizeof *list->files),
+                           0};
     if (!list->files)
         return wn_no_memory();
     for (wn_tracked_file file = {0}; wn_manifest_file(manifest, list->count, &file.file);) {

@@ -5,17 +5,38 @@
 
 #define NOT_THE_LISTED_FILE "it is not the file that the manifest names"
 
-winnow_status wn_range_file_write(const wn_dir *dir, uint64_t number,
-                                  const wn_range_tombstones *flat, uint64_t *checksum) {
+static winnow_status write_layer(const wn_dir *dir, wn_range_tombstones *layer) {
     wn_encoder contents = wn_small_file_begin(WN_MAGIC_RANGES);
-    wn_range_tombstones_encode(flat, &contents);
-    wn_name name = wn_file_name(WN_FILE_RANGES, number);
-    winnow_status status = wn_small_file_write(dir, name, &contents, true, checksum);
+    wn_range_tombstones_encode(layer, &contents);
+    wn_name name = wn_file_name(WN_FILE_RANGES, layer->file.number);
+    winnow_status status = wn_small_file_write(dir, name, &contents, true, &layer->file.checksum);
     return status ? status : wn_dir_publish(dir, name);
 }
 
-winnow_status wn_range_file_read(const wn_dir *dir, uint64_t number, wn_range_tombstones **flat,
-                                 uint64_t *checksum) {
+void wn_range_files_name(const wn_dir *dir, wn_range_tombstones *range_tombstones,
+                         _Atomic uint64_t *next_file_number, wn_manifest *manifest) {
+    manifest->range_file_count = range_tombstones ? range_tombstones->depth : 0;
+    manifest->range_files[0] = (wn_range_file){0};
+    for (wn_range_tombstones *layer = range_tombstones; layer; layer = layer->older) {
+        if (layer->file.number == 0)
+            layer->file.number = wn_dir_take_number(dir, WN_FILE_RANGES, next_file_number);
+        manifest->range_files[layer->depth - 1] = layer->file;
+    }
+}
+
+winnow_status wn_range_files_write(const wn_dir *dir, wn_range_tombstones *range_tombstones,
+                                   const wn_range_tombstones *stored, wn_manifest *manifest) {
+    winnow_status status = WINNOW_OK;
+    for (wn_range_tombstones *layer = range_tombstones;
+         layer && !status && !wn_range_tombstones_has(stored, layer); layer = layer->older) {
+        status = write_layer(dir, layer);
+        manifest->range_files[layer->depth - 1] = layer->file;
+    }
+    return status;
+}
+
+winnow_status wn_range_file_read(const wn_dir *dir, uint64_t number, const wn_range_file *listed,
+                                 wn_range_tombstones **layer) {
     wn_name name = wn_file_name(WN_FILE_RANGES, number);
     wn_range_tombstones *decoded = NULL;
     wn_small_file file;
@@ -24,13 +45,16 @@ winnow_status wn_range_file_read(const wn_dir *dir, uint64_t number, wn_range_to
         status = wn_range_tombstones_decode(&file.body, &decoded);
     if (!status && !wn_decoder_done(&file.body))
         status = wn_fail_damaged(dir, name, "it is malformed");
+    if (!status && listed && !wn_checksum_matches(listed->checksum, file.checksum))
+        status = wn_fail_damaged(dir, name, NOT_THE_LISTED_FILE);
     winnow_buffer_free(&file.bytes);
-    *checksum = file.checksum;
-    if (status)
+    if (status) {
         wn_range_tombstones_release(decoded);
-    else
-        *flat = decoded;
-    return status;
+        return status;
+    }
+    decoded->file = (wn_range_file){number, file.checksum};
+    *layer = decoded;
+    return WINNOW_OK;
 }
 
 winnow_status wn_listed_table_open(const wn_table_env *env, const wn_manifest_table *listed,
@@ -85,16 +109,6 @@ static winnow_status load_run(const wn_table_env *env, wn_manifest_table *listed
     return status;
 }
 
-winnow_status wn_listed_range_file_read(const wn_dir *dir, const wn_manifest *manifest,
-                                        wn_range_tombstones **flat) {
-    uint64_t checksum;
-    winnow_status status = wn_range_file_read(dir, manifest->range_file, flat, &checksum);
-    if (!status && !wn_checksum_matches(manifest->range_file_checksum, checksum))
-        return wn_fail_damaged(dir, wn_file_name(WN_FILE_RANGES, manifest->range_file),
-                               NOT_THE_LISTED_FILE);
-    return status;
-}
-
 winnow_status wn_version_load(const wn_table_env *env, wn_manifest *manifest,
                               wn_filter_room *filter_room, wn_version **version) {
     wn_version *loaded;
@@ -102,8 +116,13 @@ winnow_status wn_version_load(const wn_table_env *env, wn_manifest *manifest,
     if (status)
         return status;
     loaded->sequence = manifest->sequence;
-    if (manifest->range_file > 0)
-        status = wn_listed_range_file_read(env->dir, manifest, &loaded->range_tombstones);
+    for (size_t i = 0; i < manifest->range_file_count && !status; i++) {
+        const wn_range_file *listed = &manifest->range_files[i];
+        wn_range_tombstones *layer = NULL;
+        status = wn_range_file_read(env->dir, listed->number, listed, &layer);
+        if (!status)
+            wn_range_tombstones_stack(&loaded->range_tombstones, layer);
+    }
     for (size_t first = 0, end = 1; end <= manifest->table_count && !status; end++) {
         if (end < manifest->table_count && !manifest->tables[end].starts_run)
             continue;

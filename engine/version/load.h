@@ -28,15 +28,19 @@ WN_MUST_USE winnow_status wn_version_load(const wn_table_env *env, wn_manifest *
 /* Sets the manifest's `sequence` and `tables`. The version must outlive their use. */
 WN_MUST_USE winnow_status wn_version_describe(const wn_version *version, wn_manifest *manifest);
 
-/* The range file, NUMBER.ranges, holds a version's range tombstones. Writing syncs it. */
-WN_MUST_USE winnow_status wn_range_file_write(const wn_dir *dir, uint64_t number,
-                                              const wn_range_tombstones *flat, uint64_t *checksum);
-WN_MUST_USE winnow_status wn_range_file_read(const wn_dir *dir, uint64_t number,
-                                             wn_range_tombstones **flat, uint64_t *checksum);
+/* Each layer of a version's range tombstones has a file, NUMBER.ranges. For a version not yet
+ * shared, _name numbers the new layers and lists all in the manifest. _write then writes and syncs
+ * those that are not among the `stored`. */
+void wn_range_files_name(const wn_dir *dir, wn_range_tombstones *range_tombstones,
+                         _Atomic uint64_t *next_file_number, wn_manifest *manifest);
+WN_MUST_USE winnow_status wn_range_files_write(const wn_dir *dir,
+                                               wn_range_tombstones *range_tombstones,
+                                               const wn_range_tombstones *stored,
+                                               wn_manifest *manifest);
 
-/* Reads the range file that a manifest lists, and checks that it is that very file.
- * Release *flat even after a failure. */
-WN_MUST_USE winnow_status wn_listed_range_file_read(const wn_dir *dir, const wn_manifest *manifest,
-                                                    wn_range_tombstones **flat);
+/* Unless `listed` is NULL, checks that it is the very file that a manifest lists. */
+WN_MUST_USE winnow_status wn_range_file_read(const wn_dir *dir, uint64_t number,
+                                             const wn_range_file *listed,
+                                             wn_range_tombstones **layer);
 
 #endif

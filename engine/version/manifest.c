@@ -7,7 +7,8 @@
 
 enum {
     SMALLEST_TABLE_RECORD = 22 + WN_COUNT_KINDS,
-    DEEPEST_LEVEL = 1 << 20
+    DEEPEST_LEVEL = 1 << 20,
+    RANGE_FILE_FIELD = 1 /* each one after the first */
 };
 
 static void encode_tally(wn_encoder *out, const wn_tally *tally) {
@@ -63,11 +64,27 @@ static void encode(wn_encoder *out, const wn_manifest *manifest) {
         wn_encode_varint(out, manifest->wals[i].number);
         wn_encode_varint(out, manifest->wals[i].durable_size);
     }
-    wn_encode_varint(out, manifest->range_file);
-    wn_encode_u64(out, manifest->range_file_checksum);
+    const wn_range_file *range_files = manifest->range_files;
+    wn_encode_varint(out, range_files[0].number);
+    wn_encode_u64(out, range_files[0].checksum);
     wn_encode_varint(out, manifest->table_count);
     for (size_t i = 0; i < manifest->table_count; i++)
         encode_table(out, &manifest->tables[i]);
+    for (size_t i = 1; i < manifest->range_file_count; i++)
+        wn_encode_field(out, RANGE_FILE_FIELD, range_files[i].number, range_files[i].checksum);
+}
+
+/* Returns the tag of a field that must be understood and is not, or 0. */
+static uint64_t decode_fields(wn_decoder *in, wn_manifest *manifest) {
+    uint64_t unknown = 0;
+    for (wn_range_file file;
+         wn_decode_field(in, RANGE_FILE_FIELD, &file.number, &file.checksum, &unknown);) {
+        wn_decoder_require(in, file.number > 0 && file.number < manifest->next_file_number &&
+                                   manifest->range_file_count % WN_MOST_LAYERS > 0);
+        if (!in->failed)
+            manifest->range_files[manifest->range_file_count++] = file;
+    }
+    return unknown;
 }
 
 static winnow_status decode(wn_decoder *in, wn_manifest *manifest) {
@@ -84,8 +101,9 @@ static winnow_status decode(wn_decoder *in, wn_manifest *manifest) {
         manifest->wals[i].number = decode_below(in, manifest->next_file_number);
         manifest->wals[i].durable_size = wn_decode_varint(in);
     }
-    manifest->range_file = decode_below(in, manifest->next_file_number);
-    manifest->range_file_checksum = wn_decode_u64(in);
+    manifest->range_files[0].number = decode_below(in, manifest->next_file_number);
+    manifest->range_files[0].checksum = wn_decode_u64(in);
+    manifest->range_file_count = manifest->range_files[0].number > 0;
 
     size_t count = wn_decode_count(in, SMALLEST_TABLE_RECORD);
     manifest->tables = calloc(count + 1, sizeof *manifest->tables);
@@ -107,9 +125,12 @@ winnow_status wn_manifest_read(const wn_dir *dir, wn_manifest *manifest) {
     *manifest = (wn_manifest){.bytes = file.bytes};
     if (!status)
         status = decode(&file.body, manifest);
-    if (!status && !wn_decoder_done(&file.body))
-        status = wn_fail_damaged(dir, name, "it is malformed");
-    return status;
+    if (status)
+        return status;
+    uint64_t unknown = decode_fields(&file.body, manifest);
+    if (!wn_decoder_done(&file.body))
+        return wn_fail_damaged(dir, name, "it is malformed");
+    return unknown ? wn_fail_unknown_field(dir, name, unknown) : WINNOW_OK;
 }
 
 void wn_manifest_deinit(wn_manifest *manifest) {
@@ -148,11 +169,12 @@ winnow_status wn_manifest_write(const wn_dir *dir, const wn_manifest *manifest, 
 }
 
 bool wn_manifest_file(const wn_manifest *manifest, size_t index, wn_live_file *file) {
-    size_t first_table = manifest->wal_count + (manifest->range_file > 0);
+    size_t first_table = manifest->wal_count + manifest->range_file_count;
     if (index < manifest->wal_count) {
         *file = (wn_live_file){WN_FILE_WAL, manifest->wals[index].number, NULL};
     } else if (index < first_table) {
-        *file = (wn_live_file){WN_FILE_RANGES, manifest->range_file, NULL};
+        *file = (wn_live_file){WN_FILE_RANGES,
+                               manifest->range_files[index - manifest->wal_count].number, NULL};
     } else if (index < first_table + manifest->table_count) {
         const wn_manifest_table *table = &manifest->tables[index - first_table];
         *file = (wn_live_file){WN_FILE_TABLE, table->number, table->open};

@@ -4,6 +4,7 @@
 #ifndef WINNOW_VERSION_MANIFEST_H
 #define WINNOW_VERSION_MANIFEST_H
 
+#include "base/range_tombstones.h"
 #include "options/options.h"
 #include "sstable/table.h"
 #include "wal/replay.h"
@@ -28,8 +29,9 @@ typedef struct {
     wn_tally tally;
     wn_wal_ref wals[WN_LIVE_WALS]; /* oldest first */
     size_t wal_count;
-    uint64_t range_file, range_file_checksum; /* the file of range deletes; 0 for none */
-    wn_manifest_table *tables;                /* newest run first, in key order within a run */
+    wn_range_file range_files[WN_MOST_LAYERS]; /* oldest first */
+    size_t range_file_count;
+    wn_manifest_table *tables; /* newest run first, in key order within a run */
     size_t table_count;
     winnow_buffer bytes; /* what its slices point into */
 } wn_manifest;
@@ -54,8 +56,8 @@ typedef struct {
     wn_table *table; /* if it is an open table */
 } wn_live_file;
 
-/* The one list of live files: the WALs, the file of range tombstones, and the tables, each of which
- * may have a filter file. Gives the file at `index`, or false past the last. */
+/* The one list of live files: the WALs, the files of range tombstones, and the tables, each of
+ * which may have a filter file. Gives the file at `index`, or false past the last. */
 bool wn_manifest_file(const wn_manifest *manifest, size_t index, wn_live_file *file);
 
 #endif

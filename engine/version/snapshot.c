@@ -19,6 +19,29 @@ size_t wn_snapshots_count(wn_snapshots *snapshots) {
     return count;
 }
 
+static size_t unshared_memory(const wn_range_tombstones *held, const wn_read_snapshot *newer) {
+    for (const wn_range_tombstones *layer = held; layer; layer = layer->older) {
+        for (size_t i = 0; i < WN_RANGE_TOMBSTONE_SOURCES; i++) {
+            if (wn_range_tombstones_has(newer->range_tombstones[i], layer))
+                return held->memory - layer->memory;
+        }
+    }
+    return wn_range_tombstones_memory(held);
+}
+
+/* A layer that has been replaced never comes back, so only neighbours need comparing. */
+size_t wn_snapshots_memory(wn_snapshots *snapshots, const wn_read_snapshot *present) {
+    size_t memory = 0;
+    wn_mutex_lock(&snapshots->lock);
+    for (const winnow_snapshot *each = snapshots->newest; each; each = each->older) {
+        for (size_t i = 0; i < WN_RANGE_TOMBSTONE_SOURCES; i++)
+            memory += unshared_memory(each->sees.range_tombstones[i],
+                                      each->newer ? &each->newer->sees : present);
+    }
+    wn_mutex_unlock(&snapshots->lock);
+    return memory;
+}
+
 winnow_status wn_snapshots_list(wn_snapshots *snapshots, wn_snapshot_list *list) {
     wn_mutex_lock(&snapshots->lock);
     size_t at = snapshots->count;

@@ -47,6 +47,9 @@ struct winnow_snapshot {
 
 size_t wn_snapshots_count(wn_snapshots *snapshots);
 
+/* The memory of the range tombstones that only snapshots still hold. */
+size_t wn_snapshots_memory(wn_snapshots *snapshots, const wn_read_snapshot *present);
+
 /* The sequence numbers of the open snapshots, oldest first. */
 typedef struct {
     uint64_t *sequences;

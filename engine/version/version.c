@@ -105,6 +105,9 @@ winnow_status wn_version_edit(const wn_version *version, const wn_edit *edit, wn
         return status;
     next->sequence = version->sequence;
     next->range_tombstones = wn_range_tombstones_retain(version->range_tombstones);
+    uint64_t added_bytes = 0;
+    for (size_t i = 0; i < edit->added_count; i++)
+        added_bytes += edit->added[i].table->meta.size;
 
     wn_run *run = NULL;
     if (edit->into_run == 0)
@@ -123,6 +126,9 @@ winnow_status wn_version_edit(const wn_version *version, const wn_edit *edit, wn
         wn_version_release(next);
         return status;
     }
+    uint64_t most = version->totals.bytes + added_bytes;
+    next->unpruned_bytes =
+        version->unpruned_bytes + added_bytes + most - wn_min(most, next->totals.bytes);
     if (edit->renumber)
         renumber(next);
     *edited = next;
@@ -141,8 +147,16 @@ static bool hides_something(const void *context, wn_bounds bounds, uint64_t sequ
     return false;
 }
 
-winnow_status wn_version_prune_range_tombstones(wn_version *version) {
-    return wn_range_tombstones_prune(&version->range_tombstones, hides_something, version);
+/* Looking at every step costs far less than writing as many bytes of tables, so that pays for it.
+ */
+winnow_status wn_version_prune_range_tombstones(wn_version *version, const wn_order *order) {
+    bool thorough =
+        version->unpruned_bytes >=
+        wn_min(wn_range_tombstones_memory(version->range_tombstones), version->totals.bytes / 4);
+    if (thorough)
+        version->unpruned_bytes = 0;
+    return wn_range_tombstones_prune(&version->range_tombstones, order, thorough, hides_something,
+                                     version);
 }
 
 /* Gives a run of a version not yet shared these tables instead, and frees the array. */

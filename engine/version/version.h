@@ -32,8 +32,9 @@ typedef struct {
 typedef struct {
     wn_refs refs;
     wn_estimates *estimates;
-    uint64_t sequence;                     /* every write up to here has been flushed */
-    wn_range_tombstones *range_tombstones; /* a single layer, or NULL */
+    uint64_t sequence; /* every write up to here has been flushed */
+    wn_range_tombstones *range_tombstones;
+    uint64_t unpruned_bytes; /* of tables added and removed since those were last pruned whole */
     wn_totals totals;
     size_t count;
     wn_leveled_run runs[];
@@ -90,8 +91,9 @@ static inline bool wn_may_hide_entries(const wn_table *table, uint64_t delete_se
            delete_sequence > table->meta.applied_sequence;
 }
 
-/* For a version not yet shared: forgets the range deletes that have nothing left to hide. */
-WN_MUST_USE winnow_status wn_version_prune_range_tombstones(wn_version *version);
+/* For a version not yet shared: forgets range deletes that have nothing left to hide. */
+WN_MUST_USE winnow_status wn_version_prune_range_tombstones(wn_version *version,
+                                                            const wn_order *order);
 
 /* For a version not yet shared: takes filters away, newest run first, until the rest fit. */
 WN_MUST_USE winnow_status wn_version_cap_filters(wn_version *version, uint64_t bytes);

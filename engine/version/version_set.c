@@ -167,9 +167,7 @@ void wn_version_set_deinit(wn_version_set *set) {
 
 static void remember_stored(wn_version_set *set, const wn_manifest *manifest) {
     set->stored = (wn_manifest){.wals = {manifest->wals[0], manifest->wals[1]},
-                                .wal_count = manifest->wal_count,
-                                .range_file = manifest->range_file,
-                                .range_file_checksum = manifest->range_file_checksum};
+                                .wal_count = manifest->wal_count};
 }
 
 static winnow_status insert_batch(void *context, uint64_t sequence, winnow_slice batch,
@@ -287,11 +285,11 @@ static winnow_status make_version(const wn_version_set *set, transaction *self) 
         status = wn_version_cap_filters(self->after, wn_options_filter_policy(&set->options).cap);
     if (!status && self->flushed) {
         self->after->sequence = self->flushed->sequence;
-        status = wn_range_tombstones_absorb(&self->after->range_tombstones, set->tables->order,
-                                            self->flushed->range_tombstones);
+        status = wn_range_tombstones_push(&self->after->range_tombstones, set->tables->order,
+                                          self->flushed->range_tombstones);
     }
     if (!status && self->edit)
-        status = wn_version_prune_range_tombstones(self->after);
+        status = wn_version_prune_range_tombstones(self->after, set->tables->order);
     return status;
 }
 
@@ -305,11 +303,8 @@ static winnow_status make_manifest(wn_version_set *set, transaction *self) {
     }
     if (self->wal_size > 0)
         manifest->wals[0].durable_size = self->wal_size;
-    if (!self->after->range_tombstones)
-        manifest->range_file = manifest->range_file_checksum = 0;
-    else if (self->after->range_tombstones != self->before->range_tombstones)
-        manifest->range_file =
-            wn_dir_take_number(set->tables->dir, WN_FILE_RANGES, &set->next_file_number);
+    wn_range_files_name(set->tables->dir, self->after->range_tombstones, &set->next_file_number,
+                        manifest);
     manifest->generation = ++set->generation;
     manifest->next_file_number = atomic_load(&set->next_file_number);
     manifest->tally = wn_counters_read(&set->counters);
@@ -322,10 +317,8 @@ static winnow_status make_manifest(wn_version_set *set, transaction *self) {
 static winnow_status write_files(wn_version_set *set, transaction *self) {
     const wn_dir *dir = set->tables->dir;
     wn_manifest *manifest = &self->manifest;
-    winnow_status status = WINNOW_OK;
-    if (manifest->range_file > 0 && manifest->range_file != set->stored.range_file)
-        status = wn_range_file_write(dir, manifest->range_file, self->after->range_tombstones,
-                                     &manifest->range_file_checksum);
+    winnow_status status = wn_range_files_write(dir, self->after->range_tombstones,
+                                                self->before->range_tombstones, manifest);
     return status ? status : wn_manifest_write(dir, manifest, &self->in_doubt);
 }
 

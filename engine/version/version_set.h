@@ -83,7 +83,7 @@ typedef struct {
 
     wn_mutex edit_lock;  /* guards the rest */
     uint64_t generation; /* of the last manifest that was tried */
-    wn_manifest stored;  /* the last that was written, without its tables and text */
+    wn_manifest stored;  /* only the WALs of the last that was written */
     wn_file_list live;
     winnow_options options;
 } wn_version_set;

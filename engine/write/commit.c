@@ -135,6 +135,7 @@ static winnow_status commit_batch(wn_commit *commit, const winnow_batch *batch, 
         commit->last_put_had_no_room = status && wn_is_out_of_space(status);
     if (status || batch->bytes.size == 0)
         return status;
+    bool had_expiry = atomic_load(&commit->versions->has_expiry);
     status = wn_version_set_insert(commit->versions, batch);
     if (status)
         return wn_scheduler_fail(commit->scheduler, status, false, true);
@@ -143,6 +144,8 @@ static winnow_status commit_batch(wn_commit *commit, const winnow_batch *batch, 
     /* The write has committed, whatever becomes of the rest. Tables can be dropped only once a
      * range delete is flushed, which is then worth doing early. */
     commit->may_reclaim |= batch->has_deletes;
+    if (!had_expiry && atomic_load(&commit->versions->has_expiry))
+        wn_scheduler_wake(commit->scheduler);
     if (batch->has_range_deletes && is_short_of_space(commit))
         (void)reclaim_space(commit);
     else if (frees_tables)
@@ -215,6 +218,17 @@ winnow_status wn_commit_flush(wn_commit *commit) {
         status = wn_scheduler_report_error(commit->scheduler);
     }
     return reclaim_after(commit, status);
+}
+
+void wn_commit_flush_expired(wn_commit *commit) {
+    const wn_version_set *versions = commit->versions;
+    if (!wn_mutex_try_lock(&commit->lock))
+        return;
+    const wn_memtable *memtable = versions->active.memtable;
+    if (memtable->expiring_bytes >= wn_small_table(versions->config) &&
+        memtable->first_expiry <= versions->config->clock() && wn_stall_has_room(&commit->stall))
+        (void)rotate_memtable(commit);
+    wn_mutex_unlock(&commit->lock);
 }
 
 winnow_status wn_commit_settle(wn_commit *commit) {

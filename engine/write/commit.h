@@ -32,6 +32,10 @@ WN_MUST_USE winnow_status wn_commit_sync(wn_commit *commit);
 WN_MUST_USE winnow_status wn_commit_flush(wn_commit *commit);
 WN_MUST_USE winnow_status wn_commit_settle(wn_commit *commit);
 
+/* For an idle database: starts a flush if keys in the memtable have begun to expire, since only a
+ * table gives their space back. It never waits, so a background job may call it. */
+void wn_commit_flush_expired(wn_commit *commit);
+
 /* WINNOW_OK if the database takes writes, after recovering it if need be. */
 WN_MUST_USE winnow_status wn_commit_ready(wn_commit *commit);
 

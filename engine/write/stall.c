@@ -44,8 +44,12 @@ void wn_stall_slow_down(wn_stall *stall, double memtable_fill, size_t bytes) {
     wn_metrics_add(stall->metrics, WN_STALL_TIME, delay);
 }
 
-static bool has_room(const void *stall) {
+bool wn_stall_has_room(const wn_stall *stall) {
     return pressure_now(stall, 1) < 1;
+}
+
+static bool has_room(const void *stall) {
+    return wn_stall_has_room(stall);
 }
 
 void wn_stall_await_room(wn_stall *stall) {

@@ -28,5 +28,6 @@ void wn_stall_slow_down(wn_stall *stall, double memtable_fill, size_t bytes);
 /* Waits until there is room for another immutable memtable and another run, or a background error.
  */
 void wn_stall_await_room(wn_stall *stall);
+bool wn_stall_has_room(const wn_stall *stall);
 
 #endif

@@ -133,6 +133,23 @@ START_TEST(every_form_of_dump_is_exact) {
 }
 END_TEST
 
+START_TEST(expiry_survives_dump_load_backup_and_repair) {
+    expect("winnow put db a 1 --ttl 1.5h && winnow put db b 2 && winnow put db c 3 --ttl 1ms", 0,
+           "");
+    expect("winnow dump db | sed -n 's/^a\t1\texpires=\\(.*\\)...$/\\1/p' > time &&"
+           "echo $((($(cat time) - $(date +%s) + 300) / 600))",
+           0, "9\n");
+    expect_part("winnow explain db c", "expired");
+    expect("winnow backup db copy && rm copy/MANIFEST && winnow repair copy &&"
+           "for form in dump jsonl; do winnow dump db --format $form | winnow load $form -; done &&"
+           "for other in copy dump jsonl; do cmp <(winnow dump db) <(winnow dump $other) || exit "
+           "1; done",
+           0, NULL);
+    expect_error("winnow dump db --format ldb", "expires");
+    expect_error("winnow put db a 1 --ttl 30", "such as");
+}
+END_TEST
+
 START_TEST(a_dump_cut_anywhere_is_refused) {
     expect("winnow put db key value && winnow put db l v && winnow put db m w", 0, "");
     expect("for form in jsonl ldb dump; do winnow dump db --format $form > whole;"
@@ -170,6 +187,7 @@ Suite *test_suite(void) {
                                    an_endless_line_is_refused,
                                    progress_shows_on_a_terminal_only,
                                    every_form_of_dump_is_exact,
+                                   expiry_survives_dump_load_backup_and_repair,
                                    a_dump_cut_anywhere_is_refused,
                                    rocksdb_migrates_both_ways,
                                    NULL,

@@ -37,7 +37,7 @@ START_TEST(agrees_with_an_array) {
     ck_assert_int_eq(wn_range_tombstones_absorb(&flat, &bytewise, layers), WINNOW_OK);
     ck_assert_ptr_null(flat->older);
     ck_assert_uint_eq(disagreements(flat, expected), 0);
-    ck_assert_int_eq(wn_range_tombstones_prune(&flat, is_even, NULL), WINNOW_OK);
+    ck_assert_int_eq(wn_range_tombstones_prune(&flat, &bytewise, true, is_even, NULL), WINNOW_OK);
     for (unsigned i = 0; i < 256; i++)
         expected[i] *= expected[i] % 2 == 0;
     ck_assert_uint_eq(disagreements(flat, expected), 0);

@@ -1,11 +1,13 @@
 /* The operations that must change no answer: opening and closing, and shaping the tree. */
 #include "model/trial.h"
+#include "options/options.h"
 
 #include <string.h>
 
 static winnow_db *open_with(trial *t, const char *dir, trial_settings settings) {
     winnow_options *options = test_options(settings.text);
     EXPECT_OK(t, winnow_options_set_comparator(options, t->model->order));
+    options->clock = trial_clock;
     winnow_db *db = NULL;
     winnow_status status = winnow_open(dir, options, &db);
     if (status == WINNOW_UNSUPPORTED && strstr(settings.text, "io=direct")) {

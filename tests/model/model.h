@@ -21,6 +21,7 @@ typedef struct {
 /* An absent key's value has no data. */
 typedef struct {
     winnow_slice values[MODEL_MAX_KEYS];
+    uint64_t expiries[MODEL_MAX_KEYS]; /* of those that have a value */
 } model_state;
 
 /* A key with room of its own, and whether it stands for "no bound". */

@@ -167,6 +167,10 @@ static void expect_position(trial *t, const trial_cursor *c, winnow_status statu
                model_seek(t->model, key), c->index);
     expect_answer(t, c->index, status, winnow_cursor_value(c->cursor),
                   on_entry ? c->state.values[c->index] : (winnow_slice){NULL, 0});
+    EXPECT(t,
+           winnow_cursor_expiry(c->cursor) ==
+               (on_entry ? c->state.expiries[c->index] : WINNOW_NEVER),
+           "key %zu has another expiry than the model's", c->index);
     EXPECT(t, on_entry || key.size == 0, "a cursor on no entry has a key of %zu bytes", key.size);
 }
 

@@ -20,6 +20,7 @@ static const struct {
     {"delete range", do_delete_range, 20},
     {"batch", do_batch, 100},
     {"fill", do_fill, 10},
+    {"time passes", do_tick, 20},
     {"get", do_get, 400},
     {"multi-get", do_multi_get, 60},
     {"explain", do_explain, 20},

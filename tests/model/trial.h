@@ -62,6 +62,8 @@ void do_delete(trial *t);
 void do_delete_range(trial *t);
 void do_batch(trial *t);
 void do_fill(trial *t);
+void do_tick(trial *t);
+uint64_t trial_clock(void);
 
 /* reads.c */
 trial_source *pick_source(trial *t);

@@ -2,6 +2,33 @@
  * straight to the database. */
 #include "model/trial.h"
 
+static _Atomic uint64_t now = 1000;
+
+uint64_t trial_clock(void) {
+    return now;
+}
+
+static void expire(model_state *state) {
+    for (size_t i = 0; i < MODEL_MAX_KEYS; i++) {
+        if (state->expiries[i] <= now)
+            state->values[i] = (winnow_slice){NULL, 0};
+    }
+}
+
+/* Snapshots and cursors keep their time. Read-only handles do not. */
+void do_tick(trial *t) {
+    now += pick(&t->random, 30);
+    expire(&t->writer.state);
+    for (size_t i = 0; i < TRIAL_READERS; i++)
+        expire(&t->readers[i].state);
+}
+
+/* In some stretches of time every put expires, so that whole tables do. */
+static uint64_t pick_expiry(trial *t) {
+    bool expires = one_in(&t->random, 6) || t->step / 1000 % 3 == 1;
+    return expires ? now - 1 + pick(&t->random, 200) : WINNOW_NEVER;
+}
+
 static size_t pick_written_key(trial *t) {
     size_t count = t->model->count;
     if (one_in(&t->random, 500))
@@ -17,13 +44,18 @@ static void put(trial *t, winnow_batch *batch, size_t index) {
     model_key key;
     model_spell(t->model, index, &t->random, &key);
     winnow_slice value = model_pick_value(t->model, &t->random);
-    t->writer.state.values[index] = value;
+    uint64_t expiry = pick_expiry(t);
+    t->writer.state.values[index] = expiry > now ? value : (winnow_slice){NULL, 0};
+    t->writer.state.expiries[index] = expiry;
     if (value.size == 0)
         value.data = NULL;
+    winnow_slice bytes = model_key_bytes(&key);
     if (batch)
-        EXPECT_OK(t, winnow_batch_put(batch, model_key_bytes(&key), value));
+        EXPECT_OK(t, winnow_batch_put_until(batch, bytes, value, expiry));
+    else if (expiry == WINNOW_NEVER)
+        EXPECT_OK(t, winnow_put(t->writer.db, bytes, value, pick_flags(t)));
     else
-        EXPECT_OK(t, winnow_put(t->writer.db, model_key_bytes(&key), value, pick_flags(t)));
+        EXPECT_OK(t, winnow_put_until(t->writer.db, bytes, value, expiry, pick_flags(t)));
 }
 
 static void delete_key(trial *t, winnow_batch *batch, size_t index) {

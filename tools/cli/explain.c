@@ -182,6 +182,9 @@ static json_t *steps_taken(const json_t *explanation) {
             set_text(step, "outcome", "tombstone");
         else if (range_deleted && i + 1 == json_array_size(steps))
             set_text(step, "outcome", "found, under a range tombstone");
+        else if (has(json_object_get(explanation, "result"), "outcome", "expired") &&
+                 i + 1 == json_array_size(steps))
+            set_text(step, "outcome", "expired");
         json_array_append_new(taken, step);
     }
     return taken;

@@ -60,7 +60,8 @@ static winnow_status store_rows(loader *load, winnow_db *db, uint64_t batch_size
         uint64_t bytes = 0;
         winnow_batch_clear(batch);
         do {
-            status = winnow_batch_put(batch, load->record.key, load->record.value);
+            status = winnow_batch_put_until(batch, load->record.key, load->record.value,
+                                            load->record.expiry);
             bytes += load->record.key.size + load->record.value.size + ROW_OVERHEAD;
         } while (status == WINNOW_OK && read_next(load, "loading") && bytes < batch_size);
         if (status == WINNOW_OK)
@@ -175,7 +176,9 @@ static bool next_in_leveldb(loader *load) {
 
 static int import_leveldb(const invocation *call) {
     winnow_options *options = options_for(call, ACCESS_CREATE, NULL);
-    loader load = {.next = next_in_leveldb, .old = leveldb_source_open(operand(call, 1))};
+    loader load = {.next = next_in_leveldb,
+                   .old = leveldb_source_open(operand(call, 1)),
+                   .record.expiry = WINNOW_NEVER};
     staging place;
     int status = EXIT_ERROR;
     if (!read_next(&load, "importing") && load.error) {

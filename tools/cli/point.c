@@ -1,12 +1,14 @@
 /* put, get and delete. */
 #include "commands.h"
 #include "common/escape.h"
+#include "common/parse.h"
 #include "database.h"
 #include "keys.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 /* ---- put ---- */
@@ -32,6 +34,18 @@ static argument read_value(const char *path) {
     return value;
 }
 
+static uint64_t expiry_of(const invocation *call) {
+    const char *text = flag_text(call, "ttl");
+    uint64_t duration = 0;
+    if (!text)
+        return WINNOW_NEVER;
+    if (!parse_duration(text, &duration) || duration == 0 || duration > INT64_MAX / 2)
+        die("--ttl takes a time such as 500ms, 30s, 15m, 12h or 7d, not '%s'", text);
+    struct timespec now;
+    timespec_get(&now, TIME_UTC);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000 + duration;
+}
+
 static int run_put(const invocation *call) {
     const char *path = flag_text(call, "value-from");
     const char *text = operand(call, 2);
@@ -41,17 +55,21 @@ static int run_put(const invocation *call) {
         return complain("give VALUE or --value-from, not both");
     argument key = key_argument(call, operand(call, 1));
     argument value = path ? read_value(path) : value_argument(call, text);
+    uint64_t expiry = expiry_of(call);
     winnow_db *db = open_database(call, ACCESS_CREATE);
     int status = EXIT_ERROR;
     if (db)
-        status = close_database(db, checked(winnow_put(db, slice_of(key), slice_of(value), 0)));
+        status = close_database(
+            db, checked(winnow_put_until(db, slice_of(key), slice_of(value), expiry, 0)));
     free(key.data);
     free(value.data);
     return status;
 }
 
 static const flag put_flags[] = {
-    {"value-from", "FILE", NULL, "Store this file's bytes as the value; - is standard input"}, {0}};
+    {"value-from", "FILE", NULL, "Store this file's bytes as the value; - is standard input"},
+    {"ttl", "TIME", NULL, "Let the key expire after this long, such as 30s, 15m, 12h or 7d"},
+    {0}};
 
 const command put_command = {
     .name = "put",

@@ -12,7 +12,8 @@
 typedef struct {
     bool reverse, hex, keys_only;
     uint64_t limit;
-    uint64_t rows; /* printed so far */
+    uint64_t rows;   /* printed so far */
+    uint64_t expiry; /* of the row in hand */
 } walk;
 
 /* The ending is printed only after a whole walk, so that its absence shows a failure. */
@@ -20,6 +21,7 @@ typedef struct {
     const char *opening;
     void (*print_row)(const walk *state, winnow_slice key, winnow_slice value);
     void (*print_ending)(const walk *state); /* may be NULL */
+    bool refuses_expiry;                     /* it is meant to be exact, and has no place for one */
 } row_form;
 
 /* ---- Forms ---- */
@@ -45,6 +47,8 @@ static void print_json_row(const walk *state, winnow_slice key, winnow_slice val
     (state->hex ? set_hex : set_bytes)(row, "key", key);
     if (!state->keys_only)
         (state->hex ? set_hex : set_bytes)(row, "value", value);
+    if (state->expiry != WINNOW_NEVER)
+        set_count(row, JSONL_EXPIRY, state->expiry);
     json_t *portable = portable_json(row);
     fputs(state->rows > 0 ? ",\n  " : "\n  ", stdout);
     json_dumpf(portable, stdout, JSON_ENSURE_ASCII);
@@ -57,10 +61,11 @@ static void print_json_ending(const walk *state) {
 }
 
 static void print_dump_row(const walk *state, winnow_slice key, winnow_slice value) {
-    (void)state;
     write_dump_cell(stdout, key);
     putchar('\t');
     write_dump_cell(stdout, value);
+    if (state->expiry != WINNOW_NEVER)
+        printf("\t" DUMP_EXPIRY "%" PRIu64, state->expiry);
     putchar('\n');
 }
 
@@ -86,6 +91,8 @@ static void print_jsonl_row(const walk *state, winnow_slice key, winnow_slice va
         set_hex(row, "value_hex", value);
     fputs(state->rows > 0 ? "}\n{" : "{" JSONL_MARK, stdout);
     json_dumpf(row, stdout, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_EMBED);
+    if (state->expiry != WINNOW_NEVER)
+        printf(",\"" JSONL_EXPIRY "\":%" PRIu64, state->expiry);
     json_decref(row);
 }
 
@@ -115,6 +122,9 @@ static int print_rows(winnow_cursor *cursor, walk *state, const row_form *form) 
     if (moved == WINNOW_OK || moved == WINNOW_NOT_FOUND)
         fputs(form->opening, stdout);
     while (moved == WINNOW_OK && state->rows < state->limit) {
+        state->expiry = winnow_cursor_expiry(cursor);
+        if (state->expiry != WINNOW_NEVER && form->refuses_expiry)
+            return complain("a key expires, which ldb's format cannot say; use dump or jsonl");
         form->print_row(state, winnow_cursor_key(cursor), winnow_cursor_value(cursor));
         if (output_failed())
             return EXIT_DONE; /* finish_output says what became of it */
@@ -149,8 +159,8 @@ static int print_range(const invocation *call, walk state, const row_form *form)
 }
 
 static int run_scan(const invocation *call) {
-    static const row_form text = {"", print_text_row, NULL};
-    static const row_form json = {"[", print_json_row, print_json_ending};
+    static const row_form text = {"", print_text_row, NULL, false};
+    static const row_form json = {"[", print_json_row, print_json_ending, false};
     walk state = {.reverse = flag_given(call, "reverse"),
                   .hex = flag_given(call, "hex"),
                   .keys_only = flag_given(call, "keys-only"),
@@ -178,9 +188,9 @@ const command scan_command = {
 
 static int run_dump(const invocation *call) {
     static const char *const names[] = {"dump", "jsonl", "ldb", NULL};
-    static const row_form forms[] = {{DUMP_HEADER "\n", print_dump_row, print_dump_ending},
-                                     {"", print_jsonl_row, print_jsonl_ending},
-                                     {"", print_ldb_row, print_ldb_ending}};
+    static const row_form forms[] = {{DUMP_HEADER "\n", print_dump_row, print_dump_ending, false},
+                                     {"", print_jsonl_row, print_jsonl_ending, false},
+                                     {"", print_ldb_row, print_ldb_ending, true}};
     const row_form *form = &forms[flag_choice(call, "format", names)];
     return print_range(call, (walk){.limit = UINT64_MAX}, form);
 }

@@ -71,6 +71,7 @@ winnow_slice trimmed(winnow_slice text);
 /* Valid until the next call on the input. */
 typedef struct {
     winnow_slice key, value;
+    uint64_t expiry; /* WINNOW_NEVER, but for some rows of a dump */
     uint64_t line;
     const input_row *cells, *names; /* the whole row, and its header; either may be empty */
     const size_t *columns;          /* each role's index in them, or NO_COLUMN */

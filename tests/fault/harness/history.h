@@ -30,6 +30,11 @@ key_text key_of(unsigned key);
 /* Writes the stamp's value into `room`, which has MAX_VALUE_SIZE bytes. */
 winnow_slice value_of(uint32_t stamp, uint8_t *room);
 
+/* Some values expire, thousands of years from now. */
+static inline uint64_t expiry_of(uint32_t stamp) {
+    return stamp % 8 == 0 ? ((uint64_t)1 << 48) + stamp : WINNOW_NEVER;
+}
+
 /* Gives the keys in [from, to) a stamp: a put, or with ABSENT a delete or range delete. */
 typedef struct {
     unsigned from, to;

@@ -105,6 +105,8 @@ static winnow_status read_by_scan(winnow_db *db, bool forward, contents *found) 
         REQUIRE(place >= passed, "the scan met key %u out of order", key);
         winnow_slice value = winnow_cursor_value(cursor);
         stamps[place] = stamp_of(value.data, value.size);
+        REQUIRE(winnow_cursor_expiry(cursor) == expiry_of(stamps[place]),
+                "key %u has another expiry", key);
         passed = place + 1;
         status = forward ? winnow_cursor_next(cursor) : winnow_cursor_prev(cursor);
     }

@@ -30,8 +30,13 @@ static winnow_status send_edit(winnow_db *db, winnow_batch *batch, edit change, 
     if (change.stamp != ABSENT) {
         uint8_t room[MAX_VALUE_SIZE];
         winnow_slice value = value_of(change.stamp, room);
-        return batch ? winnow_batch_put(batch, from, value) : winnow_put(db, from, value, flags);
+        uint64_t expiry = expiry_of(change.stamp);
+        return batch ? winnow_batch_put_until(batch, from, value, expiry)
+                     : winnow_put_until(db, from, value, expiry, flags);
     }
+    if (change.to == change.from + 1 && change.from % 4 == 0) /* it expired long ago */
+        return batch ? winnow_batch_put_until(batch, from, to, 1)
+                     : winnow_put_until(db, from, to, 1, flags);
     if (change.to == change.from + 1)
         return batch ? winnow_batch_delete(batch, from) : winnow_delete(db, from, flags);
     const winnow_slice *end = change.to == KEY_COUNT ? NULL : &to;

@@ -3,6 +3,7 @@
 
 #include "common/escape.h"
 #include "common/input/reader.h"
+#include "common/parse.h"
 
 static bool is_text(winnow_slice text, const char *expected) {
     return text.size == strlen(expected) && starts_with(text, expected);
@@ -40,6 +41,17 @@ static bool decode_row(input *in, text_line line, const char *separator,
            decode(value, &record->value.size);
 }
 
+/* Takes the third cell off a line, if that is an expiry. */
+static text_line take_expiry(text_line line, uint64_t *expiry) {
+    const char *tab = memrchr(line.data, '\t', line.size);
+    winnow_slice cell = {tab, tab ? (size_t)(line.data + line.size - tab) : 0};
+    size_t lead = strlen("\t" DUMP_EXPIRY);
+    if (starts_with(cell, "\t" DUMP_EXPIRY) && memchr(line.data, '\t', line.size - cell.size) &&
+        wn_parse_number(tab + lead, cell.size - lead, 1, expiry))
+        line.size -= cell.size;
+    return line;
+}
+
 bool dump_next(input *in, input_record *record) {
     for (text_line line; next_line(in, 4 * MAX_ROW_SIZE, &line);) {
         winnow_slice text = trimmed((winnow_slice){line.data, line.size});
@@ -59,9 +71,10 @@ bool dump_next(input *in, input_record *record) {
         else if (line.end_size == 0 || is_text(text, DUMP_HEADER))
             break;
         else
-            return decode_row(in, line, "\t", unescape, record) ||
+            return decode_row(in, take_expiry(line, &record->expiry), "\t", unescape, record) ||
                    input_refuse(in, in->line,
-                                "a row of a dump has one tab, and no escapes but \\\\, \\t, \\n, "
+                                "a row of a dump has one tab, or two before " DUMP_EXPIRY
+                                "N, and no escapes but \\\\, \\t, \\n, "
                                 "\\r and \\xNN");
     }
     return (in->inside_dump || !in->dump_ended) && refuse_cut(in, DUMP_TRAILER ": ");

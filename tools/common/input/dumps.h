@@ -12,6 +12,8 @@
 #define DUMP_NAME "# winnow dump"
 #define DUMP_HEADER DUMP_NAME " 1"
 #define DUMP_TRAILER "# end of dump"
+#define DUMP_EXPIRY "expires=" /* opens a third cell, with milliseconds since 1970 */
+#define JSONL_EXPIRY "expires_unix_ms"
 #define LDB_ARROW " ==> "
 #define LDB_TRAILER "Keys in range: "
 #define JSONL_MARK "   "

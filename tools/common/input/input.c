@@ -113,7 +113,8 @@ static void note_oddities(input *in, const input_record *record) {
 }
 
 static bool read_record(input *in, input_record *record) {
-    *record = (input_record){.cells = &in->cells, .names = &in->names, .columns = in->columns};
+    *record = (input_record){
+        .expiry = WINNOW_NEVER, .cells = &in->cells, .names = &in->names, .columns = in->columns};
     input_format format = in->settings.format;
     if (format == FORMAT_DUMP || format == FORMAT_LDB || format == FORMAT_JSONL)
         return (format == FORMAT_DUMP  ? dump_next

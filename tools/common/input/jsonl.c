@@ -4,6 +4,7 @@
 #include "common/escape.h"
 #include "common/input/dumps.h"
 #include "common/input/reader.h"
+#include "common/parse.h"
 
 #include <jansson.h>
 
@@ -58,6 +59,21 @@ static bool parse_object(input *in, winnow_slice rest, size_t watched, bool *is_
     return input_refuse(in, in->line, "not one JSON object: unexpected '%.*s'", SNIPPET(rest));
 }
 
+/* A dump gives an expiry as a third field, which is then no column. */
+static bool take_expiry(input *in, uint64_t *expiry) {
+    winnow_slice name = row_cell(&in->spare, 2);
+    winnow_slice time = row_cell(&in->cells, 2);
+    if (in->spare.count != 3 || name.size != strlen(JSONL_EXPIRY) ||
+        !starts_with(name, JSONL_EXPIRY) || in->settings.columns[COLUMN_KEY] ||
+        in->settings.columns[COLUMN_VALUE])
+        return true;
+    in->spare.count = in->cells.count = 2;
+    in->spare.size -= name.size;
+    in->cells.size -= time.size;
+    return wn_parse_number(time.data, time.size, 1, expiry) ||
+           input_refuse(in, in->line, JSONL_EXPIRY " is not a whole number: '%.*s'", SNIPPET(time));
+}
+
 /* Of two fields, the one that was not chosen is the other. The first line fixes its name. */
 static bool choose_fields(input *in) {
     const char **choices = in->settings.columns;
@@ -91,7 +107,8 @@ bool jsonl_next(input *in, input_record *record) {
     if (in->inside_dump && (opens || !more))
         return input_refuse(in, in->line, "the dump is cut short: its last row is missing");
     bool is_null = false;
-    if (!more || !parse_object(in, line, in->columns[COLUMN_KEY], &is_null))
+    if (!more || !parse_object(in, line, in->columns[COLUMN_KEY], &is_null) ||
+        !take_expiry(in, &record->expiry))
         return false;
     size_t mark = strlen(JSONL_MARK "}");
     bool closes = line.size > mark &&
@@ -102,7 +119,8 @@ bool jsonl_next(input *in, input_record *record) {
         input_row before = in->names;
         in->names = in->spare;
         in->spare = before;
-        if (!choose_fields(in) || !parse_object(in, line, in->columns[COLUMN_KEY], &is_null))
+        if (!choose_fields(in) || !parse_object(in, line, in->columns[COLUMN_KEY], &is_null) ||
+            !take_expiry(in, &record->expiry))
             return false;
     }
     if (is_null)
