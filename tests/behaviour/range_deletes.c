@@ -17,22 +17,29 @@ static void delete_after(winnow_db *db, uint64_t near, uint64_t serial) {
     REQUIRE_OK(winnow_delete_range(db, &bounds[0], &bounds[1], 0));
 }
 
-static uint64_t rewritten_by_deletes(uint64_t keys) {
+static uint64_t rewritten_per_delete(uint64_t keys) {
+    enum {
+        DELETES = 5000
+    };
     winnow_db *db = test_open(test_scratch().text, INLINE "memtable_size=64KiB table_size=64KiB");
     put_range(db, 0, keys, 1000);
     uint64_t before = test_count(db, "compaction_bytes_written");
     uint64_t random = test_seed();
-    for (uint64_t i = 0; i < 5000; i++)
+    for (uint64_t i = 0; i < DELETES; i++)
         delete_after(db, test_random(&random) % keys, i);
     uint64_t bytes = test_count(db, "compaction_bytes_written") - before;
     REQUIRE_OK(winnow_close(db));
-    return bytes;
+    return bytes / DELETES;
 }
 
+/* A delete takes 100 bytes of memory, which 6,400 bytes of tables allow. Half of that is rewritten.
+ */
 START_TEST(rewriting_does_not_follow_the_size_of_the_database) {
-    uint64_t small = rewritten_by_deletes(800);
-    ck_assert_uint_gt(small, 0);
-    ck_assert_uint_lt(rewritten_by_deletes(8000), 2 * small);
+    for (uint64_t keys = 800; keys <= 8000; keys *= 10) {
+        uint64_t bytes = rewritten_per_delete(keys);
+        ck_assert_uint_gt(bytes, 0);
+        ck_assert_uint_lt(bytes, 3200);
+    }
 }
 END_TEST
 

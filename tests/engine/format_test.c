@@ -177,11 +177,60 @@ static void check_sample(const char *dir) {
     ck_assert_int_eq(winnow_close(db), WINNOW_OK);
 }
 
+/* ---- What format 2 added: expiry, in a table and in the WAL; and range deletes in layers ---- */
+
+enum {
+    PADDED = 400
+};
+static const uint64_t far_off = (uint64_t)1 << 48;
+
+static void write_additions(const char *dir) {
+    winnow_db *db = open_with(dir, "compaction", "none");
+    for (unsigned i = 0; i < PADDED; i++)
+        put(db, i, 1);
+    for (unsigned round = 0; round < 3; round++) {
+        word keys[] = {key_of(4 * round + 1), key_of(4 * round + 2)};
+        ck_assert_int_eq(winnow_flush(db), WINNOW_OK);
+        for (unsigned i = round; i < PADDED / 4; i += round == 0 ? 2 : PADDED)
+            delete_from(db, round == 2 ? 12 : 4 * i, 1);
+        ck_assert_int_eq(
+            winnow_put_until(db, winnow_str(keys[0].text), winnow_str("lasts"), far_off + round, 0),
+            WINNOW_OK);
+        ck_assert_int_eq(winnow_put_until(db, winnow_str(keys[1].text), winnow_str("gone"), 1, 0),
+                         WINNOW_OK);
+    }
+    ck_assert_int_eq(winnow_close(db), WINNOW_OK);
+}
+
+static void check_additions(const char *dir) {
+    ck_assert_msg(winnow_verify(dir, NULL, NULL) == WINNOW_OK, "%s", winnow_error());
+    winnow_db *db = open_with(dir, "read_only", "true");
+    winnow_cursor *cursor;
+    ck_assert_int_eq(winnow_cursor_open(db, NULL, &cursor), WINNOW_OK);
+    winnow_status status = winnow_cursor_first(cursor);
+    for (unsigned i = 0; i < PADDED; i++) {
+        if (i % 8 == 0 || i == 4 || i == 12 || (i < 12 && i % 4 == 2))
+            continue;
+        bool lasts = i < 12 && i % 4 == 1;
+        winnow_slice key = winnow_cursor_key(cursor);
+        winnow_slice value = winnow_cursor_value(cursor);
+        ck_assert(is_text(key.data, key.size, key_of(i).text));
+        ck_assert(is_text(value.data, value.size, lasts ? "lasts" : value_of(i, 1).text));
+        ck_assert_uint_eq(winnow_cursor_expiry(cursor), lasts ? far_off + i / 4 : WINNOW_NEVER);
+        status = winnow_cursor_next(cursor);
+    }
+    ck_assert_int_eq(status, WINNOW_NOT_FOUND);
+    winnow_cursor_close(cursor);
+    ck_assert_int_eq(winnow_close(db), WINNOW_OK);
+}
+
 START_TEST(a_sample_written_now_reads_back) {
-    test_path scratch = test_scratch();
     const char *store = getenv("WINNOW_STORE_SAMPLE");
-    write_sample(store ? store : scratch.text);
-    check_sample(store ? store : scratch.text);
+    test_path dir = test_scratch();
+    if (store)
+        snprintf(dir.text, sizeof dir.text, "%s/%s", store, _i ? "additions" : "sample");
+    (_i ? write_additions : write_sample)(dir.text);
+    (_i ? check_additions : check_sample)(dir.text);
 }
 END_TEST
 
@@ -192,7 +241,7 @@ END_TEST
 
 Suite *test_suite(void) {
     TCase *tests = tcase_create("stored");
-    tcase_add_test(tests, a_sample_written_now_reads_back);
+    tcase_add_loop_test(tests, a_sample_written_now_reads_back, 0, 2);
     tcase_add_test(tests, the_sample_of_format_1_opens_whole);
     Suite *suite = suite_create("format");
     suite_add_tcase(suite, tests);

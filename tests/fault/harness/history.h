@@ -39,6 +39,7 @@ static inline uint64_t expiry_of(uint32_t stamp) {
 typedef struct {
     unsigned from, to;
     uint32_t stamp;
+    bool expired; /* it deletes by a put whose time has passed */
 } edit;
 
 typedef struct {

@@ -16,10 +16,12 @@ static unsigned draw(workload *work, unsigned bound) {
 
 static edit draw_edit(workload *work, char kind) {
     unsigned key = draw(work, KEY_COUNT);
+    if (kind == 'p' && key % 16 == 15 && work->last_stamp % 2 == 0)
+        return (edit){key, key + 1, ABSENT, true};
     if (kind == 'p')
-        return (edit){key, key + 1, ++work->last_stamp};
+        return (edit){key, key + 1, ++work->last_stamp, false};
     unsigned end = key + 1 + (kind == 'r' ? 1 + draw(work, KEY_COUNT / 8) : 0);
-    return (edit){key, end < KEY_COUNT ? end : KEY_COUNT, ABSENT};
+    return (edit){key, end < KEY_COUNT ? end : KEY_COUNT, ABSENT, false};
 }
 
 /* Adds the edit to `batch`, or writes it alone if that is NULL. */
@@ -34,7 +36,7 @@ static winnow_status send_edit(winnow_db *db, winnow_batch *batch, edit change, 
         return batch ? winnow_batch_put_until(batch, from, value, expiry)
                      : winnow_put_until(db, from, value, expiry, flags);
     }
-    if (change.to == change.from + 1 && change.from % 4 == 0) /* it expired long ago */
+    if (change.expired)
         return batch ? winnow_batch_put_until(batch, from, to, 1)
                      : winnow_put_until(db, from, to, 1, flags);
     if (change.to == change.from + 1)
