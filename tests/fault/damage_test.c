@@ -196,6 +196,11 @@ START_TEST(a_compaction_that_meets_damage_stops_writers_and_does_not_retry) {
     workload_move(work, sim_after_kill(work->disk));
     REQUIRE_OK(winnow_options_set(work->options, "compaction", "leveled"));
 
+    /* An optional job meets the damage one flush before a compaction is due. Settling keeps the
+     * writer from overtaking it. */
+    for (unsigned i = 0; i < 3000 && work->errors_logged == 0; i++)
+        workload_run(work, "bt", 1);
+    ck_assert_uint_eq(work->errors_logged, 1);
     winnow_status status = WINNOW_OK;
     for (unsigned i = 0; i < 3000 && status == WINNOW_OK; i++)
         status = workload_step(work, 'b');
@@ -205,7 +210,7 @@ START_TEST(a_compaction_that_meets_damage_stops_writers_and_does_not_retry) {
         status = workload_step(work, *step);
     }
     REQUIRE_STATUS(status, WINNOW_CORRUPT);
-    ck_assert_uint_eq(work->errors_logged, 2); /* by one optional job, and then the compaction */
+    ck_assert_uint_eq(work->errors_logged, 2); /* once more, by the compaction */
     REQUIRE_STATUS(workload_step(work, 'n'), WINNOW_CORRUPT);
     ck_assert_uint_eq(files_in(work->disk, STORE_DIR, table.text).count, 1);
     workload_free(work);
