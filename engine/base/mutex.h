@@ -23,6 +23,7 @@ typedef enum {
     WN_CACHE_SHARD_LOCK = 1 << 10,   /* one shard of the block cache */
     WN_DESCRIPTORS_LOCK = 1 << 11,   /* the descriptor pools of the whole process */
     WN_PROCESS_LOCK = 1 << 12,       /* the descriptors that a fork or the host must not get */
+    WN_THREAD_POOL_LOCK = 1 << 13,   /* the process's background threads and their tasks */
 } wn_lock_rank;
 
 /* It needs no destructor. */

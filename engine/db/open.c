@@ -54,7 +54,7 @@ static void wire(winnow_db *db, const winnow_options *options) {
     db->compactor = (wn_compactor){&db->versions, &db->budget, &db->metrics, 0};
     wn_scheduler_init(&db->scheduler,
                       (wn_jobs){db, flush_job, compaction_job, wn_recover, purge_job,
-                                &db->versions.sequence, options->logger});
+                                &db->versions.sequence, options->logger, NULL});
     db->reads = (wn_read_path){&db->versions, &db->metrics, wake_scheduler, &db->scheduler,
                                .lock = WN_MUTEX(WN_DEAD_RANGES_LOCK)};
     wn_commit_init(&db->commit, &db->versions, &db->scheduler, &db->metrics);
@@ -132,7 +132,7 @@ static winnow_status freeze_config(winnow_db *db, winnow_options *options) {
         return wn_fail(WINNOW_UNSUPPORTED, "%s/MANIFEST holds an option value that winnow %s lacks",
                        db->dir.path, WINNOW_VERSION);
     if (of[WN_OPTION_BACKGROUND_THREADS] == WN_AUTO)
-        of[WN_OPTION_BACKGROUND_THREADS] = wn_min(wn_core_count(), WN_MOST_THREADS);
+        of[WN_OPTION_BACKGROUND_THREADS] = 2;
     if (of[WN_OPTION_MAX_OPEN_FILES] == WN_AUTO)
         of[WN_OPTION_MAX_OPEN_FILES] =
             wn_max(wn_min(wn_descriptor_budget(), INT32_MAX), FEWEST_DESCRIPTORS);

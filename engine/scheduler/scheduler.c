@@ -1,15 +1,13 @@
 #include "scheduler/scheduler.h"
 
-#include "os/thread.h"
-
 #define RECHECK_INTERVAL WN_SECOND
 #define WAKE_INTERVAL (50 * WN_MILLISECOND)
 
-void wn_scheduler_init(wn_scheduler *scheduler, wn_jobs jobs) {
-    *scheduler = (wn_scheduler){.jobs = jobs,
-                                .lock = WN_MUTEX(WN_SCHEDULER_LOCK),
-                                .changed = PTHREAD_COND_INITIALIZER,
-                                .quiet_sequence = UINT64_MAX};
+/* A forked child that reads through its parent's handle must not start jobs on the parent's files.
+ */
+static bool uses_pool(const wn_scheduler *scheduler) {
+    return scheduler->thread_count > 0 && scheduler->fork_depth == wn_fork_depth() &&
+           !scheduler->stopping;
 }
 
 /* ---- With the lock held. Those that run a job let go of it meanwhile. ---- */
@@ -20,12 +18,34 @@ static bool clean_up(wn_scheduler *scheduler, winnow_status status) {
     return scheduler->jobs.purge(scheduler->jobs.context);
 }
 
-static void note_job_ended(wn_scheduler *scheduler, bool look_again) {
-    if (look_again && scheduler->recheck_at == 0) {
-        scheduler->recheck_at = wn_now() + RECHECK_INTERVAL;
-        scheduler->checked_sequence = atomic_load(scheduler->jobs.last_sequence);
-    }
+static bool can_flush(const wn_scheduler *scheduler) {
+    return scheduler->flush_due && !scheduler->flush_slot_busy && !scheduler->error.failed;
+}
+
+static bool can_compact(const wn_scheduler *scheduler) {
+    return scheduler->compaction_due && !scheduler->compaction_slot_busy &&
+           scheduler->waiting_for_exclusive == 0 && !scheduler->error.failed;
+}
+
+/* Tells those who wait, and hands the pool any job that can run now. */
+static void announce_change(wn_scheduler *scheduler) {
     pthread_cond_broadcast(&scheduler->changed);
+    if (!uses_pool(scheduler))
+        return;
+    if (can_flush(scheduler))
+        wn_task_submit(
+            scheduler->thread_count > 1 ? &scheduler->flush_task : &scheduler->compaction_task, 0);
+    if (can_compact(scheduler))
+        wn_task_submit(&scheduler->compaction_task, 0);
+}
+
+static void note_job_ended(wn_scheduler *scheduler, bool look_again) {
+    if (look_again && !scheduler->will_recheck && uses_pool(scheduler)) {
+        scheduler->will_recheck = true;
+        scheduler->checked_sequence = atomic_load(scheduler->jobs.last_sequence);
+        wn_task_submit(&scheduler->recheck_task, wn_now() + RECHECK_INTERVAL);
+    }
+    announce_change(scheduler);
 }
 
 static void note_flushed(wn_scheduler *scheduler) {
@@ -54,8 +74,7 @@ static void step_done(void *argument) {
     bool look_again = clean_up(scheduler, WINNOW_OK);
     wn_mutex_lock(&scheduler->lock);
     note_job_ended(scheduler, look_again);
-    if (scheduler->thread_count == 1 && scheduler->flush_due && !scheduler->flush_slot_busy &&
-        !scheduler->error.failed)
+    if (scheduler->thread_count == 1 && can_flush(scheduler))
         run_flush(scheduler);
     wn_mutex_unlock(&scheduler->lock);
 }
@@ -106,36 +125,13 @@ static winnow_status run_recovery(wn_scheduler *scheduler, bool short_of_space) 
 
 /* Returns whether there was a job to run. */
 static bool run_job(wn_scheduler *scheduler) {
-    if (scheduler->error.failed)
-        return false;
-    if (scheduler->flush_due && !scheduler->flush_slot_busy)
+    if (can_flush(scheduler))
         run_flush(scheduler);
-    else if (scheduler->compaction_due && !scheduler->compaction_slot_busy &&
-             scheduler->waiting_for_exclusive == 0)
+    else if (can_compact(scheduler))
         run_compaction(scheduler);
     else
         return false;
     return true;
-}
-
-static void *work_until_stopped(void *argument) {
-    wn_scheduler *scheduler = argument;
-    wn_mutex_lock(&scheduler->lock);
-    while (!scheduler->stopping) {
-        if (run_job(scheduler))
-            continue;
-        if (scheduler->recheck_at == 0) {
-            pthread_cond_wait(&scheduler->changed, &scheduler->lock.mutex);
-        } else if (wn_now() < scheduler->recheck_at) {
-            wn_wait_until(&scheduler->changed, &scheduler->lock.mutex, scheduler->recheck_at);
-        } else {
-            scheduler->recheck_at = 0;
-            scheduler->quiet_sequence = scheduler->checked_sequence;
-            scheduler->compaction_due = true;
-        }
-    }
-    wn_mutex_unlock(&scheduler->lock);
-    return NULL;
 }
 
 /* One step of any wait. */
@@ -144,9 +140,9 @@ static void wait_or_work(wn_scheduler *scheduler) {
         pthread_cond_wait(&scheduler->changed, &scheduler->lock.mutex);
 }
 
-/* Tells the threads that there is work, or with none, does it. */
+/* Hands the work to the pool or, without threads, does it. */
 static void dispatch(wn_scheduler *scheduler) {
-    pthread_cond_broadcast(&scheduler->changed);
+    announce_change(scheduler);
     while (scheduler->thread_count == 0 && run_job(scheduler))
         continue;
 }
@@ -157,16 +153,63 @@ static void await_idle(wn_scheduler *scheduler) {
         wait_or_work(scheduler);
 }
 
+/* ---- The pool's tasks. Each runs one job at most, so that databases take turns. ---- */
+
+static void flush_task(void *argument) {
+    wn_scheduler *scheduler = argument;
+    wn_mutex_lock(&scheduler->lock);
+    if (can_flush(scheduler))
+        run_flush(scheduler);
+    wn_mutex_unlock(&scheduler->lock);
+}
+
+/* A database that may use only one thread does its flushes here too. */
+static void compaction_task(void *argument) {
+    wn_scheduler *scheduler = argument;
+    wn_mutex_lock(&scheduler->lock);
+    if (scheduler->thread_count == 1 && can_flush(scheduler))
+        run_flush(scheduler);
+    else if (can_compact(scheduler) && !scheduler->stopping)
+        run_compaction(scheduler);
+    wn_mutex_unlock(&scheduler->lock);
+}
+
+static void wake_task(void *argument) {
+    wn_scheduler *scheduler = argument;
+    wn_mutex_lock(&scheduler->lock);
+    scheduler->compaction_due |= !scheduler->closing;
+    announce_change(scheduler);
+    wn_mutex_unlock(&scheduler->lock);
+}
+
+static void recheck_task(void *argument) {
+    wn_scheduler *scheduler = argument;
+    wn_mutex_lock(&scheduler->lock);
+    scheduler->will_recheck = false;
+    scheduler->quiet_sequence = scheduler->checked_sequence;
+    wn_mutex_unlock(&scheduler->lock);
+    wake_task(scheduler);
+}
+
 /* ---- The interface ---- */
 
+void wn_scheduler_init(wn_scheduler *scheduler, wn_jobs jobs) {
+    *scheduler = (wn_scheduler){.jobs = jobs,
+                                .flush_task = {flush_task, scheduler, .urgent = true},
+                                .compaction_task = {compaction_task, scheduler, .urgent = false},
+                                .recheck_task = {recheck_task, scheduler, .urgent = false},
+                                .wake_task = {wake_task, scheduler, .urgent = false},
+                                .tick_task = {jobs.tick, jobs.context, .urgent = false},
+                                .lock = WN_MUTEX(WN_SCHEDULER_LOCK),
+                                .changed = PTHREAD_COND_INITIALIZER,
+                                .quiet_sequence = UINT64_MAX};
+}
+
 winnow_status wn_scheduler_start(wn_scheduler *scheduler, size_t threads) {
-    winnow_status status = WINNOW_OK;
+    winnow_status status = threads > 0 ? wn_thread_pool_retain() : WINNOW_OK;
     wn_mutex_lock(&scheduler->lock);
-    while (!status && scheduler->thread_count < wn_min(threads, WN_MOST_THREADS)) {
-        status = wn_thread_start(&scheduler->threads[scheduler->thread_count], work_until_stopped,
-                                 scheduler);
-        scheduler->thread_count += !status;
-    }
+    scheduler->thread_count = status ? 0 : threads;
+    scheduler->fork_depth = wn_fork_depth();
     scheduler->compaction_due = !status;
     dispatch(scheduler);
     wn_mutex_unlock(&scheduler->lock);
@@ -178,10 +221,16 @@ winnow_status wn_scheduler_stop(wn_scheduler *scheduler) {
     scheduler->closing = true;
     await_idle(scheduler);
     scheduler->stopping = true;
-    pthread_cond_broadcast(&scheduler->changed);
     wn_mutex_unlock(&scheduler->lock);
-    for (size_t i = 0; i < scheduler->thread_count; i++)
-        pthread_join(scheduler->threads[i], NULL);
+    if (scheduler->thread_count > 0) {
+        /* The tick goes first, since it may be setting another timer. */
+        wn_task_withdraw(&scheduler->tick_task);
+        wn_task_withdraw(&scheduler->wake_task);
+        wn_task_withdraw(&scheduler->recheck_task);
+        wn_task_withdraw(&scheduler->flush_task);
+        wn_task_withdraw(&scheduler->compaction_task);
+        wn_thread_pool_release();
+    }
     return scheduler->error.reported ? WINNOW_OK : wn_error_state_report(&scheduler->error);
 }
 
@@ -194,6 +243,16 @@ void wn_scheduler_wake(wn_scheduler *scheduler) {
         dispatch(scheduler);
     }
     wn_mutex_unlock(&scheduler->lock);
+}
+
+void wn_scheduler_wake_by(wn_scheduler *scheduler, uint64_t deadline) {
+    if (uses_pool(scheduler))
+        wn_task_submit(&scheduler->wake_task, deadline);
+}
+
+void wn_scheduler_tick_by(wn_scheduler *scheduler, uint64_t deadline) {
+    if (uses_pool(scheduler))
+        wn_task_submit(&scheduler->tick_task, deadline);
 }
 
 void wn_scheduler_request_flush(wn_scheduler *scheduler) {

@@ -1,4 +1,5 @@
-/* Runs background work on up to two threads or, with none, on whichever thread waits for it.
+/* Runs one database's background work on the process's thread pool or, with no threads, on
+ * whichever thread waits for it.
  *
  * There are two job slots. The flush slot runs flushes. The compaction slot runs compactions and
  * filter rebuilds, one at a time, or is lent to a caller that wants exclusive access to the tree's
@@ -8,11 +9,8 @@
 
 #include "base/mutex.h"
 #include "compaction/jobs.h"
+#include "os/thread_pool.h"
 #include "scheduler/error_state.h"
-
-enum {
-    WN_MOST_THREADS = 2
-};
 
 /* Each is called with no lock of the scheduler's. */
 typedef struct {
@@ -24,12 +22,14 @@ typedef struct {
     bool (*purge)(void *context); /* after every job; returns whether to call it again later */
     const _Atomic uint64_t *last_sequence; /* stands still while nobody writes */
     wn_logger logger;
+    void (*tick)(void *context); /* for wn_scheduler_tick_by */
 } wn_jobs;
 
 typedef struct {
     wn_jobs jobs;
-    pthread_t threads[WN_MOST_THREADS];
-    size_t thread_count; /* changes only at start and stop */
+    size_t thread_count; /* that it may use; set at the start */
+    unsigned fork_depth; /* of the process that started it */
+    wn_task flush_task, compaction_task, recheck_task, wake_task, tick_task;
 
     wn_mutex lock; /* guards the rest; the atomics may be read without it */
     pthread_cond_t changed;
@@ -39,21 +39,20 @@ typedef struct {
     bool compaction_due;
     bool flush_slot_busy, compaction_slot_busy;
     unsigned settlers, waiting_for_exclusive;
-    atomic_bool closing;
-    bool stopping;
+    atomic_bool closing, stopping;
 
     uint64_t woken_at;
-    uint64_t recheck_at;       /* when to look for work unprompted; 0 for never */
+    bool will_recheck;         /* it will look for work unprompted */
     uint64_t checked_sequence; /* the last write when that was decided */
     uint64_t quiet_sequence;   /* if this is still the last write, writes have paused */
 } wn_scheduler;
 
 void wn_scheduler_init(wn_scheduler *scheduler, wn_jobs jobs);
 
-/* Starts the threads, and looks for work. Stop the scheduler even after a failure. */
+/* Looks for work. Stop the scheduler even after a failure. */
 WN_MUST_USE winnow_status wn_scheduler_start(wn_scheduler *scheduler, size_t threads);
 
-/* Finishes the flush and short compactions, abandons the rest, and joins the threads. Returns the
+/* Finishes the flush and short compactions, abandons the rest, and leaves the pool. Returns the
  * background error if no caller has seen it yet. */
 WN_MUST_USE winnow_status wn_scheduler_stop(wn_scheduler *scheduler);
 
@@ -62,6 +61,19 @@ void wn_scheduler_wake(wn_scheduler *scheduler);
 
 /* A memtable has become immutable. Without threads, this flushes and compacts. */
 void wn_scheduler_request_flush(wn_scheduler *scheduler);
+
+/* ---- Timers ----
+ * A deadline is on wn_now's clock. Each timer fires once, at the earliest deadline that it was
+ * given since it last fired, so set it again if you need it again. Any thread or job may set one,
+ * with any lock held. Without threads, before the start and after the stop, nothing happens. */
+
+/* Makes the `compact` job due. As ever, that waits for its slot, and stops at a background error.
+ */
+void wn_scheduler_wake_by(wn_scheduler *scheduler, uint64_t deadline);
+
+/* Calls `tick`. It takes no slot, so it runs beside a long compaction and after a background error.
+ */
+void wn_scheduler_tick_by(wn_scheduler *scheduler, uint64_t deadline);
 
 /* ---- Waiting. Each wait also ends at a background error. ---- */
 

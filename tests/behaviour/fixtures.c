@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -209,6 +210,28 @@ uint64_t count_descriptors(void) {
 
 uint64_t count_threads(void) {
     return list_files("/proc/self/task", "").files;
+}
+
+static void *count_other_threads(void *count) {
+    *(uint64_t *)count = count_threads() - 1;
+    return NULL;
+}
+
+/* A sanitizer may start a thread of its own along with the first. */
+uint64_t count_host_threads(void) {
+    uint64_t count = 0;
+    pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, count_other_threads, &count) == 0, "no thread");
+    pthread_join(thread, NULL);
+    return count;
+}
+
+/* A joined thread stays listed for a moment. */
+void require_threads_at_most(uint64_t most) {
+    for (int tries = 0; count_threads() > most; tries++) {
+        REQUIRE(tries < 10000, "%" PRIu64 " threads too many", count_threads() - most);
+        usleep(1000);
+    }
 }
 
 void limit_descriptors(uint64_t limit) {

@@ -76,6 +76,8 @@ void write_file(const char *dir, const char *name, const char *text);
 
 uint64_t count_descriptors(void);
 uint64_t count_threads(void);
+uint64_t count_host_threads(void); /* call it while no database is open */
+void require_threads_at_most(uint64_t most);
 void limit_descriptors(uint64_t limit);
 
 /* A forked process and a socket to it. A failed check in it fails the test. */
@@ -100,6 +102,7 @@ TCase *example_tests(void);
 TCase *expiry_tests(void);
 TCase *host_tests(void);
 TCase *long_merge_tests(void);
+TCase *many_database_tests(void);
 TCase *dead_entry_tests(void);
 TCase *opening_tests(void);
 TCase *operator_tests(void);

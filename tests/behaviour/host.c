@@ -114,6 +114,30 @@ static void wait_for_word(const char *dir, int line) {
     hear(line);
 }
 
+static void use_threads(const char *dir, int line) {
+    (void)line;
+    winnow_db *db = test_open(dir, "background_threads=2 memtable_size=4KiB");
+    put_scattered(db, 0, 300, 300, 60);
+    REQUIRE_OK(winnow_settle(db));
+    ck_assert_uint_gt(test_count(db, "compactions"), 0);
+    REQUIRE_OK(winnow_close(db));
+}
+
+static void use_threads_and_leave_none(const char *dir, int line) {
+    use_threads(dir, line);
+    require_threads_at_most(1);
+}
+
+START_TEST(a_forked_child_gets_a_thread_pool_of_its_own) {
+    winnow_db *db = test_open(test_scratch().text, "background_threads=2");
+    REQUIRE_OK(winnow_settle(db));
+    child other = child_start(use_threads_and_leave_none, test_scratch().text);
+    child_finish(&other);
+    use_threads(test_scratch().text, -1);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
 START_TEST(close_releases_the_locks_though_a_forked_child_lives) {
     test_path dir = test_scratch();
     winnow_db *db = test_open(dir.text, INLINE);
@@ -287,6 +311,7 @@ TCase *host_tests(void) {
     tcase_add_test(tests, files_stay_in_their_directory_when_the_host_moves);
     tcase_add_test(tests, winnows_threads_take_no_signal);
     tcase_add_test(tests, a_decimal_comma_changes_neither_parsing_nor_printing);
+    tcase_add_test(tests, a_forked_child_gets_a_thread_pool_of_its_own);
     tcase_add_test(tests, close_releases_the_locks_though_a_forked_child_lives);
     tcase_add_test(tests, no_descriptor_reaches_an_executed_program);
     tcase_add_test(tests, a_refused_open_does_not_lose_the_lock);

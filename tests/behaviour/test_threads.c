@@ -4,7 +4,6 @@
 #include "behaviour/watched_fs.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <time.h>
@@ -257,24 +256,14 @@ static int require_open(void *open, watched_call call) {
     return 0;
 }
 
-/* A joined thread stays listed for a moment. */
-static void require_threads(uint64_t expected) {
-    for (int tries = 0; count_threads() > expected; tries++) {
-        REQUIRE(tries < 10000, "close left %" PRIu64 " threads", count_threads() - expected);
-        usleep(1000);
-    }
-}
-
 START_TEST(close_after_a_burst_leaves_no_work_thread_or_descriptor) {
     test_path dir = test_scratch();
     watched_fs fs;
     atomic_bool open = true;
     winnow_options *options =
         watched_options(&fs, "memtable_size=4KiB background_threads=2", require_open, &open);
-    /* A sanitizer may start a thread of its own along with the first. */
-    winnow_db *db = test_open(dir.text, "background_threads=1");
-    uint64_t threads = count_threads() - 1;
-    REQUIRE_OK(winnow_close(db));
+    uint64_t threads = count_host_threads();
+    winnow_db *db = NULL;
     uint64_t descriptors = count_descriptors();
     for (uint64_t life = 0; life < 30; life++) {
         open = true;
@@ -282,7 +271,7 @@ START_TEST(close_after_a_burst_leaves_no_work_thread_or_descriptor) {
         put_scattered(db, life * 100, life * 100 + 100, 3000, 100);
         REQUIRE_OK(winnow_close(db));
         open = false;
-        require_threads(threads);
+        require_threads_at_most(threads);
         ck_assert_uint_eq(count_descriptors(), descriptors);
     }
     winnow_options_free(options);
@@ -303,5 +292,6 @@ Suite *test_suite(void) {
     tcase_add_test(tests, close_after_a_burst_leaves_no_work_thread_or_descriptor);
     suite_add_tcase(suite, tests);
     suite_add_tcase(suite, long_merge_tests());
+    suite_add_tcase(suite, many_database_tests());
     return suite;
 }

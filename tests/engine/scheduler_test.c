@@ -47,9 +47,19 @@ static bool purge(void *context) {
     return false;
 }
 
+static void tick(void *context) {
+    (void)context;
+    jobs.ran[jobs.count++] = 't';
+}
+
+static void await_jobs(size_t count) {
+    while (jobs.count < count)
+        sched_yield();
+}
+
 static void start(size_t threads) {
     wn_scheduler_init(&scheduler,
-                      (wn_jobs){NULL, flush, compact, recover, purge, &last_sequence, {0}});
+                      (wn_jobs){NULL, flush, compact, recover, purge, &last_sequence, {0}, tick});
     REQUIRE_OK(wn_scheduler_start(&scheduler, threads));
 }
 
@@ -75,6 +85,28 @@ START_TEST(a_flush_runs_beside_a_long_compaction_which_a_stop_ends) {
     ck_assert_uint_eq(jobs.count, 1);
     REQUIRE_OK(wn_scheduler_stop(&scheduler));
     ck_assert_str_eq(jobs.ran, "fc");
+}
+END_TEST
+
+START_TEST(a_timer_fires_once_at_its_earliest_deadline) {
+    start(2);
+    wn_scheduler_settle(&scheduler);
+    jobs.compactions_left = 1;
+    jobs.hold_compaction = true;
+    uint64_t far_off = wn_now() + 3600 * WN_SECOND;
+    wn_scheduler_tick_by(&scheduler, far_off);
+    wn_scheduler_wake_by(&scheduler, wn_now() + WN_MILLISECOND);
+    wn_scheduler_wake_by(&scheduler, far_off);
+    while (!jobs.compacting)
+        sched_yield();
+    ck_assert_uint_eq(jobs.count, 0);
+    /* Neither a running compaction nor a background error holds a tick back. */
+    wn_scheduler_fail(&scheduler, wn_fail(WINNOW_IO, "no disk"), true, true);
+    wn_scheduler_tick_by(&scheduler, wn_now() + WN_MILLISECOND);
+    await_jobs(1);
+    wn_scheduler_tick_by(&scheduler, far_off);
+    REQUIRE_OK(wn_scheduler_stop(&scheduler));
+    ck_assert_str_eq(jobs.ran, "tc");
 }
 END_TEST
 
@@ -134,6 +166,7 @@ TCase *scheduler_tests(void) {
     TCase *tests = tcase_create("scheduler");
     tcase_add_test(tests, without_threads_the_caller_flushes_and_then_compacts);
     tcase_add_test(tests, a_flush_runs_beside_a_long_compaction_which_a_stop_ends);
+    tcase_add_test(tests, a_timer_fires_once_at_its_earliest_deadline);
     tcase_add_test(tests, recovery_waits_until_a_caller_has_seen_the_error);
     tcase_add_test(tests, corruption_is_never_recovered_from);
     tcase_add_test(tests, a_stop_reports_an_error_that_nobody_saw);

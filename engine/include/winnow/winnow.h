@@ -134,7 +134,7 @@ WINNOW_API winnow_status winnow_options_set_logger(winnow_options *options, winn
 WINNOW_API winnow_status winnow_open(const char *dir, const winnow_options *options,
                                      winnow_db **db);
 
-/* Syncs, stops winnow's threads and frees the handle, even when it returns an error. No other
+/* Syncs, stops its background work and frees the handle, even when it returns an error. No other
  * call on the handle may be running. With cursors or snapshots open it returns WINNOW_INVALID,
  * and nothing happens. It flushes a write-ahead log of over 1 MiB, which keeps opens quick. */
 WINNOW_API winnow_status winnow_close(winnow_db *db);
