@@ -99,9 +99,16 @@ static void warm_up(winnow_db *db, uint64_t hot_tenth, int rounds) {
     }
 }
 
+/* After a load, each filter may be a bit per key off its share, which in one tenth of the keys does
+ * not average out. So the baseline has exact shares, as by_reads has at its start. */
+static double wasted_by_size(winnow_db *db, uint64_t hot_percent, uint64_t hot_tenth) {
+    test_refilter(db, "filter_allocation=by_size");
+    return wasted_reads(db, hot_percent, hot_tenth);
+}
+
 START_TEST(by_reads_follows_the_hot_range) {
     winnow_db *db = open_loaded(test_scratch().text, TREE);
-    double by_size = wasted_reads(db, 90, 2);
+    double by_size = wasted_by_size(db, 90, 2);
     test_refilter(db, "filter_allocation=by_reads");
     warm_up(db, 2, 1);
     require_budget_spent(db, 10);
@@ -117,7 +124,7 @@ END_TEST
 /* The new range is measured with the filters that were sized for the old one. */
 START_TEST(by_reads_is_never_much_worse_when_the_hot_range_jumps) {
     winnow_db *db = open_loaded(test_scratch().text, shapes[_i]);
-    double by_size = wasted_reads(db, 100, 7);
+    double by_size = wasted_by_size(db, 100, 7);
     test_refilter(db, "filter_allocation=by_reads");
     wasted_reads(db, 100, 2);
     REQUIRE_OK(winnow_settle(db));
