@@ -1,5 +1,5 @@
 /* The directory a benchmark works in. It is always a new one, so removing it harms nothing, and
- * it goes however the process ends: by return, exit, Ctrl-C, a crash or SIGKILL. */
+ * it goes when the process exits or is interrupted. A crash or SIGKILL leaves it. */
 #ifndef WINNOW_BENCH_SUPPORT_SCRATCH_H
 #define WINNOW_BENCH_SUPPORT_SCRATCH_H
 
@@ -13,8 +13,8 @@ typedef struct {
 const char *scratch_default_parent(void);
 
 /* Makes winnow-bench.XXXXXX in `parent`, and `parent` too if that is missing. Returns its path, or
- * NULL and sets errno. Call it once, before any thread starts. It forks a child, so reap your own
- * by pid; a process forked later may use the directory, and does not remove it when it ends. */
+ * NULL and sets errno. Call it once. A process forked later may use the directory, and does not
+ * remove it when it ends. */
 const char *scratch_open(const char *parent);
 
 /* The path of `name` in the scratch directory. Creates nothing. */

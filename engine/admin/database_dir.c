@@ -31,6 +31,7 @@ void wn_database_dir_deinit(wn_database_dir *directory) {
 
 winnow_status wn_database_dir_list(wn_database_dir *directory) {
     free(directory->listing.files);
+    directory->listing = (wn_listing){0};
     return wn_manifest_list_files(&directory->dir, &directory->manifest, &directory->listing);
 }
 

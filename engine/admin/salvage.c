@@ -47,7 +47,7 @@ winnow_status wn_salvage_rewrite(wn_salvage *salvage, wn_iterator *entries, bool
         .compress = wn_options_config(&directory->options).compress,
         .recipe = {.kind = WINNOW_FILTER_NONE}, /* the next open builds them, within its budget */
         .survivors = {.order = directory->tables.order,
-                      .snapshots = {&before_every_write, all ? 0 : 1},
+                      .snapshots = {.sequences = &before_every_write, .count = all ? 0 : 1},
                       .sequence = salvage->sequence,
                       .range_tombstones = salvage->range_tombstones},
     };

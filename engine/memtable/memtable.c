@@ -70,6 +70,12 @@ static winnow_status add_group(wn_memtable *memtable, const wn_entry *entries, s
         hashes[i] = wn_hash_key(memtable->tree.order, entries[i].key);
         wn_memtable_prefetch(memtable, hashes[i]);
     }
+    for (size_t i = 0; i < count; i++) {
+        if (wn_entry_kind(&entries[i]) != WN_EXPIRING)
+            continue;
+        memtable->expiring_bytes += entries[i].key.size + entries[i].value.size;
+        memtable->first_expiry = wn_min(memtable->first_expiry, wn_entry_expiry(&entries[i]));
+    }
     winnow_status status = wn_btree_insert(&memtable->tree, entries, count);
     for (size_t i = 0; i < hashed; i++) {
         _Atomic uint64_t *word = filter_word(memtable, hashes[i]);
@@ -92,11 +98,6 @@ winnow_status wn_memtable_apply(wn_memtable *memtable, wn_range_tombstones **ran
                                              wn_write_bounds(&write), next);
         else
             group[grouped++] = (wn_entry){write.key, write.value, wn_tag(next, write.kind)};
-        if (write.kind == WN_EXPIRING) {
-            memtable->expiring_bytes += write.key.size + write.value.size;
-            memtable->first_expiry =
-                wn_min(memtable->first_expiry, wn_entry_expiry(&group[grouped - 1]));
-        }
         if (!status && (grouped == WN_INSERT_GROUP || wn_decoder_left(&in) == 0)) {
             status = add_group(memtable, group, grouped);
             grouped = 0;

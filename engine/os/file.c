@@ -378,7 +378,7 @@ winnow_status wn_copy_file(const wn_dir *from, wn_name name, const wn_dir *to, w
         status = wn_file_create(&copy, &destination, new_name);
     }
     for (uint64_t offset = 0; offset < size && !status; offset += COPY_SIZE) {
-        winnow_slice bytes;
+        winnow_slice bytes = {0};
         status = wn_file_read(&source, offset, wn_min(size - offset, COPY_SIZE), &scratch, &bytes);
         if (!status)
             status = wn_file_write(&copy, offset, bytes);

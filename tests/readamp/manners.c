@@ -132,11 +132,11 @@ START_TEST(only_its_own_directory_is_removed) {
 END_TEST
 
 START_TEST(a_signal_leaves_nothing_behind) {
-    static const int signals[] = {SIGINT, SIGTERM, SIGKILL};
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
     const test_path dir = occupied_directory();
     const pid_t child = fork();
     if (child == 0) {
-        signal(SIGINT, SIG_DFL);
+        signal(signals[_i], SIG_DFL);
         execl(BENCH_PROGRAM, BENCH_PROGRAM, "readamp", "--yardstick", "--dir", dir.text, NULL);
         _exit(127);
     }
@@ -146,9 +146,6 @@ START_TEST(a_signal_leaves_nothing_behind) {
     int status = 0;
     waitpid(child, &status, 0);
     ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == signals[_i]);
-    /* Only a killed process cannot wait for its cleaning to end. */
-    while (signals[_i] == SIGKILL && count_matches(&dir, "*") > 2)
-        usleep(5000);
     ck_assert_uint_eq(count_matches(&dir, "*"), 2);
 }
 END_TEST

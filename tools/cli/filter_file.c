@@ -2,6 +2,7 @@
 #include "filter_file.h"
 
 #include "common/program.h"
+#include "common/save.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -10,6 +11,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <winnow/winnow.h>
 #include <xxhash.h>
 
 static const char saved_magic[] = "winnowF\n";
@@ -112,36 +114,9 @@ winnow_filter *filter_file_read(const char *path, filter_form form) {
     return filter;
 }
 
-/* Closes the stream, which may be NULL. On failure errno says why. */
-static bool write_and_close(FILE *stream, const void *bytes, size_t size, bool sync) {
-    if (stream == NULL) {
-        return false;
-    }
-    bool written = fwrite(bytes, 1, size, stream) == size && fflush(stream) == 0 &&
-                   (!sync || fsync(fileno(stream)) == 0);
-    int cause = errno;
-    if (fclose(stream) != 0) {
-        return false;
-    }
-    errno = cause;
-    return written;
-}
-
-static bool replace_file(const char *path, const void *bytes, size_t size) {
-    char *temporary = NULL;
-    if (asprintf(&temporary, "%s.%ld.tmp", path, (long)getpid()) < 0) {
-        return false;
-    }
-    FILE *stream = fopen(temporary, "wbxe");
-    bool opened = stream != NULL;
-    bool replaced = write_and_close(stream, bytes, size, true) && rename(temporary, path) == 0;
-    int cause = errno;
-    if (opened && !replaced) {
-        unlink(temporary);
-    }
-    free(temporary);
-    errno = cause;
-    return replaced;
+static bool write_slice(FILE *stream, const void *contents) {
+    const winnow_slice *bytes = contents;
+    return fwrite(bytes->data, 1, bytes->size, stream) == bytes->size;
 }
 
 static bool write_bytes(const char *path, const void *bytes, size_t size) {
@@ -149,11 +124,7 @@ static bool write_bytes(const char *path, const void *bytes, size_t size) {
         fwrite(bytes, 1, size, stdout); /* checked when the program ends */
         return true;
     }
-    /* A device, a pipe or a link is written through: a rename would put a file in its place. */
-    struct stat existing;
-    bool special = lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode);
-    if (special ? write_and_close(fopen(path, "wbe"), bytes, size, false)
-                : replace_file(path, bytes, size)) {
+    if (save_file(path, write_slice, &(winnow_slice){bytes, size})) {
         return true;
     }
     complain("cannot write %s: %s", path, strerror(errno));

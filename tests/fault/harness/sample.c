@@ -65,19 +65,20 @@ file_name sample_forge_filter(sim_disk *disk) {
     winnow_options *options = store_options(disk, "");
     uint64_t number = 0;
     wn_parse_file_name(sample_largest(disk, ".table").text, &number);
-    wn_database_dir site;
+    wn_database_dir directory;
     wn_table *table = NULL;
     wn_filter *filter = NULL;
-    REQUIRE_OK(wn_database_dir_init(&site, STORE_DIR, options));
-    REQUIRE_OK(wn_table_open(&site.tables, number, &table));
-    wn_filter_builder builder = {.order = site.tables.order, .recipe = {WINNOW_FILTER_BLOCKED, 10}};
+    REQUIRE_OK(wn_database_dir_init(&directory, STORE_DIR, options));
+    REQUIRE_OK(wn_table_open(&directory.tables, number, &table));
+    wn_filter_builder builder = {.order = directory.tables.order,
+                                 .recipe = {WINNOW_FILTER_BLOCKED, 10}};
     REQUIRE_OK(wn_filter_builder_add(&builder, winnow_str("another key")));
     REQUIRE_OK(wn_filter_builder_finish(&builder, table, &filter));
     REQUIRE_OK(wn_filter_save(table, filter));
     wn_filter_release(filter);
     wn_filter_builder_deinit(&builder);
     wn_table_release(table);
-    wn_database_dir_deinit(&site);
+    wn_database_dir_deinit(&directory);
     winnow_options_free(options);
     file_name name;
     snprintf(name.text, sizeof name.text, "%s", wn_file_name(WN_FILE_FILTER, number).text);

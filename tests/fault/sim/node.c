@@ -45,7 +45,7 @@ static void set_bytes(sim_content *content, size_t offset, const uint8_t *bytes,
         return;
     if (offset + size > content->size)
         set_size(content, offset + size);
-    assert(content->bytes);
+    assert(content->bytes && bytes);
     memcpy(content->bytes + offset, bytes, size);
 }
 

@@ -3,6 +3,7 @@
 #include "common/html/html.h"
 
 #include "common/output.h"
+#include "common/save.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -15,12 +16,6 @@
 /* The template's two halves, which embed.cmake makes from page/. */
 extern const unsigned char html_before_results[], html_after_results[];
 
-/* A device, a pipe or a link is written through: a rename would put a file in its place. */
-static bool is_special(const char *path) {
-    struct stat status;
-    return lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
-}
-
 bool html_can_write(const char *path) {
     struct stat status;
     if (stat(path, &status) == 0) {
@@ -30,7 +25,7 @@ bool html_can_write(const char *path) {
         }
         if (access(path, W_OK) != 0)
             return false;
-        if (is_special(path))
+        if (is_special_file(path))
             return true;
     } else if (errno != ENOENT || path[0] == '\0' || path[strlen(path) - 1] == '/') {
         return false;
@@ -53,37 +48,14 @@ static int write_inert_json(const char *json, size_t size, void *file) {
     return 0;
 }
 
-/* Closes the file, which may be NULL. */
-static bool write_page(FILE *file, const json_t *results) {
-    if (!file)
-        return false;
+static bool write_page(FILE *file, const void *results) {
     json_t *portable = portable_json(results);
     bool written = fputs((const char *)html_before_results, file) != EOF &&
                    json_dump_callback(portable, write_inert_json, file,
                                       JSON_COMPACT | JSON_REAL_PRECISION(10)) == 0 &&
                    fputs((const char *)html_after_results, file) != EOF;
     json_decref(portable);
-    return fclose(file) == 0 && written;
-}
-
-/* The page takes its name only once it is whole. It keeps the permissions of one that it replaces.
- */
-static bool replace_page(const char *path, const json_t *results) {
-    char *temporary = NULL;
-    if (asprintf(&temporary, "%s.%ld.tmp", path, (long)getpid()) < 0)
-        return false;
-    FILE *file = fopen(temporary, "wxe");
-    const bool created = file != NULL;
-    struct stat old;
-    if (created && stat(path, &old) == 0)
-        (void)fchmod(fileno(file), old.st_mode & 0777);
-    const bool replaced = write_page(file, results) && rename(temporary, path) == 0;
-    const int cause = errno;
-    if (created && !replaced)
-        unlink(temporary);
-    free(temporary);
-    errno = cause;
-    return replaced;
+    return written;
 }
 
 bool html_write(const char *path, const json_t *results) {
@@ -91,7 +63,5 @@ bool html_write(const char *path, const json_t *results) {
         errno = EINVAL;
         return false;
     }
-    if (!html_can_write(path))
-        return false;
-    return is_special(path) ? write_page(fopen(path, "we"), results) : replace_page(path, results);
+    return html_can_write(path) && save_file(path, write_page, results);
 }
