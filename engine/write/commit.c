@@ -1,5 +1,7 @@
 #include "write/commit.h"
 
+#include "os/thread.h"
+
 /* Ahead of small synced writes the WAL is padded, a sixteenth of a memtable at most. */
 enum {
     WAL_PADDING = 256 << 10,
@@ -145,7 +147,7 @@ static winnow_status commit_batch(wn_commit *commit, const winnow_batch *batch, 
      * range delete is flushed, which is then worth doing early. */
     commit->may_reclaim |= batch->has_deletes;
     if (!had_expiry && atomic_load(&commit->versions->has_expiry))
-        wn_scheduler_wake(commit->scheduler);
+        wn_scheduler_wake_by(commit->scheduler, wn_now());
     if (batch->has_range_deletes && is_short_of_space(commit))
         (void)reclaim_space(commit);
     else if (frees_tables)

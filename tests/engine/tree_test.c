@@ -70,7 +70,9 @@ START_TEST(level_0_is_merged_at_its_trigger) {
     winnow_options_free(options);
     for (unsigned flushes = 1; flushes <= 2 * trigger; flushes++) {
         put_and_flush(db, flushes, 64, 100);
-        ck_assert_uint_eq(total(db, "runs"), flushes < trigger ? flushes : flushes < 2 * trigger ? flushes - trigger + 1 : 1);
+        ck_assert_uint_eq(total(db, "runs"), flushes < trigger       ? flushes
+                                             : flushes < 2 * trigger ? flushes - trigger + 1
+                                                                     : 1);
     }
     ck_assert_int_eq(winnow_close(db), WINNOW_OK);
 }
