@@ -57,7 +57,7 @@ static void wire(winnow_db *db, const winnow_options *options) {
                                 &db->versions.sequence, options->logger, NULL});
     db->reads = (wn_read_path){&db->versions, &db->metrics, wake_scheduler, &db->scheduler,
                                .lock = WN_MUTEX(WN_DEAD_RANGES_LOCK)};
-    wn_commit_init(&db->commit, &db->versions, &db->scheduler, &db->metrics);
+    wn_commit_init(&db->commit, &db->reads, &db->scheduler);
 }
 
 void wn_db_free(winnow_db *db) {

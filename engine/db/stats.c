@@ -178,6 +178,7 @@ static void report_metrics(const wn_metrics *metrics, winnow_report *report) {
     static const char *const names[WN_METRIC_COUNT] = {
         [WN_USER_BYTES_WRITTEN] = "user_bytes_written",
         [WN_WAL_BYTES_WRITTEN] = "log_bytes_written",
+        [WN_CONFLICTS] = "conflicts",
         [WN_FLUSHES] = "flushes",
         [WN_FLUSH_BYTES_WRITTEN] = "flush_bytes_written",
         [WN_COMPACTIONS] = "compactions",

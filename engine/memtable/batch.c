@@ -35,15 +35,17 @@ winnow_batch *winnow_batch_new(void) {
 }
 
 void winnow_batch_free(winnow_batch *batch) {
-    if (batch)
-        winnow_buffer_free(&batch->bytes);
+    if (!batch)
+        return;
+    winnow_buffer_free(&batch->bytes);
+    winnow_buffer_free(&batch->expectations);
     free(batch);
 }
 
 void winnow_batch_clear(winnow_batch *batch) {
     if (!batch)
         return;
-    batch->bytes.size = batch->count = batch->user_bytes = 0;
+    batch->bytes.size = batch->expectations.size = batch->count = batch->user_bytes = 0;
     batch->has_puts = batch->has_deletes = batch->has_range_deletes = false;
 }
 
@@ -52,7 +54,7 @@ size_t winnow_batch_count(const winnow_batch *batch) {
 }
 
 size_t winnow_batch_size(const winnow_batch *batch) {
-    return batch ? batch->bytes.size : 0;
+    return batch ? batch->bytes.size + batch->expectations.size : 0;
 }
 
 /* A field's size counts the `suffix` bytes that follow it. */
@@ -64,15 +66,21 @@ static uint8_t *store_field(uint8_t *at, const winnow_slice *field, size_t suffi
     return field ? wn_store_bytes(wn_store_varint(at, field->size + suffix), *field) : at;
 }
 
+/* Makes room for `more` bytes in one of the batch's two lists. */
+static winnow_status reserve(const winnow_batch *batch, winnow_buffer *list, size_t more) {
+    size_t size = winnow_batch_size(batch) + more;
+    if (size > WINNOW_MAX_BATCH_SIZE)
+        return wn_fail(WINNOW_INVALID, "a batch of %zu bytes is over the limit of 1 GiB", size);
+    return wn_buffer_reserve(list, list->size + more);
+}
+
 static winnow_status append(winnow_batch *batch, uint8_t code, const winnow_slice *first,
                             const winnow_slice *second, uint64_t expiry) {
     if (!batch)
         return wn_fail(WINNOW_INVALID, "the batch is NULL");
     size_t suffix = code == WN_EXPIRING ? WN_EXPIRY_SIZE : 0;
-    size_t size = batch->bytes.size + 1 + field_size(first, 0) + field_size(second, suffix);
-    if (size > WINNOW_MAX_BATCH_SIZE)
-        return wn_fail(WINNOW_INVALID, "a batch of %zu bytes is over the limit of 1 GiB", size);
-    winnow_status status = wn_buffer_reserve(&batch->bytes, size);
+    size_t size = 1 + field_size(first, 0) + field_size(second, suffix);
+    winnow_status status = reserve(batch, &batch->bytes, size);
     if (status)
         return status;
     uint8_t *at = (uint8_t *)batch->bytes.data + batch->bytes.size;
@@ -80,7 +88,7 @@ static winnow_status append(winnow_batch *batch, uint8_t code, const winnow_slic
     at = store_field(store_field(at, first, 0), second, suffix);
     if (suffix > 0)
         wn_store64(at, expiry);
-    batch->bytes.size = size;
+    batch->bytes.size += size;
     batch->count++;
     batch->user_bytes += (first ? first->size : 0) + (second ? second->size : 0);
     bool is_put = code == WN_VALUE || code == WN_EXPIRING;
@@ -114,6 +122,23 @@ winnow_status winnow_batch_delete_range(winnow_batch *batch, const winnow_slice 
     winnow_status status = wn_check_bounds((wn_bounds){from, to});
     uint8_t code = (uint8_t)(RANGE_DELETE | (from ? HAS_FROM : 0) | (to ? HAS_TO : 0));
     return status ? status : append(batch, code, from, to, 0);
+}
+
+winnow_status winnow_batch_expect(winnow_batch *batch, winnow_slice key,
+                                  const winnow_slice *value) {
+    winnow_status status = batch ? wn_check_key(key) : wn_null_argument();
+    if (!status && value)
+        status = check_slice(*value, "value", WINNOW_MAX_VALUE_SIZE, "256 MiB");
+    size_t size = 1 + field_size(&key, 0) + field_size(value, 0);
+    if (!status)
+        status = reserve(batch, &batch->expectations, size);
+    if (status)
+        return status;
+    uint8_t *at = (uint8_t *)batch->expectations.data + batch->expectations.size;
+    *at++ = value ? WN_VALUE : WN_TOMBSTONE;
+    store_field(store_field(at, &key, 0), value, 0);
+    batch->expectations.size += size;
+    return WINNOW_OK;
 }
 
 winnow_status wn_batch_add(winnow_batch *batch, const wn_write *write) {

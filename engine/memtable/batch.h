@@ -13,8 +13,9 @@
 
 struct winnow_batch {
     winnow_buffer bytes;
-    size_t count;                                  /* of writes */
-    size_t user_bytes;                             /* of keys and values alone */
+    winnow_buffer expectations; /* as puts, and deletes for absent keys; they never reach the WAL */
+    size_t count;               /* of writes */
+    size_t user_bytes;          /* of keys and values alone */
     bool has_puts, has_deletes, has_range_deletes; /* a range delete is also a delete */
 };
 

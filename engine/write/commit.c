@@ -8,9 +8,17 @@ enum {
     LARGEST_PADDED_BATCH = 4 << 10
 };
 
-void wn_commit_init(wn_commit *commit, wn_version_set *versions, wn_scheduler *scheduler,
-                    wn_metrics *metrics) {
+/* It is rare for a flush to overtake a check of expectations. One that is overtaken this often is
+ * slower than a memtable fills, and would never end unless other writers waited for it. */
+enum {
+    MOST_UNLOCKED_CHECKS = 3
+};
+
+void wn_commit_init(wn_commit *commit, wn_read_path *reads, wn_scheduler *scheduler) {
+    wn_version_set *versions = reads->versions;
+    wn_metrics *metrics = reads->metrics;
     *commit = (wn_commit){versions,
+                          reads,
                           scheduler,
                           metrics,
                           WN_MUTEX(WN_COMMIT_LOCK),
@@ -155,18 +163,54 @@ static winnow_status commit_batch(wn_commit *commit, const winnow_batch *batch, 
     return WINNOW_OK;
 }
 
-/* ---- The interface ---- */
+/* ---- Taking the lock. *sequence is what a sync must then reach. ---- */
 
-winnow_status wn_commit_write(wn_commit *commit, const winnow_batch *batch, const wn_write *write,
-                              bool sync) {
+static winnow_status commit_plainly(wn_commit *commit, const winnow_batch *batch,
+                                    const wn_write *write, bool sync, uint64_t *sequence) {
     wn_mutex_lock(&commit->lock);
     winnow_status status = batch ? WINNOW_OK : wn_batch_add(&commit->single, write);
     if (!status)
         status = commit_batch(commit, batch ? batch : &commit->single, sync);
-    uint64_t sequence = last_sequence(commit);
+    *sequence = last_sequence(commit);
     winnow_batch_clear(&commit->single);
     wn_buffer_trim(&commit->single.bytes);
     wn_mutex_unlock(&commit->lock);
+    return status;
+}
+
+static winnow_status commit_conditionally(wn_commit *commit, const winnow_batch *batch, bool sync,
+                                          uint64_t *sequence) {
+    winnow_status status = WINNOW_OK;
+    bool overtaken = true;
+    for (unsigned checks = 1; !status && overtaken; checks++) {
+        uint64_t checked;
+        status = wn_expectations_check(commit->reads, batch, &checked);
+        if (status)
+            break;
+        wn_mutex_lock(&commit->lock);
+        status = wn_expectations_recheck(commit->reads, batch, checked, &overtaken);
+        if (overtaken && checks == MOST_UNLOCKED_CHECKS) {
+            status = wn_expectations_check(commit->reads, batch, &checked);
+            overtaken = false;
+        }
+        if (!status && !overtaken)
+            status = commit_batch(commit, batch, sync);
+        *sequence = last_sequence(commit);
+        wn_mutex_unlock(&commit->lock);
+    }
+    if (status == WINNOW_CONFLICT)
+        wn_metrics_add(commit->metrics, WN_CONFLICTS, 1);
+    return status;
+}
+
+/* ---- The interface ---- */
+
+winnow_status wn_commit_write(wn_commit *commit, const winnow_batch *batch, const wn_write *write,
+                              bool sync) {
+    uint64_t sequence = 0;
+    winnow_status status = batch && batch->expectations.size > 0
+                               ? commit_conditionally(commit, batch, sync, &sequence)
+                               : commit_plainly(commit, batch, write, sync, &sequence);
     if (status || !sync)
         return status;
     status = wn_wal_sync(commit->versions->wal, sequence);

@@ -5,10 +5,12 @@
 #define WINNOW_WRITE_COMMIT_H
 
 #include "memtable/batch.h"
+#include "write/expectations.h"
 #include "write/stall.h"
 
 typedef struct {
     wn_version_set *versions;
+    wn_read_path *reads; /* for expectations */
     wn_scheduler *scheduler;
     wn_metrics *metrics;
 
@@ -19,8 +21,8 @@ typedef struct {
     bool may_reclaim; /* something was deleted since space was last reclaimed */
 } wn_commit;
 
-void wn_commit_init(wn_commit *commit, wn_version_set *versions, wn_scheduler *scheduler,
-                    wn_metrics *metrics);
+/* It takes the version set and the metrics from `reads`. */
+void wn_commit_init(wn_commit *commit, wn_read_path *reads, wn_scheduler *scheduler);
 void wn_commit_deinit(wn_commit *commit);
 
 /* Commits `batch` or, if that is NULL, the single `write`. */

@@ -41,7 +41,7 @@ winnow_test(behaviour
 target_include_directories(test_behaviour PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(test_behaviour PRIVATE LOCALE_DIR="${locales}")
 
-winnow_test(threads SOURCES test_threads.c long_merges.c many_databases.c
+winnow_test(threads SOURCES test_threads.c conditional.c long_merges.c many_databases.c
     LIBRARIES behaviour_fixtures LABELS threaded)
 
 # The README's example, built as it stands and run where it can make its database.

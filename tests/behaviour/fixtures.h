@@ -96,6 +96,7 @@ uint64_t hear(int line);
 
 TCase *backup_tests(void);
 TCase *budget_tests(void);
+TCase *conditional_tests(void);
 TCase *counter_tests(void);
 TCase *edge_tests(void);
 TCase *example_tests(void);

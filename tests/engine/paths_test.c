@@ -48,7 +48,7 @@ static void set_up(void) {
     wn_wal_file_release(made[0]);
     wn_wal_file_release(made[1]);
     wn_scheduler_init(&scheduler, (wn_jobs){.flush = refuse_flush, .purge = purge});
-    wn_commit_init(&commit, &versions, &scheduler, &metrics);
+    wn_commit_init(&commit, &reads, &scheduler);
 }
 
 static winnow_status put(const char *key, const char *value, bool sync) {

@@ -202,8 +202,8 @@ START_TEST(a_compaction_that_meets_damage_stops_writers_and_does_not_retry) {
         workload_run(work, "bt", 1);
     ck_assert_uint_eq(work->errors_logged, 1);
     winnow_status status = WINNOW_OK;
-    for (unsigned i = 0; i < 3000 && status == WINNOW_OK; i++)
-        status = workload_step(work, 'b');
+    for (unsigned i = 0; i < 3000 && (status == WINNOW_OK || !winnow_health(work->db)); i++)
+        status = workload_step(work, 'b'); /* an expectation may meet it too, and stops nothing */
     for (const char *step = "pPbtfc"; *step; step++) {
         REQUIRE_STATUS(status, WINNOW_CORRUPT);
         REQUIRE_MENTION(table.text);

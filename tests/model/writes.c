@@ -99,13 +99,36 @@ void do_delete_range(trial *t) {
     delete_range(t, NULL);
 }
 
+/* Expects a key to be as it was before the batch or, now and then, otherwise. Returns whether the
+ * expectation holds. */
+static bool expect(trial *t, winnow_batch *batch, const model_state *before) {
+    size_t index = pick_written_key(t);
+    model_key key;
+    model_spell(t->model, index, &t->random, &key);
+    winnow_slice actual = before->values[index];
+    winnow_slice value = actual;
+    if (one_in(&t->random, 8))
+        value = one_in(&t->random, 3) ? (winnow_slice){NULL, 0}
+                                      : model_pick_value(t->model, &t->random);
+    else if (actual.size > 0 && one_in(&t->random, 20))
+        value.size--;
+    EXPECT_OK(t, winnow_batch_expect(batch, model_key_bytes(&key), value.data ? &value : NULL));
+    return !value.data == !actual.data && test_same_bytes(value, actual);
+}
+
 void do_batch(trial *t) {
     winnow_batch *batch = winnow_batch_new();
     if (one_in(&t->random, 4)) {
         EXPECT_OK(t, winnow_batch_delete_range(batch, NULL, NULL));
+        EXPECT_OK(t, winnow_batch_expect(batch, winnow_str(""), &(winnow_slice){"never", 5}));
         winnow_batch_clear(batch);
     }
+    const model_state before = t->writer.state;
+    bool conditional = one_in(&t->random, 2);
+    bool holds = true;
     for (size_t left = pick(&t->random, one_in(&t->random, 20) ? 200 : 12); left > 0; left--) {
+        if (conditional && one_in(&t->random, 2))
+            holds &= expect(t, batch, &before);
         size_t kind = pick(&t->random, 100);
         if (kind < 75)
             put(t, batch, pick_written_key(t));
@@ -114,7 +137,11 @@ void do_batch(trial *t) {
         else
             delete_range(t, batch);
     }
-    EXPECT_OK(t, winnow_write(t->writer.db, batch, pick_flags(t)));
+    winnow_status status = winnow_write(t->writer.db, batch, pick_flags(t));
+    EXPECT(t, status == (holds ? WINNOW_OK : WINNOW_CONFLICT), "a batch gave '%s': %s",
+           winnow_status_text(status), winnow_error());
+    if (!holds)
+        t->writer.state = before;
     winnow_batch_free(batch);
 }
 

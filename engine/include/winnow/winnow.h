@@ -182,7 +182,15 @@ WINNOW_API winnow_status winnow_batch_delete(winnow_batch *batch, winnow_slice k
 WINNOW_API winnow_status winnow_batch_delete_range(winnow_batch *batch, const winnow_slice *from,
                                                    const winnow_slice *to);
 
-/* How many writes it holds, and its bytes as WINNOW_MAX_BATCH_SIZE counts them. 0 for NULL. */
+/* The batch commits only if `key` has this value just before it, or with NULL, only if `key` is
+ * absent. Otherwise winnow_write returns WINNOW_CONFLICT. No other write comes between the check
+ * and the commit, and the batch's own writes do not count. Like a get, the check may see a write
+ * that is not yet on the disk: call winnow_sync before you tell anyone what a conflict showed. */
+WINNOW_API winnow_status winnow_batch_expect(winnow_batch *batch, winnow_slice key,
+                                             const winnow_slice *value);
+
+/* How many writes it holds, and its bytes, with the expectations, as WINNOW_MAX_BATCH_SIZE counts
+ * them. 0 for NULL. */
 WINNOW_API size_t winnow_batch_count(const winnow_batch *batch);
 WINNOW_API size_t winnow_batch_size(const winnow_batch *batch);
 

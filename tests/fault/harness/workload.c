@@ -46,16 +46,53 @@ static winnow_status send_edit(winnow_db *db, winnow_batch *batch, edit change, 
                  : winnow_delete_range(db, &from, end, flags);
 }
 
+/* The key's stamp before the write that is under way; UNREAD if a failed write may have set it. */
+static uint32_t stamp_before(const history *past, unsigned key) {
+    for (size_t w = past->begun - 1; w-- > 0;) {
+        const history_write *write = &past->writes[w];
+        for (unsigned i = write->edit_count; i-- > 0;)
+            if (write->edits[i].from <= key && key < write->edits[i].to)
+                return write->failed ? UNREAD : write->edits[i].stamp;
+    }
+    return ABSENT;
+}
+
+static winnow_status expect_stamp(winnow_batch *batch, unsigned key, uint32_t stamp) {
+    uint8_t room[MAX_VALUE_SIZE];
+    winnow_slice value = value_of(stamp, room);
+    return winnow_batch_expect(batch, winnow_str(key_of(key).text),
+                               stamp == ABSENT ? NULL : &value);
+}
+
+/* A batch that would delete everything, but expects a value that was never written. No fault may
+ * let it through, and no crash may bring it out. */
+static winnow_status send_doomed_write(workload *work, unsigned key, unsigned flags) {
+    winnow_batch_clear(work->batch);
+    winnow_status status = winnow_batch_delete_range(work->batch, NULL, NULL);
+    if (status == WINNOW_OK)
+        status = expect_stamp(work->batch, key, work->last_stamp + 1);
+    if (status == WINNOW_OK)
+        status = winnow_write(work->db, work->batch, flags);
+    REQUIRE(status != WINNOW_OK, "a false expectation of key %u passed", key);
+    return status == WINNOW_CONFLICT ? WINNOW_OK : status;
+}
+
+/* A batch of an even number of edits is conditional on its first key. */
 static winnow_status send_write(workload *work, const history_write *write, unsigned flags) {
     if (write->edit_count == 1)
         return send_edit(work->db, NULL, write->edits[0], flags);
+    unsigned key = write->edits[0].from;
+    uint32_t stamp = write->edit_count % 2 ? UNREAD : stamp_before(&work->past, key);
+    winnow_status status = stamp == UNREAD ? WINNOW_OK : send_doomed_write(work, key, flags);
     winnow_batch_clear(work->batch);
-    for (unsigned i = 0; i < write->edit_count; i++) {
-        winnow_status status = send_edit(NULL, work->batch, write->edits[i], 0);
-        if (status != WINNOW_OK)
-            return status;
-    }
-    return winnow_write(work->db, work->batch, flags);
+    if (status == WINNOW_OK && stamp != UNREAD)
+        status = expect_stamp(work->batch, key, stamp);
+    for (unsigned i = 0; i < write->edit_count && status == WINNOW_OK; i++)
+        status = send_edit(NULL, work->batch, write->edits[i], 0);
+    if (status == WINNOW_OK)
+        status = winnow_write(work->db, work->batch, flags);
+    REQUIRE(status != WINNOW_CONFLICT, "a true expectation of key %u failed", key);
+    return status;
 }
 
 static winnow_status note_synced(workload *work, winnow_status status) {

@@ -1,5 +1,6 @@
 /* Runs a script of calls on a database, and records in a history what each call promised.
- * A script has one letter a step; keys and values are drawn from the seed.
+ * A script has one letter a step; keys and values are drawn from the seed. About half of
+ * the batches are conditional.
  *
  *   p put      d delete    r range delete    b batch       in capitals: with WINNOW_SYNC
  *   s sync     f flush     c compact         t settle      i refilter    k checkpoint

@@ -1,0 +1,23 @@
+/* A batch's expectations are checked in two steps, as in optimistic concurrency control (Kung and
+ * Robinson, 1981), so that no other writer waits while a check reads the disk:
+ *
+ * 1. Without the commit lock, each key is looked up as a get would, as of some sequence number.
+ * 2. With the lock, only the writes since then can have changed the answer. They are in the
+ *    memtables, unless a flush has overtaken the check. Then step 1 is repeated.
+ *
+ * Every write is in a memtable before its writer lets go of the lock, so step 2 also sees those
+ * that still wait for their sync. Whether an untouched key has expired is decided in step 1. */
+#ifndef WINNOW_WRITE_EXPECTATIONS_H
+#define WINNOW_WRITE_EXPECTATIONS_H
+
+#include "read/read.h"
+
+/* Step 1. WINNOW_OK if all held at the sequence number *checked, or WINNOW_CONFLICT. */
+WN_MUST_USE winnow_status wn_expectations_check(wn_read_path *reads, const winnow_batch *batch,
+                                                uint64_t *checked);
+
+/* Step 2, which reads no file. If it sets *overtaken, WINNOW_OK means nothing. */
+WN_MUST_USE winnow_status wn_expectations_recheck(wn_read_path *reads, const winnow_batch *batch,
+                                                  uint64_t checked, bool *overtaken);
+
+#endif
