@@ -7,6 +7,10 @@
 build_packages=(gcc g++ libc6-dev make cmake pkg-config
     liblz4-dev libxxhash-dev libjansson-dev libcsv-dev libutf8proc-dev)
 
+# What `pip install tools/python` takes besides.
+# shellcheck disable=SC2034
+python_packages=(python3-dev python3-pip python3-setuptools python3-wheel)
+
 say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
 }
