@@ -154,6 +154,7 @@ const command run_command = {
         "  readrandom, readmissing         gets of present keys, and of absent ones\n"
         "  multiget, multigetmissing       the same, 64 keys at a time\n"
         "  seekrandom, readseq             seek and read 10; read everything\n"
+        "  putseek                         a put, then a seek and read 10, in turn\n"
         "  readwhilewriting                readrandom beside one writer\n"
         "  ycsb-a ... ycsb-f               YCSB's core workloads; 'ycsb' is all six\n"
         "  all                             each of the above\n"

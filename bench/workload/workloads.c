@@ -113,6 +113,13 @@ static void seek(shift *part) {
     }
 }
 
+static void put_and_seek(shift *part) {
+    for (uint64_t i = part->first; i < part->last; i++) {
+        operate_put(&part->bench, uniform_key(part, KEY_LOADED), false);
+        operate_seek(&part->bench, random_below(part->random, part->slots), SEEK_ENTRIES);
+    }
+}
+
 static void scan(shift *part) {
     operate_scan(&part->bench, part->first, part->last);
 }
@@ -205,6 +212,7 @@ static const workload workloads[] = {
     {"ycsb-d", mix, MIXES, .reads_factor = 1, .mix = {.insert = 5, .latest = true}},
     {"ycsb-e", mix, MIXES, .reads_factor = 0.125, .mix = {.insert = 5, .scan = 95}},
     {"ycsb-f", mix, MIXES, .reads_factor = 1, .mix = {.modify = 50}},
+    {"putseek", put_and_seek, MIXES, .reads_factor = 0.5},
     {"overwrite", overwrite, .role = OVERWRITES},
     {"readwhilewriting", get_singly, READS_BESIDE_WRITER, .reads_factor = 1},
     {"queue", follow_pattern, PATTERN, .reads_factor = 0.05, .pattern = pattern_queue},
@@ -285,22 +293,15 @@ static void work(const void *plan, worker *self) {
     workbench_deinit(&part.bench);
 }
 
-enum {
-    GETS_PER_WARM_UP_SEEK = 3
-};
-
+/* Only gets: seeks would have winnow merge its runs before the clock starts. */
 static void warm_up(const void *plan, worker *self) {
     shift part = begin_shift(plan, self);
     const zipfian law = zipfian_over(part.slots, ZIPFIAN_EXPONENT);
     const workload *kind = part.plan->kind;
-    const bool seeks = kind->work == seek || kind->mix.scan > 0;
     for (uint64_t i = 0; i < part.plan->warm_up_gets; i++) {
         const uint64_t key =
             kind->work == mix ? popular_key(&part, &law) : uniform_key(&part, kind->key_kind);
         operate_get(&part.bench, key);
-        if (seeks && i % GETS_PER_WARM_UP_SEEK == 0) {
-            operate_seek(&part.bench, key / KEYS_PER_SLOT, 1);
-        }
     }
     workbench_deinit(&part.bench);
 }
