@@ -56,18 +56,24 @@ void wn_report_ratio(winnow_report *report, const char *name, double part, uint6
         wn_report_real(report, name, part / (double)whole);
 }
 
-static void add_string(winnow_report *report, const char *name, winnow_type type,
-                       winnow_slice bytes) {
+/* With a NUL after it. NULL if the builder has failed. */
+static const char *keep(winnow_report *report, winnow_slice bytes) {
     if (!report || report->status)
-        return;
+        return NULL;
     char *copy = wn_arena_alloc(&report->strings, bytes.size + 1);
     if (!copy) {
         report->status = WINNOW_NO_MEMORY;
-        return;
+        return NULL;
     }
     wn_copy(copy, bytes.data, bytes.size);
     copy[bytes.size] = '\0';
-    add(report, (winnow_value){.name = name, .type = type, .bytes = {copy, bytes.size}});
+    return copy;
+}
+
+static void add_string(winnow_report *report, const char *name, winnow_type type,
+                       winnow_slice bytes) {
+    add(report,
+        (winnow_value){.name = name, .type = type, .bytes = {keep(report, bytes), bytes.size}});
 }
 
 void wn_report_text(winnow_report *report, const char *name, const char *text) {
@@ -76,6 +82,50 @@ void wn_report_text(winnow_report *report, const char *name, const char *text) {
 
 void wn_report_bytes(winnow_report *report, const char *name, winnow_slice bytes) {
     add_string(report, name, WINNOW_BYTES, bytes);
+}
+
+void wn_report_encode_row(const winnow_report *report, size_t row, wn_encoder *encoder) {
+    size_t count = row_at(report, row)->count;
+    wn_encode_varint(encoder, count);
+    for (size_t i = 0; i < count; i++) {
+        const winnow_value *value = winnow_report_at(report, row, i);
+        wn_encode_string(encoder, winnow_str(value->name));
+        wn_encode_varint(encoder, value->type);
+        if (value->type == WINNOW_INTEGER)
+            wn_encode_varint(encoder, value->integer);
+        else if (value->type == WINNOW_REAL)
+            wn_encode_real(encoder, value->real);
+        else
+            wn_encode_string(encoder, value->bytes);
+    }
+}
+
+static bool is_name(winnow_slice name) {
+    for (size_t i = 0; i < name.size; i++) {
+        uint8_t letter = wn_bytes(name)[i];
+        if (letter != '_' && (letter < 'a' || letter > 'z') && (letter < '0' || letter > '9'))
+            return false;
+    }
+    return name.size > 0;
+}
+
+void wn_report_decode_row(winnow_report *report, wn_decoder *decoder) {
+    enum {
+        LONGEST_NAME = 64
+    };
+    for (size_t left = wn_decode_count(decoder, 1); left > 0 && !decoder->failed; left--) {
+        winnow_slice spelling = wn_decode_string(decoder, LONGEST_NAME);
+        uint64_t type = wn_decode_varint(decoder);
+        wn_decoder_require(decoder, is_name(spelling) && type <= WINNOW_BYTES);
+        const char *name = keep(report, spelling);
+        if (type == WINNOW_INTEGER)
+            wn_report_integer(report, name, wn_decode_varint(decoder));
+        else if (type == WINNOW_REAL)
+            wn_report_real(report, name, wn_decode_real(decoder));
+        else
+            add_string(report, name, (winnow_type)type,
+                       wn_decode_string(decoder, WINNOW_MAX_KEY_SIZE));
+    }
 }
 
 winnow_status wn_report_finish(winnow_report *report, winnow_report **out) {

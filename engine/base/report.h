@@ -3,7 +3,7 @@
 #ifndef WINNOW_BASE_REPORT_H
 #define WINNOW_BASE_REPORT_H
 
-#include "base/bytes.h"
+#include "base/coding.h"
 
 /* May return NULL, which the other calls accept as a builder that ran out of memory. */
 winnow_report *wn_report_new(void);
@@ -16,6 +16,13 @@ void wn_report_real(winnow_report *report, const char *name, double value);
 void wn_report_ratio(winnow_report *report, const char *name, double part, uint64_t whole);
 void wn_report_text(winnow_report *report, const char *name, const char *text);
 void wn_report_bytes(winnow_report *report, const char *name, winnow_slice bytes);
+
+/* A row's values as bytes, each under its name, so that another release can read them. */
+void wn_report_encode_row(const winnow_report *report, size_t row, wn_encoder *encoder);
+
+/* Adds such values to the latest row. With a NULL report it only checks them, and passes them by.
+ */
+void wn_report_decode_row(winnow_report *report, wn_decoder *decoder);
 
 /* Gives the report to *out, or frees it and fails. */
 WN_MUST_USE winnow_status wn_report_finish(winnow_report *report, winnow_report **out);

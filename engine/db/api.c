@@ -64,7 +64,9 @@ winnow_status winnow_sync(winnow_db *db) {
 
 winnow_status winnow_health(winnow_db *db) {
     winnow_status status = db ? wn_db_check_process(db) : wn_null_argument();
-    return status ? status : wn_scheduler_peek_error(&db->scheduler);
+    wn_failure failure;
+    return !status && wn_scheduler_last_error(&db->scheduler, &failure) ? wn_failure_raise(&failure)
+                                                                        : status;
 }
 
 /* ---- Reading ---- */

@@ -41,6 +41,7 @@ static winnow_status save_writes(winnow_db *db) {
 static winnow_status stop_writing(winnow_db *db) {
     wn_failure outcome;
     wn_failure_keep(&outcome, wn_scheduler_stop(&db->scheduler));
+    wn_stop_publishing(db);
     if (db->scheduler.error.out_of_space)
         outcome.status = WINNOW_OK; /* it lost nothing, and save_writes now tries again */
     winnow_status status = save_writes(db);

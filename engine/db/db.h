@@ -20,6 +20,20 @@ typedef struct {
     uint64_t time;
 } wn_flush_attempt;
 
+/* A writer's hold on its statistics file. It belongs to the scheduler's tick. */
+typedef struct {
+    uint64_t inode;    /* of the file that it made; 0 for none */
+    uint64_t activity; /* a digest of the counters in that file; 0 if it is not up to date */
+} wn_publisher;
+
+/* What a read-only handle learned of a running writer, when it opened. */
+typedef struct {
+    bool running;
+    uint32_t pid;          /* 0 if unknown */
+    uint64_t published_at; /* Unix time; 0 if it has published nothing */
+    winnow_buffer figures; /* for wn_report_decode_row */
+} wn_seen_writer;
+
 struct winnow_db {
     wn_version_set versions;
     wn_config config;
@@ -37,6 +51,8 @@ struct winnow_db {
     wn_scheduler scheduler;
     wn_commit commit;
     wn_metrics metrics;
+    wn_publisher publisher;
+    wn_seen_writer writer;
 
     /* For the holder of the flush slot. */
     wn_flush_attempt last_flush;
@@ -66,7 +82,20 @@ WN_MUST_USE winnow_status wn_recover(void *context, bool short_of_space);
 /* wn_flush, unless the last one failed and a cheap test shows that this one would too. */
 WN_MUST_USE winnow_status wn_flush_unless_futile(winnow_db *db, bool everything);
 
+/* ---- live_stats.c ---- */
+
+/* The scheduler's `tick`: publishes the counters if they have moved, and sets the next tick. */
+void wn_publish_stats(void *context);
+void wn_start_publishing(winnow_db *db);
+void wn_stop_publishing(winnow_db *db); /* after the scheduler has stopped */
+
+/* For a reader that has read the manifest: brings its counters up to a running writer's. */
+void wn_look_for_writer(winnow_db *db);
+
 /* ---- stats.c ---- */
+
+/* One row of what only this handle knows: its memory, its work and its background error. */
+WN_MUST_USE winnow_status wn_report_handle(winnow_db *db, winnow_report **out);
 
 /* The report of winnow_refilter: the filters that `changes` would give, or those there are. */
 WN_MUST_USE winnow_status wn_report_filters(winnow_db *db, const winnow_options *changes,

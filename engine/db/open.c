@@ -54,7 +54,7 @@ static void wire(winnow_db *db, const winnow_options *options) {
     db->compactor = (wn_compactor){&db->versions, &db->budget, &db->metrics, 0};
     wn_scheduler_init(&db->scheduler,
                       (wn_jobs){db, flush_job, compaction_job, wn_recover, purge_job,
-                                &db->versions.sequence, options->logger, NULL});
+                                &db->versions.sequence, options->logger, wn_publish_stats});
     db->reads = (wn_read_path){&db->versions, &db->metrics, wake_scheduler, &db->scheduler,
                                .lock = WN_MUTEX(WN_DEAD_RANGES_LOCK)};
     wn_commit_init(&db->commit, &db->reads, &db->scheduler);
@@ -66,6 +66,7 @@ void wn_db_free(winnow_db *db) {
     wn_version_set_deinit(&db->versions);
     wn_wal_deinit(&db->wal);
     wn_manifest_deinit(&db->recovered.manifest);
+    winnow_buffer_free(&db->writer.figures);
     wn_cache_free(db->tables.cache);
     wn_descriptor_pool_deinit(&db->files);
     wn_unlock(&db->lock);
@@ -175,6 +176,7 @@ static winnow_status start_background_work(winnow_db *db) {
         winnow_status background = wn_scheduler_stop(&db->scheduler);
         return background ? background : status;
     }
+    wn_start_publishing(db);
     /* Each open after a crash adds a run, so opens must feel the backlog as writers do. */
     wn_stall_await_room(&db->commit.stall);
     return WINNOW_OK;
@@ -183,6 +185,8 @@ static winnow_status start_background_work(winnow_db *db) {
 static winnow_status load(winnow_db *db, const winnow_options *options) {
     bool writing = !db->config.read_only;
     bool filters_left_out = false;
+    if (!writing)
+        wn_look_for_writer(db);
     winnow_status status = prepare_for_tables(db);
     if (!status)
         status = wn_version_set_load(&db->versions, options, &db->recovered.manifest,

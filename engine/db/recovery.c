@@ -61,7 +61,8 @@ static winnow_status sort_out_leftovers(winnow_db *db) {
         status = wn_manifest_check_current(&db->dir, manifest, &listing);
     for (size_t i = 0; i < listing.count && !status; i++) {
         const wn_listed_file *file = &listing.files[i];
-        if (file->ours && (file->type == WN_FILE_DRAFT || file->type == WN_FILE_TEMPORARY))
+        if (file->ours && (file->type == WN_FILE_DRAFT || file->type == WN_FILE_TEMPORARY ||
+                           file->type == WN_FILE_STATS))
             wn_dir_discard(&db->dir, file->name);
         else if (file->ours && file->type == WN_FILE_TABLE && !file->named)
             status = set_aside_if_newer(db, file);

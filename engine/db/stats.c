@@ -121,9 +121,10 @@ static void report_counters(winnow_report *report, const wn_tally *tally, const 
     wn_report_ratio(report, "observed_rate", (double)passed, passed + rejected);
 }
 
-/* A read-only handle has what the writer last stored, and its own lookups. */
+/* A read-only handle has what the writer last stored or published, and its own lookups. */
 static uint64_t counters_as_of(const winnow_db *db) {
-    return db->config.read_only ? db->recovered.manifest.written_at : wn_unix_time();
+    return db->config.read_only ? wn_max(db->recovered.manifest.written_at, db->writer.published_at)
+                                : wn_unix_time();
 }
 
 static uint64_t wal_bytes(winnow_db *db) {
@@ -144,7 +145,10 @@ static void report_shape(winnow_db *db, const wn_read_state *state, const tree_s
                       wn_range_tombstones_deleting_steps(state->version->range_tombstones));
     wn_report_integer(report, "table_bytes", totals->bytes);
     wn_report_integer(report, "log_bytes", wal_bytes(db));
-    wn_report_integer(report, "sequence", atomic_load(&db->versions.sequence));
+    uint64_t sequence = atomic_load(&db->versions.sequence);
+    wn_report_integer(report, "sequence", sequence);
+    wn_report_integer(report, "unflushed_writes",
+                      sequence - wn_min(sequence, state->version->sequence));
 
     wn_filter_policy policy = wn_budget_policy(&db->budget);
     wn_report_integer(report, "filter_budget_bytes", wn_budget_bytes(&policy, totals->keys));
@@ -206,6 +210,36 @@ static void report_metrics(const wn_metrics *metrics, winnow_report *report) {
     }
 }
 
+static void report_handle(winnow_db *db, const wn_read_state *state, const tree_summary *levels,
+                          winnow_report *report) {
+    report_memory(db, state, &levels->all, report);
+    wn_report_integer(report, "log_syncs", atomic_load(&db->wal.syncs));
+    report_metrics(&db->metrics, report);
+    wn_failure failure;
+    wn_report_integer(report, "failed", wn_scheduler_last_error(&db->scheduler, &failure));
+    if (failure.status)
+        wn_report_text(report, "last_error", failure.message);
+}
+
+static void report_writer(const wn_seen_writer *writer, winnow_report *report) {
+    wn_report_row(report, "writer");
+    if (writer->pid != 0)
+        wn_report_integer(report, "pid", writer->pid);
+    if (writer->published_at == 0)
+        return;
+    wn_report_integer(report, "published_at", writer->published_at);
+    wn_decoder figures = wn_decoder_over(wn_buffer_slice(&writer->figures));
+    wn_report_decode_row(report, &figures);
+}
+
+static winnow_report *handle_report(winnow_db *db, const wn_read_state *state,
+                                    const tree_summary *levels) {
+    winnow_report *report = wn_report_new();
+    wn_report_row(report, "writer");
+    report_handle(db, state, levels, report);
+    return report;
+}
+
 static winnow_report *stats_report(winnow_db *db, const wn_read_state *state,
                                    const tree_summary *levels) {
     winnow_report *report = wn_report_new();
@@ -215,32 +249,43 @@ static winnow_report *stats_report(winnow_db *db, const wn_read_state *state,
     wn_report_integer(report, "lookups", tally.of[WN_LOOKUPS]);
     report_counters(report, &tally, NULL);
     wn_report_integer(report, "counters_as_of", counters_as_of(db));
-    report_memory(db, state, &levels->all, report);
-    wn_report_integer(report, "log_syncs", atomic_load(&db->wal.syncs));
-    report_metrics(&db->metrics, report);
+    report_handle(db, state, levels, report);
 
     for (size_t i = 0; i < levels->count; i++) {
         report_level(&levels->levels[i], report);
         wn_report_integer(report, "table_bytes", levels->levels[i].totals.bytes);
         report_counters(report, &levels->levels[i].tally, NULL);
     }
+    if (db->writer.running)
+        report_writer(&db->writer, report);
     winnow_options options = wn_budget_options(&db->budget);
     wn_options_report(&options, report);
     return report;
+}
+
+typedef winnow_report *reporter(winnow_db *db, const wn_read_state *state,
+                                const tree_summary *levels);
+
+static winnow_status report_present(winnow_db *db, reporter *build, winnow_report **out) {
+    wn_read_state *state = wn_version_set_state(&db->versions);
+    tree_summary levels;
+    winnow_status status = sum_levels(state->version, NULL, &levels);
+    if (!status)
+        status = wn_report_finish(build(db, state, &levels), out);
+    free(levels.levels);
+    wn_read_state_release(state);
+    return status;
 }
 
 winnow_status winnow_stats(winnow_db *db, winnow_report **report) {
     if (!db || !report)
         return wn_null_argument();
     *report = NULL;
-    wn_read_state *state = wn_version_set_state(&db->versions);
-    tree_summary levels;
-    winnow_status status = sum_levels(state->version, NULL, &levels);
-    if (!status)
-        status = wn_report_finish(stats_report(db, state, &levels), report);
-    free(levels.levels);
-    wn_read_state_release(state);
-    return status;
+    return report_present(db, stats_report, report);
+}
+
+winnow_status wn_report_handle(winnow_db *db, winnow_report **out) {
+    return report_present(db, handle_report, out);
 }
 
 static void report_table(winnow_report *report, wn_table_ref ref) {

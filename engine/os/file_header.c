@@ -57,10 +57,15 @@ wn_encoder wn_small_file_begin(const char *magic) {
     return contents;
 }
 
-winnow_status wn_small_file_write(const wn_dir *dir, wn_name name, wn_encoder *contents, bool sync,
-                                  uint64_t *checksum) {
+uint64_t wn_small_file_end(wn_encoder *contents) {
     uint64_t sum = wn_hash(wn_buffer_slice(&contents->bytes));
     wn_encode_u64(contents, sum);
+    return sum;
+}
+
+winnow_status wn_small_file_write(const wn_dir *dir, wn_name name, wn_encoder *contents, bool sync,
+                                  uint64_t *checksum) {
+    uint64_t sum = wn_small_file_end(contents);
     if (checksum)
         *checksum = sum;
     winnow_status status = contents->status;

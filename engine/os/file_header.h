@@ -21,6 +21,7 @@ enum {
 #define WN_MAGIC_FILTER "winnow.F"
 #define WN_MAGIC_RANGES "winnow.R"
 #define WN_MAGIC_MANIFEST "winnow.M"
+#define WN_MAGIC_STATS "winnow.S"
 
 void wn_file_header_store(uint8_t header[WN_FILE_HEADER_SIZE], const char *magic);
 
@@ -37,7 +38,11 @@ winnow_status wn_fail_unknown_field(const wn_dir *dir, wn_name name, uint64_t ta
 /* An encoder that holds a file header. Add the body, then hand it to wn_small_file_write. */
 wn_encoder wn_small_file_begin(const char *magic);
 
-/* Writes a draft for wn_dir_publish, and frees the encoder's bytes. `checksum` may be NULL. */
+/* Ends the contents with their checksum, and returns that. */
+uint64_t wn_small_file_end(wn_encoder *contents);
+
+/* Ends them, writes a draft for wn_dir_publish, and frees the encoder's bytes. `checksum` may be
+ * NULL. */
 WN_MUST_USE winnow_status wn_small_file_write(const wn_dir *dir, wn_name name, wn_encoder *contents,
                                               bool sync, uint64_t *checksum);
 

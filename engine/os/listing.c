@@ -86,6 +86,7 @@ static winnow_status examine(const wn_dir *dir, const wn_listed_file *file, bool
     switch (file->type) {
     case WN_FILE_DRAFT:
     case WN_FILE_RESERVE:
+    case WN_FILE_STATS:
         *ours = true;
         return WINNOW_OK;
     case WN_FILE_LOCK:

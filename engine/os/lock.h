@@ -7,7 +7,11 @@
  * A reader shares the byte of LOCK that is numbered as the manifest generation it sees, and the
  * writer deletes nothing that such a generation needs. A writer cannot know which generations named
  * the files that it found at open. So a reader also shares byte 2^62 + N for each file number N in
- * use by its generation, and keeps no later file. */
+ * use by its generation, and keeps no later file.
+ *
+ * The writer tells others about itself by two more bytes of the directory: byte 1 while its
+ * published statistics are good, and byte 2 + its process id. Unlike a file's contents, these end
+ * with the process, need no disk space, and do not pass to a copy of the database. */
 #ifndef WINNOW_OS_LOCK_H
 #define WINNOW_OS_LOCK_H
 
@@ -30,6 +34,13 @@ WN_MUST_USE winnow_status wn_lock_for_reading(wn_lock *lock, const wn_dir *dir);
 
 /* For a reader: whether a writer is running. */
 bool wn_lock_has_writer(const wn_lock *lock);
+
+/* The writer's process id, as that process sees it. 0 if there is none, or it cannot be told. */
+uint32_t wn_lock_writer_pid(const wn_dir *dir);
+
+/* A writer says whether the statistics file is its own and up to date, and a reader asks. */
+WN_MUST_USE winnow_status wn_lock_vouch_for_stats(const wn_lock *lock, bool good);
+bool wn_lock_stats_are_vouched_for(const wn_dir *dir);
 
 /* Lets go of all generations but one, and of the files that came after it. */
 void wn_lock_keep_only(const wn_lock *lock, uint64_t generation, uint64_t next_file_number);

@@ -17,6 +17,7 @@ static const struct {
     [WN_FILE_LOCK] = {"LOCK", false},
     [WN_FILE_CURRENT] = {"CURRENT", false},
     [WN_FILE_RESERVE] = {"winnow-reserve", false},
+    [WN_FILE_STATS] = {"winnow-stats", false},
 };
 
 #define DRAFT_PREFIX "winnow-draft-"

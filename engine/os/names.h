@@ -14,6 +14,7 @@ typedef enum {
     WN_FILE_LOCK,      /* LOCK */
     WN_FILE_CURRENT,   /* CURRENT, which makes LevelDB refuse the directory */
     WN_FILE_RESERVE,   /* winnow-reserve, which holds disk space for deletes */
+    WN_FILE_STATS,     /* winnow-stats, in which a running writer publishes its counters */
     WN_FILE_DRAFT,     /* winnow-draft-NAME: any of those, while it is being written */
     WN_FILE_TEMPORARY, /* NAME.tmp: a draft that format 1 also allows */
     WN_FILE_SET_ASIDE, /* NAME.set-aside: what an open could not use, and did not dare to delete */
@@ -27,7 +28,7 @@ typedef struct {
     char text[48];
 } wn_name;
 
-/* For the types up to WN_FILE_RESERVE. `number` is ignored for those that have none. */
+/* For the types up to WN_FILE_STATS. `number` is ignored for those that have none. */
 wn_name wn_file_name(wn_file_type type, uint64_t number);
 
 wn_name wn_draft_name(wn_name name);

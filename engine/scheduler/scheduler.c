@@ -319,12 +319,12 @@ winnow_status wn_scheduler_report_error(wn_scheduler *scheduler) {
     return status;
 }
 
-winnow_status wn_scheduler_peek_error(wn_scheduler *scheduler) {
+bool wn_scheduler_last_error(wn_scheduler *scheduler, wn_failure *failure) {
     wn_mutex_lock(&scheduler->lock);
-    winnow_status status =
-        scheduler->error.failed ? wn_failure_raise(&scheduler->error.failure) : WINNOW_OK;
+    *failure = scheduler->error.failure;
+    bool stands = scheduler->error.failed;
     wn_mutex_unlock(&scheduler->lock);
-    return status;
+    return stands;
 }
 
 winnow_status wn_scheduler_fail(wn_scheduler *scheduler, winnow_status status, bool wal_is_sound,

@@ -101,8 +101,9 @@ wn_occasion wn_scheduler_occasion(wn_scheduler *scheduler, wn_activity activity)
 /* Returns it, if there is one. */
 WN_MUST_USE winnow_status wn_scheduler_report_error(wn_scheduler *scheduler);
 
-/* The same, but it does not count as seen, so the next write still gets it. */
-WN_MUST_USE winnow_status wn_scheduler_peek_error(wn_scheduler *scheduler);
+/* Copies the latest, if there has been one, and returns whether it still stands. It does not count
+ * as seen, so the next write still gets it. */
+bool wn_scheduler_last_error(wn_scheduler *scheduler, wn_failure *failure);
 
 /* Logs and records a failure from outside the jobs, as wn_error_state_record does. Returns it. */
 winnow_status wn_scheduler_fail(wn_scheduler *scheduler, winnow_status status, bool wal_is_sound,

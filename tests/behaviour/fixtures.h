@@ -102,6 +102,7 @@ TCase *edge_tests(void);
 TCase *example_tests(void);
 TCase *expiry_tests(void);
 TCase *host_tests(void);
+TCase *live_stats_tests(void);
 TCase *long_merge_tests(void);
 TCase *many_database_tests(void);
 TCase *dead_entry_tests(void);

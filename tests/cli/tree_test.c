@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define TABLE_SUMS "cksum db/*.table"
 #define DAMAGE_A_TABLE                                                                             \
@@ -78,6 +79,53 @@ START_TEST(readers_work_beside_a_writer_and_writers_are_refused) {
     for (size_t i = 0; i < sizeof writers / sizeof writers[0]; i++)
         expect_error(writers[i], "lock");
     ck_assert_int_eq(winnow_close(db), WINNOW_OK);
+}
+END_TEST
+
+START_TEST(stats_show_a_running_writer_that_only_reads) {
+    expect(LOAD_TREE " && winnow put db new 1", 0, NULL);
+    expect_part("winnow stats db", "No writer is running");
+    expect(
+        "winnow stats db --prometheus | grep -E '^winnow_(writer|cache_bytes|flushes|unflushed)'",
+        0,
+        "winnow_writer_running{database=\"db\"} 0\nwinnow_writer_published{database=\"db\"} 0\n"
+        "winnow_unflushed_writes{database=\"db\"} 1\n");
+    winnow_db *db = open_writer(NULL);
+    ck_assert_int_eq(winnow_get(db, NULL, winnow_str("k01500"), NULL), WINNOW_OK);
+    expect(
+        "for try in {1..300}; do winnow stats db --prometheus > seen;"
+        " grep -q '^winnow_lookups_total{database=\"db\"} 1$' seen && exit; sleep 0.2; done; false",
+        0, "");
+    expect("grep -vE '^# (HELP|TYPE) |^winnow_[a-z_]+[{][^}]+[}] [0-9.e+-]+$' seen;"
+           "grep '^# TYPE' seen | cut -d' ' -f3 | sort | uniq -d; grep -c '^# TYPE "
+           "winnow_flushes_total counter' seen",
+           0, "1\n");
+    ck_assert(stat_of("total.cache_bytes") > 0 && stat_of("total.probes") > 0);
+    ck_assert(stat_of("writer.pid") == getpid() && stat_of("writer.age_seconds") >= 0);
+    expect_part("winnow stats db", "memory, in the writer");
+    expect_part("winnow tables db", " s ago");
+    expect_part("ln -s db 'a\"b' && winnow stats 'a\"b' --prometheus",
+                "{database=\"a\\\"b\",level=\"0\"}");
+    expect_error("winnow stats db --prometheus --json", "not both");
+    ck_assert_int_eq(winnow_close(db), WINNOW_OK);
+}
+END_TEST
+
+START_TEST(count_is_exact_or_close) {
+    expect(LOAD_TREE " && winnow put db k9 1 && winnow delete db --from k00101 --to k00201", 0,
+           NULL);
+    expect("winnow count db; winnow count db --prefix k00; winnow count db --from l", 0,
+           "2901\n899\n0\n");
+    expect_part("winnow count db --hex --to 6b3030303131 --estimate", "10 keys, and about ");
+    expect_error("winnow count missing", "missing");
+    expect("seq 100000 139999 | awk '{ printf \"%d\\t%090d\\n\", $1, $1 }' |"
+           " winnow load big - -o compression=none -o table_size=512KiB",
+           0, NULL);
+    json_t *count = expect_json("winnow count big --from 103000 --to 128000 --estimate --json");
+    ck_assert(json_is_false(member(count, "exact")));
+    ck_assert_double_eq_tol(number_at(count, "keys"), 25000, 250);
+    ck_assert_double_eq_tol(number_at(count, "table_bytes"), 25000 * 100, 25000 * 10);
+    json_decref(count);
 }
 END_TEST
 
@@ -171,6 +219,8 @@ END_TEST
 Suite *test_suite(void) {
     return shell_suite("tree", (const TTest *const[]){
                                    tables_add_up_to_the_stats,
+                                   stats_show_a_running_writer_that_only_reads,
+                                   count_is_exact_or_close,
                                    flush_and_compact_shape_the_tree,
                                    refilter_predicts_and_then_rewrites_no_table,
                                    readers_work_beside_a_writer_and_writers_are_refused,

@@ -6,6 +6,7 @@
 
 extern const command put_command, get_command, delete_command;         /* point.c */
 extern const command scan_command, dump_command;                       /* scan.c */
+extern const command count_command;                                    /* count.c */
 extern const command load_command;                                     /* load.c */
 extern const command flush_command, compact_command, refilter_command; /* shape.c */
 extern const command stats_command, tables_command;                    /* inspect.c */

@@ -124,9 +124,12 @@ json_t *read_stats(winnow_db *db) {
     if (checked(winnow_stats(db, &report)) != EXIT_DONE)
         return NULL;
     json_t *options = report_table(report, "options");
-    json_t *stats = json_pack("{so so sO}", "total", report_row(report, 0), "levels",
-                              report_table(report, "level"), "options", json_array_get(options, 0));
+    json_t *writers = report_table(report, "writer");
+    json_t *stats = json_pack("{so so sO sO?}", "total", report_row(report, 0), "levels",
+                              report_table(report, "level"), "options", json_array_get(options, 0),
+                              "writer", json_array_get(writers, 0));
     json_decref(options);
+    json_decref(writers);
     winnow_report_free(report);
     return stats;
 }

@@ -37,7 +37,8 @@ int close_database(winnow_db *db, int status);
 /* EXIT_DONE for WINNOW_OK; otherwise complains of the engine's last error. */
 int checked(winnow_status status);
 
-/* {"total", "levels", "options"} from winnow_stats. Complains and returns NULL on failure. */
+/* {"total", "levels", "options", "writer"} from winnow_stats, where the last may be null. Complains
+ * and returns NULL on failure. */
 json_t *read_stats(winnow_db *db);
 
 /* From a result of read_stats, the options that the database remembers. */

@@ -7,6 +7,7 @@ int main(int argc, char **argv) {
                                               &get_command,
                                               &delete_command,
                                               &scan_command,
+                                              &count_command,
                                               &load_command,
                                               &dump_command,
                                               &flush_command,

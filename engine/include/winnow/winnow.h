@@ -302,7 +302,8 @@ WINNOW_API const winnow_value *winnow_report_at(const winnow_report *report, siz
 WINNOW_API const winnow_value *winnow_report_find(const winnow_report *report, size_t row,
                                                   const char *name);
 
-/* Counters and sizes in total (row 0) and per level, and the options in force. */
+/* Counters and sizes in total (row 0) and per level, and the options in force. A read-only
+ * handle adds what a running writer had published when the handle opened. */
 WINNOW_API winnow_status winnow_stats(winnow_db *db, winnow_report **report);
 
 /* Every table with its filter and counters, newest run first. */
