@@ -42,8 +42,10 @@ winnow_test(behaviour
 target_include_directories(test_behaviour PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(test_behaviour PRIVATE LOCALE_DIR="${locales}")
 
-winnow_test(threads SOURCES test_threads.c conditional.c long_merges.c many_databases.c
+winnow_test(threads SOURCES test_threads.c conditional.c long_merges.c many_databases.c service.c
     LIBRARIES behaviour_fixtures LABELS threaded)
+configure_file(${PROJECT_SOURCE_DIR}/docs/service.c service.inc COPYONLY)
+target_include_directories(test_threads PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 # The README's example, built as it stands and run where it can make its database.
 extract_c_blocks(${PROJECT_SOURCE_DIR}/README.md ${CMAKE_CURRENT_BINARY_DIR}/readme.c)

@@ -1,10 +1,9 @@
 /* The code in README.md and docs/embedding.md, taken from the pages themselves. */
-#define main queue_main
 #include "embedding.inc"
-#undef main
 
 #include "behaviour/fixtures.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,75 +23,16 @@ START_TEST(the_readme_example_stores_and_prints_its_value) {
 }
 END_TEST
 
-/* Runs the queue program, whose output lands in `printed`. */
-static int run_queue(int count, char **arguments, char printed[static 600]) {
-    FILE *output = fopen(test_scratch().text, "w+");
-    ck_assert_ptr_nonnull(output);
-    fflush(stdout);
-    ck_assert(dup2(fileno(output), STDOUT_FILENO) >= 0 && dup2(fileno(output), STDERR_FILENO) >= 0);
-    int status = queue_main(count, arguments);
-    rewind(output);
-    printed[fread(printed, 1, 599, output)] = '\0';
-    fclose(output);
-    return status;
-}
-
-START_TEST(the_queue_program_does_each_job_once_and_in_order) {
-    test_path dir = test_scratch();
-    char *arguments[] = {"queue", dir.text, "resize-photo", "send-mail"};
-    char printed[600];
-    ck_assert_int_eq(run_queue(4, arguments, printed), 0);
-    ck_assert_int_eq(run_queue(2, arguments, printed), 0);
-    ck_assert_str_eq(printed, "job 0: resize-photo\njob 1: send-mail\n");
-    ck_assert_int_eq(run_queue(2, arguments, printed), 0);
-    ck_assert_str_eq(printed, "");
-    ck_assert_int_eq(run_queue(3, arguments, printed), 0);
-    ck_assert_int_eq(run_queue(2, arguments, printed), 0);
-    ck_assert_str_eq(printed, "job 2: resize-photo\n");
-
-    winnow_db *holder = test_open(dir.text, "");
-    ck_assert_int_eq(run_queue(2, arguments, printed), 1);
-    ck_assert_ptr_nonnull(strstr(printed, dir.text));
-    REQUIRE_OK(winnow_close(holder));
-}
-END_TEST
-
-/* Finishes one job for every two that it pushes, and says how many it has pushed. */
-static void push_and_finish(const char *dir, int line) {
-    queue q;
-    REQUIRE_OK(queue_open(&q, dir));
-    for (;;) {
-        REQUIRE_OK(queue_push(&q, VALUE(q.next, 50)));
-        if (q.next % 2 == 0)
-            REQUIRE_OK(queue_finish(&q));
-        say(line, q.next);
-    }
-}
-
-START_TEST(the_queue_loses_no_job_when_its_process_is_killed) {
-    test_path dir = test_scratch();
-    uint64_t pushed = 0;
-    for (int life = 0; life < 4; life++) {
-        child worker = child_start(push_and_finish, dir.text);
-        for (int i = 0; i < 150; i++)
-            pushed = hear(worker.line);
-        child_kill(&worker);
-        close(worker.line);
-    }
-    queue q;
-    REQUIRE_OK(queue_open(&q, dir.text));
-    ck_assert_uint_ge(q.next, pushed);
-    ck_assert_uint_le(q.head, q.next / 2);
-    ck_assert_uint_ge(q.head + 4, q.next / 2);
-    winnow_buffer job = {0};
-    while (q.head < q.next) {
-        REQUIRE_OK(queue_peek(&q, &job));
-        REQUIRE(test_same_bytes(test_buffer_bytes(&job), VALUE(q.head, 50)), "a job has changed");
-        REQUIRE_OK(queue_finish(&q));
-    }
-    REQUIRE_STATUS(queue_peek(&q, &job), WINNOW_NOT_FOUND);
-    winnow_buffer_free(&job);
-    REQUIRE_OK(winnow_close(q.db));
+START_TEST(the_counter_starts_from_nothing_and_adds_up) {
+    winnow_db *db = test_open(test_scratch().text, INLINE);
+    winnow_batch *batch = winnow_batch_new();
+    winnow_buffer old = {0};
+    REQUIRE_OK(add(db, KEY(1), 7, batch, &old));
+    REQUIRE_OK(add(db, KEY(1), -2, batch, &old));
+    require_value(db, NULL, KEY(1), (winnow_slice){&(int64_t){5}, sizeof(int64_t)});
+    winnow_buffer_free(&old);
+    winnow_batch_free(batch);
+    REQUIRE_OK(winnow_close(db));
 }
 END_TEST
 
@@ -114,8 +54,7 @@ END_TEST
 TCase *example_tests(void) {
     TCase *tests = tcase_create("examples");
     tcase_add_test(tests, the_readme_example_stores_and_prints_its_value);
-    tcase_add_test(tests, the_queue_program_does_each_job_once_and_in_order);
-    tcase_add_test(tests, the_queue_loses_no_job_when_its_process_is_killed);
+    tcase_add_test(tests, the_counter_starts_from_nothing_and_adds_up);
     tcase_add_test(tests, the_caseless_order_finds_a_key_through_its_filter);
     return tests;
 }

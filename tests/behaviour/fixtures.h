@@ -112,6 +112,7 @@ TCase *prefix_tests(void);
 TCase *range_delete_tests(void);
 TCase *read_only_tests(void);
 TCase *resource_tests(void);
+TCase *service_tests(void);
 TCase *space_tests(void);
 TCase *upkeep_tests(void);
 

@@ -292,6 +292,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, close_after_a_burst_leaves_no_work_thread_or_descriptor);
     suite_add_tcase(suite, tests);
     suite_add_tcase(suite, conditional_tests());
+    suite_add_tcase(suite, service_tests());
     suite_add_tcase(suite, long_merge_tests());
     suite_add_tcase(suite, many_database_tests());
     return suite;
