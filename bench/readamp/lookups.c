@@ -79,6 +79,7 @@ lookup_list lookups_draw(const key_set *keys, const lookup_recipe *recipe) {
     const chooser stored = chooser_over(keys->stored_count, recipe, keys->seed);
     const chooser absent = chooser_over(keys->absent_count, recipe, keys->seed + 1);
     random_source source = random_start(keys->seed, STREAM_LOOKUPS + recipe->stream);
+    unsigned char *in_list = lookups_new_drawn(keys);
     for (size_t i = 0; i < list.count; i++) {
         lookup *item = &list.items[i];
         key_room room;
@@ -90,12 +91,13 @@ lookup_list lookups_draw(const key_set *keys, const lookup_recipe *recipe) {
                                             : choose(&stored, recipe->loaded, &source);
         item->key =
             item->absent ? key_set_absent(keys, index, &room) : key_set_stored(keys, index, &room);
-        item->repeat =
-            recipe->drawn &&
-            test_and_set(recipe->drawn, item->absent ? keys->stored_count + index : index);
+        const uint64_t bit = item->absent ? keys->stored_count + index : index;
+        item->repeat = test_and_set(in_list, bit);
+        list.new_keys += recipe->drawn && !test_and_set(recipe->drawn, bit);
         if (list.bytes)
             item->key.data = memcpy(list.bytes + i * item->key.size, room.bytes, item->key.size);
     }
+    free(in_list);
     return list;
 }
 
@@ -111,8 +113,10 @@ static void mark_repeats(lookup_list *list) {
     for (size_t i = 0; i < list->count; i++)
         sorted[i] = &list->items[i];
     qsort(sorted, list->count, sizeof *sorted, by_key_then_place);
-    for (size_t i = 1; i < list->count; i++)
-        sorted[i]->repeat = compare_keys(sorted[i]->key, sorted[i - 1]->key) == 0;
+    for (size_t i = 0; i < list->count; i++) {
+        sorted[i]->repeat = i > 0 && compare_keys(sorted[i]->key, sorted[i - 1]->key) == 0;
+        list->new_keys += !sorted[i]->repeat;
+    }
     free(sorted);
 }
 

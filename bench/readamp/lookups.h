@@ -7,13 +7,14 @@
 typedef struct {
     winnow_slice key;
     bool absent;
-    bool repeat; /* the key came earlier, so its filter answers are not news */
+    bool repeat; /* the key came earlier in the list, so its filter answers are not news */
 } lookup;
 
 typedef struct {
     lookup *items;
     size_t count;
-    char *bytes; /* of generated keys; other keys are borrowed */
+    size_t new_keys; /* the distinct ones that no earlier list of the same row had */
+    char *bytes;     /* of generated keys; other keys are borrowed */
 } lookup_list;
 
 typedef enum {
@@ -35,7 +36,7 @@ typedef struct {
     uint64_t stream;       /* lists of different streams are independent */
     uint64_t first;        /* where the list starts in a longer one, whose absent share is exact */
     /* A bit for each stored and each absent key, set once it is drawn. Lists whose counts will be
-     * summed share it. NULL marks no repeats. */
+     * summed share it. NULL counts no new keys. */
     unsigned char *drawn;
     const bool *loaded; /* by index, the stored keys written so far; NULL: all of them */
 } lookup_recipe;

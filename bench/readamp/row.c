@@ -51,7 +51,7 @@ static void add_probes(json_t *row, const row_source *from) {
     const counters *all = &from->sums->all;
     set_count(row, "lookups", all->of[COUNT_LOOKUPS]);
     set_count(row, "absent_lookups", from->sums->absent.of[COUNT_LOOKUPS]);
-    set_count(row, "distinct_keys", from->sums->distinct.of[COUNT_LOOKUPS]);
+    set_count(row, "distinct_keys", from->sums->distinct_keys);
     set_count(row, "false_negatives", from->sums->false_negatives);
     if (from->is_peer && from->filter->origin == FILTERS_OFF)
         return; /* a peer counts probes only in its filters */
@@ -65,19 +65,23 @@ static void add_probes(json_t *row, const row_source *from) {
     set_count(row, "unfiltered_wasted", all->of[COUNT_UNFILTERED_WASTED]);
 }
 
-/* A filter always answers a key the same way, so only a key's first lookup is a trial. */
+/* A filter always answers a key the same way, so the rate counts a key once at each moment. Some
+ * filters last from one moment to the next, so for the interval a key is a trial only once. */
 static void add_rate(json_t *row, const row_source *from) {
-    const uint64_t trials = filtered_misses(&from->sums->distinct);
-    if (trials == 0)
+    const counters *firsts = &from->sums->distinct;
+    const uint64_t misses = filtered_misses(firsts);
+    if (misses == 0)
         return;
-    const double rate = ratio(from->sums->distinct.of[COUNT_FALSE_POSITIVES], trials);
-    const interval likely = rate_interval(rate, (double)trials);
-    set_count(row, "rate_trials", trials);
+    const double rate = ratio(firsts->of[COUNT_FALSE_POSITIVES], misses);
+    const double trials =
+        ceil((double)misses * ratio(from->sums->distinct_keys, firsts->of[COUNT_LOOKUPS]));
+    const interval likely = rate_interval(rate, trials);
+    set_count(row, "rate_trials", (uint64_t)trials);
     set_real(row, "rate", rate);
     set_real(row, "rate_low", likely.low);
     set_real(row, "rate_high", likely.high);
     if (!from->is_peer)
-        set_real(row, "predicted_rate", from->sums->predicted_false_positives / (double)trials);
+        set_real(row, "predicted_rate", from->sums->predicted_false_positives / (double)misses);
 }
 
 static void add_reads(json_t *row, const row_source *from) {

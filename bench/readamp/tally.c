@@ -139,6 +139,7 @@ void tally_replay(tally *sums, tree *under_test, const lookup_list *lookups, con
     const kernel_io spent = kernel_io_since(&start);
 
     json_t *after = tables_of(under_test);
+    sums->distinct_keys += lookups->new_keys;
     sums->kernel_silent = sums->kernel_silent || !spent.available;
     sums->kernel_reads += spent.read_calls;
     sums->device_bytes += spent.device_bytes_read;

@@ -13,7 +13,8 @@ typedef struct {
 /* The sums behind one row. Start it zeroed. */
 typedef struct {
     counters all, absent;
-    counters distinct; /* the first lookup of each key */
+    counters distinct;      /* the first lookup of each key at each moment */
+    uint64_t distinct_keys; /* over all the moments */
     uint64_t false_negatives;
     uint64_t kernel_reads, device_bytes;
     bool kernel_silent; /* it keeps no count */

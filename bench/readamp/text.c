@@ -239,7 +239,7 @@ void print_readamp(const json_t *result) {
         print_tree(result, json_array_get(trees, i));
 
     const json_t *rows = json_object_get(result, "rows");
-    print_rows("What the filters answered (the rate counts each distinct key once)", rows, NULL,
+    print_rows("What the filters answered (the rate counts a key once at each moment)", rows, NULL,
                FILTERS);
     print_rows("File reads", rows, NULL, READS);
     print_rows("Reads beside writes and space", rows, NULL, COSTS);

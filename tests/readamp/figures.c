@@ -119,6 +119,19 @@ START_TEST(repeated_keys_do_not_narrow_the_interval) {
 }
 END_TEST
 
+/* The keys run out within the first moments, whose tiny tables have the worst filters. */
+START_TEST(the_rate_is_of_the_whole_cycle) {
+    json_t *result =
+        run_bench("readamp --keys 3000 -o memtable_size=16KiB --lookups 48000 --bits 6 "
+                  "--absent 100 --allocation by_size" LIGHT);
+    const json_t *with = row_at(result, "rows", 1);
+    assert_within(figure(with, "rate"), figure(with, "false_positives") / figure(with, "probes"),
+                  0.05);
+    ck_assert_double_le(figure(with, "rate_trials"), 2999 * figure(with, "runs"));
+    json_decref(result);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("readamp figures");
     TCase *tests = add_case(suite, "figures");
@@ -129,5 +142,6 @@ Suite *test_suite(void) {
     tcase_add_test(tests, a_row_does_not_depend_on_the_rows_before_it);
     tcase_add_test(tests, a_rejection_of_a_cached_block_is_no_avoided_read);
     tcase_add_loop_test(tests, repeated_keys_do_not_narrow_the_interval, 0, 2);
+    tcase_add_test(tests, the_rate_is_of_the_whole_cycle);
     return suite;
 }
