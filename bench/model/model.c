@@ -59,44 +59,62 @@ static double tiered_writes(const model_tree *tree, uint64_t flushes) {
     return writes;
 }
 
-/* ---- Leveled: each level's target is the next one's over size_ratio, down to memtable_size ----
+/* ---- Leveled: each level's target is the next one's over size_ratio, down to 0.7 memtables ----
  */
 
-/* Appends the levels below level 0, which hold `total` in all. */
-static void add_deep_levels(const model_tree *tree, double total, level_list *levels) {
+/* The levels below level 0. The top one takes in `period` - 1 merges of level 0, and goes along
+ * with the next. It is not among the `steady` ones, which stay at their targets. */
+typedef struct {
+    double top, period;
+    level_list steady;
+} deep_levels;
+
+static deep_levels deep_levels_after(const model_tree *tree, uint64_t flushes) {
     const double ratio = (double)tree->shape.size_ratio;
+    const double trigger = (double)tree->shape.level0_trigger;
     const double table = in_flushes(tree, tree->shape.table_size);
+    const double merges = floor((double)flushes / trigger);
+    double total = merges * trigger;
     const double last = total * (1 - 1 / ratio);
-    const double smallest = in_flushes(tree, tree->shape.memtable_size);
-    const int above_last = (int)fmin(log(fmax(last / smallest, 1)) / log(ratio), MAX_LEVELS - 2);
-    for (int height = above_last; height > 0; height--) {
+    const double smallest = 0.7 * in_flushes(tree, tree->shape.memtable_size);
+    int height = (int)fmin(log(fmax(last / smallest, 1)) / log(ratio), MAX_LEVELS - 3);
+    deep_levels deep = {.period = 1};
+    if (height > 0) {
+        deep.period = 1 + ceil(1.5 * last / pow(ratio, height--) / trigger);
+        deep.top = fmod(merges, deep.period) * trigger;
+        total -= deep.top;
+    }
+    for (; height > 0; height--) {
         /* A level sheds whole tables until it is under its target, so it lies half a table under.
          */
         const double target = last / pow(ratio, height);
         const double size = fmax(target - table / 2, target / 2);
-        add_level(levels, 1, size);
+        add_level(&deep.steady, 1, size);
         total -= size;
     }
-    add_level(levels, 1, total);
+    add_level(&deep.steady, 1, total);
+    return deep;
 }
 
 static level_list leveled_levels(const model_tree *tree, uint64_t flushes) {
-    const uint64_t in_level0 = flushes % tree->shape.level0_trigger;
+    const deep_levels deep = deep_levels_after(tree, flushes);
     level_list levels = {0};
-    add_level(&levels, (double)in_level0, 1);
-    add_deep_levels(tree, (double)(flushes - in_level0), &levels);
+    add_level(&levels, (double)(flushes % tree->shape.level0_trigger), 1);
+    add_level(&levels, 1, deep.top);
+    for (size_t i = 0; i < deep.steady.count; i++)
+        add_level(&levels, 1, deep.steady.of[i].size);
     return levels;
 }
 
-/* The compaction that one more flush leads to: its share of merging level 0 with the whole of the
- * next level, and a merge for each level after that. The table that moves down is the densest of
- * its level, at twice the mean, so it overlaps size_ratio / 2 times its own size. */
+/* The compaction that one more flush leads to: its share of a period's rewrites of the top level,
+ * and of the merge with the whole level beneath that ends it; and a merge for each level after
+ * that. The table that moves down is the densest of its level, at twice the mean, so it overlaps
+ * size_ratio / 2 times its own size. */
 static double merging_per_flush(const model_tree *tree, uint64_t flushes) {
-    const uint64_t trigger = tree->shape.level0_trigger;
-    level_list deep = {0};
-    add_deep_levels(tree, (double)(flushes - flushes % trigger), &deep);
-    double writes = 1 + deep.of[0].size / (double)trigger;
-    for (size_t i = 1; i < deep.count; i++)
+    const deep_levels deep = deep_levels_after(tree, flushes);
+    double writes = (deep.period + 1) / 2 +
+                    deep.steady.of[0].size / (deep.period * (double)tree->shape.level0_trigger);
+    for (size_t i = 1; i < deep.steady.count; i++)
         writes += 1 + (double)tree->shape.size_ratio / 2;
     return writes;
 }

@@ -1,23 +1,51 @@
 /* Leveled compaction. Flushed runs gather in level 0, and every deeper level is one run.
  *
  * A level's target is the last level's actual size divided by a power of size_ratio, down to about
- * memtable_size. So the last level holds nine tenths of the data at any size of database, which is
- * what lets the other levels have far better filters at little cost. The tree deepens by gaining a
- * level at the top. */
+ * memtable_size. So the last level holds nine tenths of the data at any size of database,
+ * which is what lets the other levels have far better filters at little cost. The tree deepens by
+ * gaining a level at the top.
+ *
+ * Most levels stay at their target, and shed one table at a time. But the top level is rewritten by
+ * every merge of level 0, so it is better empty than full. It fills to about twice its target, and
+ * the next merge of level 0 takes it along into the level beneath:
+ *
+ *     merge of level 0     1st   2nd   3rd   4th        5th
+ *     top level, after      1     2     3     0          1      in merges of level 0
+ *     it writes             1     2     3     4 + 16     1      with 16 in the level beneath
+ *
+ * Its mean size is the same as if it stayed at its target, and so is a lookup's mean cost. But
+ * those writes are a quarter fewer. Only tables with little beneath them are shed early. */
 #include "compaction/picker.h"
 
 #include <math.h>
+
+/* The top level goes along with level 0 once it has this many times its target. */
+#define TOP_LEVEL_FULL 1.5
+/* The smallest target, in memtables. Without a top level, level 0 merges into a level of up to ten
+ * times this. At 1, overwrites then write 5.1 times their bytes; at 0.7, 4.5. */
+#define SMALLEST_TARGET 0.7
 
 /* The target of the level that lies `height` above the last; 0 if there should be no such level. */
 static uint64_t target_size(const wn_config *config, const wn_version *version, size_t height) {
     uint64_t size = version->runs[version->count - 1].run->totals.bytes;
     for (; height > 0 && size > 0; height--)
         size /= config->size_ratio;
-    return size >= config->memtable_size ? size : 0;
+    return (double)size >= SMALLEST_TARGET * (double)config->memtable_size ? size : 0;
 }
 
 static uint64_t target_of_run(const wn_config *config, const wn_version *version, size_t run) {
     return target_size(config, version, version->count - 1 - run);
+}
+
+static bool is_top_level(const wn_config *config, const wn_version *version, size_t run) {
+    return run == wn_version_l0_runs(version) && run + 1 < version->count &&
+           target_size(config, version, version->count - run) == 0;
+}
+
+/* Adds the whole top level to a plan for level 0, and what they both touch in the level beneath. */
+static void take_top_level_along(wn_plan *plan) {
+    wn_plan_start_whole(plan, 0, wn_version_l0_runs(plan->version) + 1, plan->reason);
+    wn_plan_descend(plan, (wn_span){0});
 }
 
 void wn_plan_leveled_push(const wn_config *config, size_t run, size_t table, const char *reason,
@@ -31,10 +59,19 @@ void wn_plan_leveled_push(const wn_config *config, size_t run, size_t table, con
     }
     wn_plan_start_whole(plan, 0, l0_runs, reason);
     size_t levels = version->count - l0_runs;
+    uint64_t next = levels > 0 ? version->runs[l0_runs].run->totals.bytes : 0;
     if (levels == 0 || target_size(config, version, levels) > 0)
         plan->level = 1;
+    else if (is_top_level(config, version, l0_runs) &&
+             (double)next >= TOP_LEVEL_FULL * (double)target_of_run(config, version, l0_runs))
+        take_top_level_along(plan);
     else
         wn_plan_descend(plan, (wn_span){0});
+}
+
+static double cost_of_push(const wn_table *table, const wn_run *next) {
+    wn_span span = wn_run_touching(next, table->meta.smallest, table->meta.largest);
+    return (double)wn_run_totals(next, span).bytes / (double)table->meta.size;
 }
 
 /* The table that moves the most bytes down for each byte that it makes the next level rewrite. */
@@ -42,15 +79,23 @@ static size_t cheapest_table(const wn_run *run, const wn_run *next) {
     size_t cheapest = 0;
     double lowest_cost = INFINITY;
     for (size_t i = 0; i < run->count; i++) {
-        const wn_table *table = run->tables[i].table;
-        wn_span span = wn_run_touching(next, table->meta.smallest, table->meta.largest);
-        double cost = (double)wn_run_totals(next, span).bytes / (double)table->meta.size;
+        double cost = cost_of_push(run->tables[i].table, next);
         if (cost < lowest_cost) {
             lowest_cost = cost;
             cheapest = i;
         }
     }
     return cheapest;
+}
+
+/* Going along with level 0 will cost about half of size_ratio for each byte. */
+static bool waits_for_level0(const wn_config *config, const wn_version *version, size_t run) {
+    if (!is_top_level(config, version, run) || target_of_run(config, version, run) == 0)
+        return false;
+    const wn_run *top = version->runs[run].run;
+    const wn_run *next = version->runs[run + 1].run;
+    return cost_of_push(top->tables[cheapest_table(top, next)].table, next) >
+           (double)config->size_ratio / 5;
 }
 
 /* Of the levels beneath level 0, looks only at those that push into one of the newest `runs`. */
@@ -64,7 +109,7 @@ static void pick_fullest_level(const wn_config *config, size_t runs, wn_plan *pl
         uint64_t target = target_of_run(config, version, r);
         /* A level that should not exist drains, but without starving the others. */
         double share = target > 0 ? (double)bytes / (double)target : 1.5;
-        if (share > fullness) {
+        if (share > fullness && !waits_for_level0(config, version, r)) {
             fullness = share;
             fullest = r;
         }

@@ -93,8 +93,14 @@ static const struct {
     {&leveled, "0:ab100 0:cd100 1:xz500", "move ab cd to 1"},
     /* The last level is ten times a memtable, so the tree gains a level above it. */
     {&leveled, "0:az100 0:az100 1:az1000", "merge az az to 1"},
-    /* Level 1 is over its target of 300, and "ns" has least beneath it. */
+    /* Level 1 is over its target of 300, and "ns" has little beneath it. */
     {&leveled, "1:am200 ns200 2:am2500 ns200 tz300", "merge ns ns to 2"},
+    /* With much beneath each table, the top level waits to go along with level 0, at 450. */
+    {&leveled, "1:am200 nz250 2:am1500 nz1500", "nothing"},
+    {&leveled, "0:az100 0:az100 1:am200 nz249 2:am1500 nz1500", "merge az az am nz to 1"},
+    {&leveled, "0:bc100 0:bc100 1:am200 nz250 2:am1500 nz1500", "merge bc bc am nz am nz to 2"},
+    /* A level in the middle never waits. */
+    {&leveled, "1:az100 2:am600 nz600 3:am5500 nz4500", "merge nz nz to 3"},
     {&tiered, "0:az100 0:az100 1:az300", "nothing"},
     {&tiered, "0:az100 0:bz100 0:cz100 1:dz300", "merge az bz cz to 1"},
     {&tiered, "0:az300 0:bz300 1:cz100", "merge az bz cz to 1"},
