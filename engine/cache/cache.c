@@ -1,280 +1,466 @@
 #include "cache/cache.h"
 
-#include "base/bytes.h"
 #include "base/mutex.h"
 
 #include <stdlib.h>
 
 enum {
-    MAX_SHARDS = 64,
+    MAX_SHARDS = 256,
     SMALLEST_SHARD = 1 << 20, /* so that a small queue has room for about 25 blocks */
-    BYTES_PER_BUCKET = 2048,  /* two buckets for each block of the usual size */
-    MAX_BUCKETS = 1 << 18,    /* in a shard; a cache of over 32 GiB has longer chains instead */
-    SIZE_STEP = 128,          /* allocations are rounded up, so that they fit other blocks too */
+    /* A shard's memory grows by this factor, so what it leaves to the allocator is little. */
+    GROWTH = 8,
+    FIRST_SIZE = 16 << 10,
 
-    SMALL_QUEUE_PERCENT = 10, /* these three are the paper's */
-    HITS_TO_ENTER_MAIN = 2,
+    SMALL_QUEUE_PERCENT = 10, /* these two are the paper's */
     MAX_HITS = 3,
+    NEW_PERCENT =
+        10, /* of the small queue. Without it, gets of every key in turn flush the cache. */
 
-    /* The throttle counts in misses. With a reward of 2 copies, web07 hits less often than LRU. */
-    COPY_PRICE = 32,
-    HIT_REWARD = 3 * COPY_PRICE,
-    MAX_CREDIT = 256 * COPY_PRICE, /* about enough to refill the smallest shard */
+    /* With 144-byte items, the items and the ghosts then fill half of the index each. */
+    INDEX_PERCENT = 10,
+    BUCKET_ENTRIES = 16,
+    SMALLEST_ITEM = 96, /* any item takes this much, or the items would overflow the index */
+
+    LOAD_STEP = 1 << 10,
+
+    LARGE_ITEM = 1 << 10,
+    /* The doorkeeper remembers about as many misses as the small queue has room for blocks. */
+    BYTES_PER_MISS = 4096 * 100 / SMALL_QUEUE_PERCENT,
+    FEWEST_MISSES = 16,
+    MOST_MISSES = 1 << 20,
 };
 
-struct wn_cached {
-    wn_block_id id;
-    wn_cached *next_in_bucket, *next_in_queue;
-    wn_refs refs;          /* the cache's, and one for each reader */
-    uint32_t size, memory; /* of the bytes; of the whole allocation */
-    uint8_t hits;
-    bool in_main;
-    uint8_t bytes[];
-};
-
+/* Items start at multiples of its size, so a header never wraps round the end of a ring. */
 typedef struct {
-    wn_cached *oldest, *newest;
-    uint64_t memory;
+    uint64_t hash;
+    uint32_t size; /* of the contents */
+    uint32_t name_size : 30, hits : 2;
+} header;
+
+/* A position's bytes are at that position modulo the size. */
+typedef struct {
+    uint8_t *bytes;
+    uint64_t size, head, tail;
+} ring;
+
+typedef enum {
+    MAIN,
+    SMALL
 } queue;
 
-/* As in the paper, the ghost queue is stored in the hash table. A ghost is a fingerprint with a
- * serial number, and has left the queue once enough newer ones have been numbered. */
+/* An S3-FIFO cache of its own. While it fills, it has only a main queue and evicts nothing. */
 typedef struct {
-    wn_cached *blocks;
-    uint16_t present; /* the bit_of each of them, so that most misses need not follow the chain */
-    uint16_t ghost;   /* 0 for none */
-    uint32_t ghost_serial;
-} bucket;
-
-/* An S3-FIFO cache of its own. The lock guards the rest, and the blocks' links and hits. */
-typedef struct {
-    _Alignas(WN_CACHE_LINE) wn_mutex lock;
-    bucket *buckets;
-    uint32_t bucket_count, block_count;
-    uint32_t ghost_serial;     /* of the newest ghost; wraps round */
-    uint64_t capacity, credit; /* in bytes; the throttle's, in misses */
-    queue small, main;
+    _Alignas(WN_CACHE_LINE) wn_mutex lock; /* guards the rest, and the items */
+    _Atomic(uint64_t *) index;             /* a prefetch reads these two without the lock */
+    _Atomic uint64_t bucket_count;
+    uint64_t size; /* its share of the capacity so far */
+    ring queues[2];
 } shard;
 
 struct wn_cache {
     size_t shard_count; /* a power of two */
+    uint64_t shard_capacity;
+    atomic_bool full;         /* some shard has begun to evict */
+    _Atomic uint16_t *misses; /* the doorkeeper: tags, each until another takes its place */
+    size_t miss_count;
     shard shards[];
 };
+
+/* ---- Rings ---- */
+
+static header *header_at(const ring *fifo, uint64_t position) {
+    return (header *)(fifo->bytes + position % fifo->size);
+}
+
+static uint64_t round_down(uint64_t size) {
+    return size / sizeof(header) * sizeof(header);
+}
+
+static uint64_t footprint(uint64_t name_size, uint64_t size) {
+    return wn_max(round_down(2 * sizeof(header) + name_size + size - 1), SMALLEST_ITEM);
+}
+
+static uint64_t footprint_of(const header *item) {
+    return footprint(item->name_size, item->size);
+}
+
+static uint64_t room_in(const ring *fifo) {
+    return fifo->size - (fifo->tail - fifo->head);
+}
+
+/* Some bytes of a ring. The second piece is what wraps round. */
+typedef struct {
+    uint8_t *first, *second;
+    size_t first_size, second_size;
+} pieces;
+
+/* The `size` bytes that lie `skip` bytes into an item. */
+static pieces pieces_of(const ring *fifo, const header *item, size_t skip, size_t size) {
+    size_t offset = (size_t)((const uint8_t *)item - fifo->bytes) + skip;
+    offset -= offset >= fifo->size ? fifo->size : 0;
+    size_t first_size = wn_min(size, fifo->size - offset);
+    return (pieces){fifo->bytes + offset, fifo->bytes, first_size, size - first_size};
+}
+
+/* When an item goes round a full ring, the bytes overlap their new place from above. */
+static void store(ring *fifo, const header *item, size_t skip, winnow_slice bytes) {
+    pieces place = pieces_of(fifo, item, skip, bytes.size);
+    if (place.first_size > 0)
+        memmove(place.first, bytes.data, place.first_size);
+    if (place.second_size > 0)
+        memmove(place.second, wn_bytes(bytes) + place.first_size, place.second_size);
+}
+
+/* In steps, since glibc copies a whole block with `rep movsb`, which takes a third longer on AMD.
+ */
+static void load(uint8_t *into, const uint8_t *from, size_t size) {
+    for (size_t at = 0; at < size; at += LOAD_STEP)
+        memmove(into + at, from + at, wn_min(size - at, LOAD_STEP));
+}
+
+static bool has_key(const ring *fifo, const header *item, wn_cache_key key) {
+    if (item->hash != key.hash || item->name_size != key.name.size)
+        return false;
+    pieces name = pieces_of(fifo, item, sizeof *item, key.name.size);
+    return key.name.size == 0 ||
+           (memcmp(name.first, key.name.data, name.first_size) == 0 &&
+            (name.second_size == 0 ||
+             memcmp(name.second, wn_bytes(key.name) + name.first_size, name.second_size) == 0));
+}
+
+/* ---- The index ----
+ * The tag, the shard and the bucket each take their own bits of a hash. An entry is
+ *
+ *     tag (16 bits) | position, in headers (47 bits) | queue (1 bit)
+ *
+ * No queue starts at position 0, so a zeroed entry reads as that of an evicted item. */
+
+#define POSITION_LIMIT (sizeof(header) << 47)
+
+static uint16_t tag_of(uint64_t hash) {
+    return (uint16_t)hash;
+}
+
+static shard *shard_of(wn_cache *cache, uint64_t hash) {
+    return &cache->shards[hash >> 16 & (cache->shard_count - 1)];
+}
+
+static size_t bucket_start(const shard *part, uint64_t hash) {
+    return ((hash >> 32) * part->bucket_count >> 32) * BUCKET_ENTRIES;
+}
+
+static uint64_t *bucket_of(const shard *part, uint64_t hash) {
+    return part->index + bucket_start(part, hash);
+}
+
+static uint64_t entry_for(uint64_t hash, queue which, uint64_t position) {
+    return (uint64_t)tag_of(hash) << 48 | position / sizeof(header) << 1 | which;
+}
+
+static queue queue_of(uint64_t entry) {
+    return entry & 1 ? SMALL : MAIN;
+}
+
+static uint64_t position_of(uint64_t entry) {
+    return (entry >> 1) * sizeof(header) % POSITION_LIMIT;
+}
+
+typedef struct {
+    header *item;    /* NULL if there is none */
+    uint64_t *entry; /* the item's, or else its ghost's, or else NULL */
+} lookup;
+
+/* A ghost lasts until as much has left the small queue as the main queue holds. */
+static lookup look_up(const shard *part, wn_cache_key key) {
+    lookup found = {0};
+    if (!part->index)
+        return found;
+    uint64_t *bucket = bucket_of(part, key.hash);
+    __builtin_prefetch(bucket + BUCKET_ENTRIES - 1);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < BUCKET_ENTRIES; i++) {
+        if (__builtin_expect(bucket[i] >> 48 != tag_of(key.hash), 1))
+            continue;
+        const ring *fifo = &part->queues[queue_of(bucket[i])];
+        uint64_t position = position_of(bucket[i]);
+        if (position >= fifo->head) {
+            header *item = header_at(fifo, position);
+            __builtin_prefetch((uint8_t *)item + WN_CACHE_LINE);
+            __builtin_prefetch((uint8_t *)item + (size_t)2 * WN_CACHE_LINE);
+            if (has_key(fifo, item, key))
+                return (lookup){item, &bucket[i]};
+        } else if (queue_of(bucket[i]) == SMALL &&
+                   fifo->head - position <= part->queues[MAIN].size) {
+            found.entry = &bucket[i];
+        }
+    }
+    return found;
+}
+
+/* The entry that is missed least: one that has left the main queue, else the oldest of the small
+ * queue, which is nearly always a ghost. An item that loses its entry is as good as evicted. */
+static uint64_t *spare_entry(const shard *part, uint64_t hash) {
+    uint64_t *bucket = bucket_of(part, hash);
+    size_t oldest = hash % BUCKET_ENTRIES;
+    uint64_t least = UINT64_MAX;
+    for (size_t i = 0; i < BUCKET_ENTRIES; i++) {
+        uint64_t position = position_of(bucket[i]);
+        uint64_t in_main = position < part->queues[MAIN].head ? 0 : UINT64_MAX;
+        uint64_t worth = queue_of(bucket[i]) == SMALL ? position : in_main;
+        oldest = worth < least ? i : oldest;
+        least = wn_min(worth, least);
+    }
+    return &bucket[oldest];
+}
+
+/* ---- S3-FIFO ---- */
+
+/* Hits that follow a miss at once, as when a block's keys are read in turn, say nothing of later
+ * use. So they do not count: the correlated references of 2Q (Johnson and Shasha, 1994). */
+static bool is_new(const shard *part, uint64_t entry, const header *item) {
+    const ring *fifo = &part->queues[SMALL];
+    return queue_of(entry) == SMALL &&
+           fifo->tail - position_of(entry) - footprint_of(item) < fifo->size * NEW_PERCENT / 100;
+}
+
+/* Moves the item at the head of a queue to the tail of the main queue, which has room. */
+static void requeue(shard *part, queue which, header *item, unsigned hits) {
+    const ring *from = &part->queues[which];
+    ring *to = &part->queues[MAIN];
+    uint64_t *bucket = bucket_of(part, item->hash);
+    uint64_t old = entry_for(item->hash, which, from->head);
+    for (size_t i = 0; i < BUCKET_ENTRIES; i++) {
+        if (bucket[i] != old)
+            continue;
+        bucket[i] = entry_for(item->hash, MAIN, to->tail);
+        item->hits = hits & MAX_HITS;
+        pieces all = pieces_of(from, item, 0, footprint_of(item));
+        const header *moved = header_at(to, to->tail);
+        store(to, moved, 0, wn_slice(all.first, all.first_size));
+        store(to, moved, all.first_size, wn_slice(all.second, all.second_size));
+        to->tail += all.first_size + all.second_size;
+        return;
+    }
+}
+
+static void make_room_in_main(shard *part, uint64_t size) {
+    ring *fifo = &part->queues[MAIN];
+    while (room_in(fifo) < size) {
+        header *item = header_at(fifo, fifo->head);
+        uint64_t taken = footprint_of(item);
+        if (item->hits > 0)
+            requeue(part, MAIN, item, item->hits - 1U);
+        fifo->head += taken;
+    }
+}
+
+static void make_room_in_small(shard *part, uint64_t size) {
+    ring *fifo = &part->queues[SMALL];
+    while (room_in(fifo) < size) {
+        header *item = header_at(fifo, fifo->head);
+        uint64_t taken = footprint_of(item);
+        if (item->hits > 0) {
+            make_room_in_main(part, taken);
+            requeue(part, SMALL, item, 0);
+        }
+        fifo->head += taken;
+    }
+}
+
+/* ---- Filling up ---- */
+
+static uint64_t buckets_for(uint64_t size) {
+    return size * INDEX_PERCENT / 100 / (BUCKET_ENTRIES * sizeof(uint64_t)) + 1;
+}
+
+static uint64_t index_size(uint64_t buckets) {
+    return buckets * BUCKET_ENTRIES * sizeof(uint64_t);
+}
+
+static uint64_t small_size(uint64_t size) {
+    return round_down(size * SMALL_QUEUE_PERCENT / 100);
+}
+
+static uint64_t main_size(uint64_t size) {
+    return round_down(size - wn_min(size, small_size(size) + index_size(buckets_for(size))));
+}
+
+static bool is_full(const shard *part) {
+    return part->queues[SMALL].bytes != NULL;
+}
+
+/* Nothing has been evicted yet, so the items lie in order from the start of the ring. */
+static bool grow(shard *part, uint64_t capacity) {
+    uint64_t size = capacity;
+    while (size / GROWTH > wn_max(part->size, FIRST_SIZE))
+        size /= GROWTH;
+    ring *fifo = &part->queues[MAIN];
+    uint64_t *index = wn_alloc_lines(index_size(buckets_for(size)));
+    uint8_t *bytes = index ? realloc(fifo->bytes, main_size(size)) : NULL;
+    if (!bytes) {
+        free(index);
+        return false;
+    }
+    free(part->index);
+    part->index = index;
+    part->bucket_count = buckets_for(size);
+    part->size = size;
+    uint64_t start = main_size(size);
+    *fifo = (ring){bytes, main_size(size), start, start + (fifo->tail - fifo->head)};
+    for (uint64_t at = fifo->head; at < fifo->tail; at += footprint_of(header_at(fifo, at))) {
+        uint64_t hash = header_at(fifo, at)->hash;
+        *spare_entry(part, hash) = entry_for(hash, MAIN, at);
+    }
+    return true;
+}
+
+/* Takes memory until `size` bytes fit or the shard is full. Returns false if there is none. */
+static bool take_memory(wn_cache *cache, shard *part, uint64_t size) {
+    while (!is_full(part) && room_in(&part->queues[MAIN]) < size) {
+        if (part->size < cache->shard_capacity) {
+            if (!grow(part, cache->shard_capacity))
+                return false;
+            continue;
+        }
+        uint64_t small = small_size(part->size);
+        part->queues[SMALL] = (ring){malloc(small), small, small, small};
+        atomic_store_explicit(&cache->full, true, memory_order_relaxed);
+        return is_full(part);
+    }
+    return true;
+}
+
+static void empty(shard *part) {
+    free(part->index);
+    free(part->queues[MAIN].bytes);
+    free(part->queues[SMALL].bytes);
+    part->index = NULL;
+    part->bucket_count = 0;
+    part->size = 0;
+    part->queues[MAIN] = part->queues[SMALL] = (ring){.head = 1, .tail = 1};
+}
+
+/* ---- The cache ---- */
 
 winnow_status wn_cache_new(uint64_t capacity, wn_cache **cache) {
     size_t shards = 1;
     while (shards < MAX_SHARDS && capacity / shards / 2 >= SMALLEST_SHARD)
         shards *= 2;
-    size_t each = wn_min(capacity / shards / BYTES_PER_BUCKET + 1, MAX_BUCKETS);
+    size_t miss_count = wn_min(wn_max(capacity / BYTES_PER_MISS, FEWEST_MISSES), MOST_MISSES);
     wn_cache *made = wn_alloc_lines(sizeof *made + shards * sizeof(shard));
-    bucket *buckets = made ? calloc(shards * each, sizeof *buckets) : NULL;
-    if (!buckets) {
+    _Atomic uint16_t *misses = made ? calloc(miss_count, sizeof *misses) : NULL;
+    if (!misses) {
         free(made);
         return wn_no_memory();
     }
     made->shard_count = shards;
-    for (size_t i = 0; i < shards; i++)
-        made->shards[i] = (shard){.lock = WN_MUTEX(WN_CACHE_SHARD_LOCK),
-                                  .buckets = buckets + i * each,
-                                  .bucket_count = (uint32_t)each,
-                                  .capacity = capacity / shards};
+    made->shard_capacity = capacity / shards;
+    made->misses = misses;
+    made->miss_count = miss_count;
+    for (size_t i = 0; i < shards; i++) {
+        made->shards[i] = (shard){.lock = WN_MUTEX(WN_CACHE_SHARD_LOCK)};
+        empty(&made->shards[i]);
+    }
     *cache = made;
     return WINNOW_OK;
 }
 
-/* The shard, the bucket, the bit and the fingerprint each take their own bits of this. */
-static uint64_t hash_of(wn_block_id id) {
-    uint64_t mixed = (id.table * 0x9e3779b97f4a7c15U + id.block) * 0xbf58476d1ce4e5b9U;
-    return (mixed ^ mixed >> 32) * 0x94d049bb133111ebU;
+void wn_cache_free(wn_cache *cache) {
+    if (!cache)
+        return;
+    for (size_t i = 0; i < cache->shard_count; i++)
+        empty(&cache->shards[i]);
+    free((void *)cache->misses);
+    free(cache);
 }
 
-static shard *shard_of(wn_cache *cache, wn_block_id id) {
-    return &cache->shards[hash_of(id) >> 58 & (cache->shard_count - 1)];
+/* If the index is being replaced, this fetches from nowhere in particular, which does no harm. */
+void wn_cache_prefetch(wn_cache *cache, wn_cache_key key) {
+    const shard *part = shard_of(cache, key.hash);
+    const uint64_t *index = part->index;
+    if (!index)
+        return;
+    __builtin_prefetch(index + bucket_start(part, key.hash));
+    __builtin_prefetch(index + bucket_start(part, key.hash) + BUCKET_ENTRIES - 1);
 }
 
-static bucket *bucket_of(const shard *part, wn_block_id id) {
-    return &part->buckets[(hash_of(id) >> 22 & UINT32_MAX) * part->bucket_count >> 32];
-}
-
-static uint16_t bit_of(wn_block_id id) {
-    return (uint16_t)(1U << (hash_of(id) >> 54 & 15));
-}
-
-static uint16_t fingerprint_of(wn_block_id id) {
-    return (uint16_t)(hash_of(id) >> 12 | 1);
-}
-
-static wn_cached *look_up(const bucket *home, wn_block_id id) {
-    wn_cached *block = home->present & bit_of(id) ? home->blocks : NULL;
-    while (block && (block->id.block != id.block || block->id.table != id.table))
-        block = block->next_in_bucket;
-    return block;
-}
-
-static void push(queue *fifo, wn_cached *block) {
-    block->next_in_queue = NULL;
-    *(fifo->oldest ? &fifo->newest->next_in_queue : &fifo->oldest) = block;
-    fifo->newest = block;
-    fifo->memory += block->memory;
-}
-
-static wn_cached *pop(queue *fifo) {
-    wn_cached *block = fifo->oldest;
-    fifo->oldest = block->next_in_queue;
-    fifo->memory -= block->memory;
-    return block;
-}
-
-/* The ghost queue is as long as the main queue of a full cache. */
-static bool has_ghost(const shard *part, const bucket *home) {
-    uint64_t length = (uint64_t)part->block_count * (100 - SMALL_QUEUE_PERCENT) / 100;
-    return home->ghost && part->ghost_serial - home->ghost_serial <= length;
-}
-
-static bool is_ghost(const shard *part, wn_block_id id) {
-    const bucket *home = bucket_of(part, id);
-    return home->ghost == fingerprint_of(id) && has_ghost(part, home);
-}
-
-/* A bucket keeps its ghost, or two blocks that are read in turn could keep each other out. */
-static void add_ghost(shard *part, wn_block_id id) {
-    bucket *home = bucket_of(part, id);
-    part->ghost_serial++;
-    if (!has_ghost(part, home))
-        *home = (bucket){home->blocks, home->present, fingerprint_of(id), part->ghost_serial};
-}
-
-/* The heart of S3-FIFO. Takes a block off the queues, which must not both be empty. */
-static wn_cached *choose_victim(shard *part) {
-    for (;;) {
-        bool small_is_full = part->small.memory > part->capacity * SMALL_QUEUE_PERCENT / 100;
-        wn_cached *block = pop(small_is_full || !part->main.oldest ? &part->small : &part->main);
-        if (block->hits < (block->in_main ? 1 : HITS_TO_ENTER_MAIN))
-            return block;
-        block->hits = block->in_main ? (uint8_t)(block->hits - 1) : 0;
-        block->in_main = true;
-        push(&part->main, block);
-    }
-}
-
-/* The caller gets the cache's reference to the block. */
-static wn_cached *evict(shard *part) {
-    wn_cached *block = choose_victim(part);
-    if (!block->in_main)
-        add_ghost(part, block->id);
-    bucket *home = bucket_of(part, block->id);
-    wn_cached **link = &home->blocks;
-    while (*link != block)
-        link = &(*link)->next_in_bucket;
-    *link = block->next_in_bucket;
-    if (!home->blocks)
-        home->present = 0;
-    part->block_count--;
-    return block;
-}
-
-static uint64_t memory_of(const shard *part) {
-    return part->small.memory + part->main.memory;
-}
-
-static size_t memory_for(size_t size) {
-    return (sizeof(wn_cached) + size + SIZE_STEP - 1) / SIZE_STEP * SIZE_STEP;
-}
-
-/* Evicts until `memory` fits, and allocates it. It reuses an evicted block if it can: going through
- * free and malloc is slower, and strands memory whenever another thread had allocated it. */
-static wn_cached *make_room(shard *part, size_t memory) {
-    while (memory_of(part) + memory > part->capacity) {
-        wn_cached *old = evict(part);
-        if (old->memory >= memory && old->memory <= memory + memory / 8 &&
-            wn_refs_is_last(&old->refs))
-            return old;
-        wn_cached_release(old);
-    }
-    wn_cached *block = malloc(memory);
-    if (block)
-        block->memory = (uint32_t)memory;
-    return block;
-}
-
-wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id, bool peek) {
-    shard *part = shard_of(cache, id);
+bool wn_cache_find(wn_cache *cache, wn_cache_key key, bool peek, winnow_buffer *contents) {
+    shard *part = shard_of(cache, key.hash);
     wn_mutex_lock(&part->lock);
-    wn_cached *block = look_up(bucket_of(part, id), id);
-    if (block)
-        wn_refs_retain(&block->refs);
-    if (block && !peek && block->hits < MAX_HITS) {
-        block->hits++;
-        if (!block->in_main)
-            part->credit = wn_min(part->credit + HIT_REWARD, MAX_CREDIT);
+    lookup found = look_up(part, key);
+    header *item = found.item;
+    bool hit = item && wn_buffer_reserve(contents, item->size) == WINNOW_OK;
+    if (hit) {
+        const ring *fifo = &part->queues[queue_of(*found.entry)];
+        pieces stored = pieces_of(fifo, item, sizeof *item + key.name.size, item->size);
+        load(contents->data, stored.first, stored.first_size);
+        wn_copy((uint8_t *)contents->data + stored.first_size, stored.second, stored.second_size);
+        contents->size = item->size;
+        if (!peek && item->hits < MAX_HITS && !is_new(part, *found.entry, item))
+            item->hits++;
     }
     wn_mutex_unlock(&part->lock);
-    return block;
+    return hit;
 }
 
-bool wn_cache_admits(wn_cache *cache, wn_block_id id, size_t size) {
-    shard *part = shard_of(cache, id);
-    if (memory_for(size) > part->capacity)
+bool wn_cache_holds(wn_cache *cache, wn_cache_key key) {
+    shard *part = shard_of(cache, key.hash);
+    wn_mutex_lock(&part->lock);
+    bool held = look_up(part, key).item != NULL;
+    wn_mutex_unlock(&part->lock);
+    return held;
+}
+
+bool wn_cache_admits(wn_cache *cache, wn_cache_key key, size_t size, bool useful) {
+    if (size <= LARGE_ITEM)
+        return true;
+    if (size > cache->shard_capacity)
         return false;
-    wn_mutex_lock(&part->lock);
-    bool exempt = memory_of(part) + memory_for(size) <= part->capacity || is_ghost(part, id);
-    bool paid = !exempt && ++part->credit >= COPY_PRICE;
-    if (paid)
-        part->credit -= COPY_PRICE;
-    else if (!exempt)
-        add_ghost(part, id);
-    wn_mutex_unlock(&part->lock);
-    return exempt || paid;
+    if (useful && !atomic_load_explicit(&cache->full, memory_order_relaxed))
+        return true;
+    _Atomic uint16_t *last = &cache->misses[(key.hash >> 32) * cache->miss_count >> 32];
+    return atomic_exchange_explicit(last, tag_of(key.hash), memory_order_relaxed) ==
+           tag_of(key.hash);
 }
 
-void wn_cache_insert(wn_cache *cache, wn_block_id id, winnow_slice bytes) {
-    shard *part = shard_of(cache, id);
-    bucket *home = bucket_of(part, id);
+void wn_cache_insert(wn_cache *cache, wn_cache_key key, winnow_slice first, winnow_slice second) {
+    uint64_t size = first.size + second.size;
+    uint64_t taken = footprint(key.name.size, size);
+    if (size > UINT32_MAX || taken > main_size(cache->shard_capacity))
+        return;
+    shard *part = shard_of(cache, key.hash);
     wn_mutex_lock(&part->lock);
-    bool was_ghost = is_ghost(part, id);
-    home->ghost = was_ghost ? 0 : home->ghost;
-    /* Another thread may have missed the same block, and inserted it first. */
-    wn_cached *block = look_up(home, id) ? NULL : make_room(part, memory_for(bytes.size));
-    if (block) {
-        *block = (wn_cached){id,
-                             home->blocks,
-                             .refs = 1,
-                             .size = (uint32_t)bytes.size,
-                             .memory = block->memory,
-                             .in_main = was_ghost};
-        wn_copy(block->bytes, bytes.data, bytes.size);
-        home->blocks = block;
-        home->present |= bit_of(id);
-        part->block_count++;
-        push(was_ghost ? &part->main : &part->small, block);
+    if (wn_max(part->queues[MAIN].tail, part->queues[SMALL].tail) > POSITION_LIMIT / 2)
+        empty(part); /* after a petabyte */
+    bool has_memory = take_memory(cache, part, taken);
+    lookup found = look_up(part, key); /* another thread may have missed it too, and been first */
+    if (has_memory && !found.item) {
+        queue which =
+            found.entry || !is_full(part) || taken > part->queues[SMALL].size ? MAIN : SMALL;
+        (which == MAIN ? make_room_in_main : make_room_in_small)(part, taken);
+        ring *fifo = &part->queues[which];
+        header *item = header_at(fifo, fifo->tail);
+        *item = (header){key.hash, (uint32_t)size, .name_size = key.name.size & 0x3fffffff};
+        store(fifo, item, sizeof *item, key.name);
+        store(fifo, item, sizeof *item + key.name.size, first);
+        store(fifo, item, sizeof *item + key.name.size + first.size, second);
+        *(found.entry ? found.entry : spare_entry(part, key.hash)) =
+            entry_for(key.hash, which, fifo->tail);
+        fifo->tail += taken;
+        __builtin_prefetch(header_at(fifo, fifo->head)); /* for the next eviction */
     }
     wn_mutex_unlock(&part->lock);
-}
-
-winnow_slice wn_cached_bytes(const wn_cached *block) {
-    return wn_slice(block->bytes, block->size);
-}
-
-void wn_cached_release(wn_cached *block) {
-    if (block && wn_refs_release(&block->refs))
-        free(block);
 }
 
 uint64_t wn_cache_memory(wn_cache *cache) {
     uint64_t memory = 0;
     for (size_t i = 0; cache && i < cache->shard_count; i++) {
-        wn_mutex_lock(&cache->shards[i].lock);
-        memory += memory_of(&cache->shards[i]);
-        wn_mutex_unlock(&cache->shards[i].lock);
+        shard *part = &cache->shards[i];
+        wn_mutex_lock(&part->lock);
+        memory += index_size(part->bucket_count);
+        for (const ring *fifo = part->queues; fifo < part->queues + 2; fifo++)
+            memory += fifo->tail - fifo->head;
+        wn_mutex_unlock(&part->lock);
     }
     return memory;
-}
-
-void wn_cache_free(wn_cache *cache) {
-    for (size_t i = 0; cache && i < cache->shard_count; i++) {
-        while (cache->shards[i].block_count > 0)
-            wn_cached_release(evict(&cache->shards[i]));
-    }
-    free(cache ? cache->shards[0].buckets : NULL); /* one allocation for all shards */
-    free(cache);
 }

@@ -1,44 +1,60 @@
-/* The block cache: decoded blocks, by table and position, within a budget of bytes. Thread-safe.
- * Tables are never numbered twice, so the blocks of a deleted one age out.
+/* The cache: named strings of bytes, within a budget. Thread-safe. Tables keep their blocks and
+ * rows in it (sstable/reader.h), and it cannot tell one from the other. An item never changes, and
+ * no table is numbered twice, so nothing is ever invalidated: what a deleted table left ages out.
  *
- * The policy is S3-FIFO (Yang and others, SOSP 2023). A new block joins a small queue. At its end,
- * one that was hit twice moves to the main queue. Any other is evicted and leaves its id in a ghost
- * queue, and joins the main queue if it returns. There a block goes round again for each hit.
+ * The policy is S3-FIFO (Yang and others, SOSP 2023). A new item joins a small queue. At its end,
+ * one that was hit moves to the main queue. Any other is evicted and leaves a ghost, and joins the
+ * main queue if it returns. There an item goes round again for each hit. So what is wanted only
+ * once, as in a scan, never gets past the small queue.
  *
- * We add one rule, a throttle, since copying in every miss made uniform gets 20 to 30% slower. In a
- * full cache, each hit in the small queue pays for three new blocks, and one miss in 32 enters
- * free. The other misses go straight to the ghost queue.
+ * Each queue is a ring of bytes that holds the items themselves, as in MICA (Lim and others, NSDI
+ * 2014). Items of 100 bytes and of 4 KiB then share memory with no allocator to fragment it:
  *
- * Simulated hit rates (a block per key, room for a tenth of them, starting empty) on the orm-busy
- * and web07 traces (Jens Wilke, headissue GmbH, CC BY 4.0) and Zipf 0.99 over 100,000 keys:
- *     LRU       88.0%  55.7%  71.8%        S3-FIFO            88.9%  58.1%  76.8%
- *     TinyLFU   77.6%  51.6%  75.3%        with the throttle  89.0%  55.8%  77.0% */
+ *     index:  bucket | bucket ...            an entry is a tag of the hash, a queue and a position
+ *     queue:  ... evicted | head: item | item ... | tail: free
+ *     item:   header | name | contents
+ *
+ * Positions only grow. So evicting an item just moves the head, and the index entry that now points
+ * behind the small queue's head is the ghost. Items move, so readers get a copy. */
 #ifndef WINNOW_CACHE_CACHE_H
 #define WINNOW_CACHE_CACHE_H
 
 #include "base/bytes.h"
 
 typedef struct wn_cache wn_cache;
-typedef struct wn_cached wn_cached;
 
 typedef struct {
-    uint64_t table, block;
-} wn_block_id;
+    winnow_slice name;
+    uint64_t hash;
+} wn_cache_key;
 
+/* Each owner has names of its own. `name_hash` is the name's wn_hash. The factor is odd, so keys
+ * with the same name and hash have the same owner, and that need not be stored. */
+static inline wn_cache_key wn_cache_key_of(uint64_t owner, winnow_slice name, uint64_t name_hash) {
+    return (wn_cache_key){name, name_hash + owner * 0x9e3779b97f4a7c15U};
+}
+
+/* The capacity covers the index too. Memory is taken as it is needed. */
 WN_MUST_USE winnow_status wn_cache_new(uint64_t capacity, wn_cache **cache);
 void wn_cache_free(wn_cache *cache);
 
-/* Returns the block, to be released, or NULL. A `peek` leaves the cache as it is. */
-wn_cached *wn_cache_find(wn_cache *cache, wn_block_id id, bool peek);
+void wn_cache_prefetch(wn_cache *cache, wn_cache_key key);
 
-/* Call this once after a miss. It says whether the block is worth decompressing and inserting. */
-bool wn_cache_admits(wn_cache *cache, wn_block_id id, size_t size);
+/* Copies out the item's contents, if it is there and memory allows. A `peek` leaves the cache as it
+ * is. */
+bool wn_cache_find(wn_cache *cache, wn_cache_key key, bool peek, winnow_buffer *contents);
 
-/* Copies in a block that was admitted. Does nothing if memory has run out. */
-void wn_cache_insert(wn_cache *cache, wn_block_id id, winnow_slice bytes);
+/* A peek that copies nothing. */
+bool wn_cache_holds(wn_cache *cache, wn_cache_key key);
 
-winnow_slice wn_cached_bytes(const wn_cached *block);
-void wn_cached_release(wn_cached *block);
+/* Whether an item that has just missed is worth making and inserting. A small one always is. A
+ * large one costs a copy and the room of many, so it must also have missed lately: the doorkeeper
+ * of TinyLFU (Einziger and others, 2017). Until the cache is full, it is enough that it was
+ * `useful`. */
+bool wn_cache_admits(wn_cache *cache, wn_cache_key key, size_t size, bool useful);
+
+/* Copies in contents that come in two parts. Does nothing if they are there or cannot fit. */
+void wn_cache_insert(wn_cache *cache, wn_cache_key key, winnow_slice first, winnow_slice second);
 
 uint64_t wn_cache_memory(wn_cache *cache);
 

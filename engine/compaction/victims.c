@@ -107,9 +107,9 @@ static winnow_status count_block(survey *self, wn_table *table, size_t block, wi
     if (kind->blocks++ == kind->next_sample) {
         kind->next_sample = kind->blocks + kind->blocks / SAMPLE_SPACING;
         wn_found found;
-        winnow_status status =
-            wn_block_reader_find(&self->reader, table, block,
-                                 &(wn_query){key, WN_MAX_SEQUENCE, true}, &(wn_tally){0}, &found);
+        winnow_status status = wn_block_reader_find(&self->reader, table, block,
+                                                    &(wn_query){key, WN_MAX_SEQUENCE, .peek = true},
+                                                    &(wn_tally){0}, &found);
         if (status)
             return status;
         uint64_t victim = found.entry ? found.entry->value.size : 0;

@@ -36,6 +36,13 @@ winnow_status wn_look_up(wn_reading *reading, winnow_slice key, winnow_buffer *v
     wn_prefetch_memtables(reading, hash);
     gather(version, key, hash, &tables);
 
+    /* Most keys are in the oldest run, so its row can be fetched while the filters are. That would
+     * only slow a series of absent keys. */
+    wn_query query = wn_query_of(reading, key, hash);
+    if (reading->slot->passed_filter && tables.count > 0)
+        wn_prefetch_row(tables.tables[tables.count - 1]->table, &query);
+    reading->slot->passed_filter = false;
+
     wn_entry unflushed;
     if (wn_find_in_memtables(reading, key, hash, &unflushed))
         return wn_answer(reading, &unflushed, value);
@@ -48,8 +55,11 @@ winnow_status wn_look_up(wn_reading *reading, winnow_slice key, winnow_buffer *v
                 continue;
             }
             const wn_entry *entry;
-            size_t block = wn_fences_find(&ref->table->index, key);
-            winnow_status status = wn_find_in_table(reading, ref, block, key, &entry);
+            reading->slot->passed_filter = true;
+            winnow_status status = WINNOW_OK;
+            if (!wn_find_in_rows(reading, ref, &query, &entry))
+                status = wn_find_in_blocks(reading, ref, wn_fences_find(&ref->table->index, key),
+                                           &query, &entry);
             if (status || entry)
                 return status ? status : wn_answer(reading, entry, value);
         }

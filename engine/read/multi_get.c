@@ -146,8 +146,10 @@ static winnow_status search_run(multi_get *self, const wn_run *run) {
     qsort(self->pending, passed, sizeof *self->pending, by_block);
     for (pending_key *key = self->pending; key < self->pending + passed; key++) {
         const wn_entry *entry;
-        winnow_status status =
-            wn_find_in_table(&self->reading, key->ref, key->block, self->keys[key->index], &entry);
+        wn_query query = wn_query_of(&self->reading, self->keys[key->index], key->hash);
+        winnow_status status = WINNOW_OK;
+        if (!wn_find_in_rows(&self->reading, key->ref, &query, &entry))
+            status = wn_find_in_blocks(&self->reading, key->ref, key->block, &query, &entry);
         if (!status && entry)
             status = answer(self, key, entry);
         if (status)

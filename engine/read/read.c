@@ -45,25 +45,41 @@ void wn_reading_end(wn_reading *reading) {
     wn_version_set_return(reading->versions, reading->slot, &reading->spare);
 }
 
-winnow_status wn_find_in_table(wn_reading *reading, const wn_table_ref *ref, size_t block,
-                               winnow_slice key, const wn_entry **entry) {
-    bool filtered = wn_filter_set(ref->filter) != NULL;
-    wn_query query = {key, reading->snapshot.sequence, reading->trace != NULL};
+/* `found` is NULL if the table could not be read. */
+static void count_step(wn_reading *reading, wn_step *step, const wn_found *found) {
+    bool filtered = wn_filter_set(step->table->filter) != NULL;
+    if (found && found->has_key)
+        step->tally.of[filtered ? WN_TRUE_POSITIVES : WN_UNFILTERED_FOUND] = 1;
+    else if (found)
+        step->tally.of[filtered ? WN_FALSE_POSITIVES : WN_UNFILTERED_WASTED] = 1;
+    step->entry = found ? found->entry : NULL;
+    if (reading->trace) {
+        reading->trace(reading, step);
+    } else {
+        wn_counters_add(&step->table->table->stats.counters, reading->thread, &step->tally);
+        wn_tally_add(&reading->tally, &step->tally);
+    }
+}
+
+bool wn_find_in_rows(wn_reading *reading, const wn_table_ref *ref, const wn_query *query,
+                     const wn_entry **entry) {
     wn_step step = {.table = ref};
     wn_found found;
-    winnow_status status = wn_block_reader_find(&reading->slot->reader, ref->table, block, &query,
-                                                &step.tally, &found);
-    step.entry = *entry = status ? NULL : found.entry;
-    if (filtered)
-        step.tally.of[found.has_key ? WN_TRUE_POSITIVES : WN_FALSE_POSITIVES] = !status;
-    else
-        step.tally.of[found.has_key ? WN_UNFILTERED_FOUND : WN_UNFILTERED_WASTED] = !status;
-    if (reading->trace) {
-        reading->trace(reading, &step);
-    } else {
-        wn_counters_add(&ref->table->stats.counters, reading->thread, &step.tally);
-        wn_tally_add(&reading->tally, &step.tally);
-    }
+    if (!wn_block_reader_find_row(&reading->slot->reader, ref->table, query, &step.tally, &found))
+        return false;
+    count_step(reading, &step, &found);
+    *entry = step.entry;
+    return true;
+}
+
+winnow_status wn_find_in_blocks(wn_reading *reading, const wn_table_ref *ref, size_t block,
+                                const wn_query *query, const wn_entry **entry) {
+    wn_step step = {.table = ref};
+    wn_found found;
+    winnow_status status =
+        wn_block_reader_find(&reading->slot->reader, ref->table, block, query, &step.tally, &found);
+    count_step(reading, &step, status ? NULL : &found);
+    *entry = step.entry;
     return status;
 }
 

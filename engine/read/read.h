@@ -109,6 +109,8 @@ static inline void wn_prefetch_memtables(const wn_reading *reading, uint64_t has
 
 static inline bool wn_find_in_memtables(wn_reading *reading, winnow_slice key, uint64_t hash,
                                         wn_entry *entry) {
+    if (wn_sees_only_tables(reading) && !reading->trace)
+        return false;
     wn_memtable *memtables[] = {reading->state->active.memtable,
                                 reading->state->immutable.memtable};
     bool found = false;
@@ -141,10 +143,19 @@ static inline void wn_count_rejections(wn_reading *reading, const wn_table_ref *
     reading->tally.of[WN_REJECTED] += count;
 }
 
-/* Reads the table for a key that its filter let through, and counts what came of it. `block` is
- * where its index puts the key. *entry is NULL if it has none that is to be seen. */
-WN_MUST_USE winnow_status wn_find_in_table(wn_reading *reading, const wn_table_ref *ref,
-                                           size_t block, winnow_slice key, const wn_entry **entry);
+static inline wn_query wn_query_of(const wn_reading *reading, winnow_slice key, uint64_t hash) {
+    return (wn_query){key, reading->snapshot.sequence, .peek = reading->trace != NULL,
+                      .hash = hash};
+}
+
+/* These two look in the table for a key that its filter let through, and count what came of it.
+ * *entry is NULL if it has none that is to be seen. The first returns whether a cached row has
+ * settled that. For the second, `block` is where the index puts the key. */
+bool wn_find_in_rows(wn_reading *reading, const wn_table_ref *ref, const wn_query *query,
+                     const wn_entry **entry);
+WN_MUST_USE winnow_status wn_find_in_blocks(wn_reading *reading, const wn_table_ref *ref,
+                                            size_t block, const wn_query *query,
+                                            const wn_entry **entry);
 
 /* Turns the key's newest entry into the caller's answer. `value` may be NULL. */
 WN_MUST_USE winnow_status wn_answer(const wn_reading *reading, const wn_entry *entry,

@@ -46,6 +46,7 @@ static inline void wn_counters_bump(wn_counters *counters, unsigned thread, wn_c
 }
 
 static inline void wn_counters_add(wn_counters *counters, unsigned thread, const wn_tally *tally) {
+#pragma GCC unroll 8
     for (wn_count count = 0; count < WN_COUNT_KINDS; count++) {
         if (tally->of[count] > 0)
             wn_counters_bump(counters, thread, count, tally->of[count]);

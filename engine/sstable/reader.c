@@ -1,8 +1,27 @@
 #include "sstable/reader.h"
 
+/* A get wants a small part of a block, so a block must serve many to be worth as much as rows. Only
+ * one in so many of their hits counts for the block, and copies the row out of it: a popular key
+ * soon leaves its block, and data that fits in the cache is not held twice. If every hit counts,
+ * Zipf gets miss a quarter more often. If none does, data that just fits misses one time in five.
+ */
+enum {
+    GETS_PER_BLOCK_HIT = 7
+};
+
+/* Each table is two owners in the cache. `name` must outlive the key. */
+static wn_cache_key block_key(const wn_table *table, const size_t *name) {
+    winnow_slice bytes = wn_slice(name, sizeof *name);
+    return wn_cache_key_of(2 * table->meta.number, bytes, wn_hash(bytes));
+}
+
+/* A comparator's own hash may give many keys one value. */
+static wn_cache_key row_key(const wn_table *table, const wn_query *query) {
+    return wn_cache_key_of(2 * table->meta.number + 1, query->key,
+                           table->env->order->hash ? wn_hash(query->key) : query->hash);
+}
+
 static void let_go(wn_block_reader *reader) {
-    wn_cached_release(reader->cached);
-    reader->cached = NULL;
     reader->table = NULL;
     reader->values_compressed = false;
 }
@@ -44,45 +63,59 @@ winnow_status wn_block_reader_decode(wn_block_reader *reader, wn_table *table, s
     return WINNOW_OK;
 }
 
-static winnow_status read_block(wn_block_reader *reader, wn_table *table, size_t block, bool peek) {
-    winnow_slice bytes;
-    winnow_status status = wn_table_read_frames(table, block, block + 1, &reader->stored, &bytes);
-    if (!status)
-        status = wn_block_reader_decode(reader, table, block, bytes);
-    wn_cache *cache = table->env->cache;
-    wn_block_id id = {table->meta.number, block};
-    const wn_frame *frame = &reader->frame;
-    if (status || peek || !cache || !wn_cache_admits(cache, id, frame->size))
-        return status;
-    status = wn_block_reader_decompress_values(reader);
-    const void *contents = frame->compressed ? reader->plain.data : frame->rest.data;
-    if (!status)
-        wn_cache_insert(cache, id, wn_slice(contents, frame->size));
-    return status;
-}
+typedef enum {
+    FROM_READER,
+    FROM_CACHE,
+    FROM_FILE
+} block_source;
 
-/* In a block that has gone cold, each hop of a search and each value would be a miss. */
-static void prefetch_block(winnow_slice contents) {
-    for (size_t at = 0; at < wn_min(contents.size, WN_BLOCK_SIZE); at += WN_CACHE_LINE)
-        __builtin_prefetch(wn_bytes(contents) + at);
-}
-
-winnow_status wn_block_reader_fetch(wn_block_reader *reader, wn_table *table, size_t block,
-                                    bool peek, wn_tally *tally) {
+/* `frame` is the block's, if it has been read already. */
+static winnow_status take_block(wn_block_reader *reader, wn_table *table, size_t block, bool peek,
+                                winnow_slice frame, wn_tally *tally, block_source *source) {
     /* Decompression starts over each time, so a block that is wanted twice is decompressed whole.
      */
+    *source = FROM_READER;
     if (reader->table == table && reader->block == block)
         return wn_block_reader_decompress_values(reader);
     let_go(reader);
     wn_cache *cache = table->env->cache;
     __builtin_prefetch(table->offsets.bytes + block * table->offsets.width);
-    reader->cached =
-        cache ? wn_cache_find(cache, (wn_block_id){table->meta.number, block}, peek) : NULL;
-    tally->of[reader->cached ? WN_CACHE_HITS : WN_FILE_READS]++;
-    if (!reader->cached)
-        return read_block(reader, table, block, peek);
-    prefetch_block(wn_cached_bytes(reader->cached));
-    return hold(reader, table, block, wn_cached_bytes(reader->cached));
+    if (cache && !frame.data &&
+        wn_cache_find(cache, block_key(table, &block), peek, &reader->plain)) {
+        *source = FROM_CACHE;
+        tally->of[WN_CACHE_HITS]++;
+        return hold(reader, table, block, wn_buffer_slice(&reader->plain));
+    }
+    *source = FROM_FILE;
+    tally->of[WN_FILE_READS]++;
+    winnow_status status =
+        frame.data ? WINNOW_OK
+                   : wn_table_read_frames(table, block, block + 1, &reader->stored, &frame);
+    return status ? status : wn_block_reader_decode(reader, table, block, frame);
+}
+
+/* For a block that has come from the file. */
+static winnow_status offer_block(wn_block_reader *reader, bool useful) {
+    wn_cache *cache = reader->table->env->cache;
+    if (!cache)
+        return WINNOW_OK;
+    const wn_frame *frame = &reader->frame;
+    wn_cache_key key = block_key(reader->table, &reader->block);
+    if (!wn_cache_admits(cache, key, frame->size, useful))
+        return WINNOW_OK;
+    winnow_status status = wn_block_reader_decompress_values(reader);
+    const void *contents = frame->compressed ? reader->plain.data : frame->rest.data;
+    if (!status)
+        wn_cache_insert(cache, key, wn_slice(contents, frame->size), (winnow_slice){0});
+    return status;
+}
+
+winnow_status wn_block_reader_fetch(wn_block_reader *reader, wn_table *table, size_t block,
+                                    bool peek, wn_tally *tally) {
+    block_source source;
+    winnow_status status =
+        take_block(reader, table, block, peek, (winnow_slice){0}, tally, &source);
+    return status || peek || source != FROM_FILE ? status : offer_block(reader, true);
 }
 
 /* `end` is an offset in the block. */
@@ -158,46 +191,125 @@ winnow_status wn_block_reader_bisect(wn_block_reader *reader, wn_table *table,
     return WINNOW_OK;
 }
 
-/* Returns whether the key's versions go on to the end of the block. */
-static bool search_block(wn_block_reader *reader, const wn_query *query, wn_found *found) {
-    const wn_order *order = reader->table->env->order;
-    wn_block_iterator *entries = &reader->entries;
-    for (bool more = wn_block_seek(entries, order, query->key); more;
-         more = wn_block_next(entries)) {
-        if (wn_compare(order, entries->entry.key, query->key) != 0)
-            return false;
-        found->has_key = true;
-        if (wn_entry_sequence(&entries->entry) <= query->sequence) {
-            found->entry = &entries->entry;
-            return false;
-        }
+/* ---- Gets ---- */
+
+void wn_prefetch_row(const wn_table *table, const wn_query *query) {
+    if (table->env->cache)
+        wn_cache_prefetch(table->env->cache, row_key(table, query));
+}
+
+bool wn_block_reader_find_row(wn_block_reader *reader, const wn_table *table, const wn_query *query,
+                              wn_tally *tally, wn_found *found) {
+    wn_cache *cache = table->env->cache;
+    if (!cache || !wn_cache_find(cache, row_key(table, query), query->peek, &reader->plain))
+        return false;
+    let_go(reader);
+    *found = (wn_found){0};
+    if (reader->plain.size > 0) {
+        wn_decoder in = wn_decoder_over(wn_buffer_slice(&reader->plain));
+        wn_entry *entry = &reader->entries.entry;
+        entry->key = query->key;
+        entry->tag = wn_decode_varint(&in);
+        entry->value = wn_slice(in.at, wn_decoder_left(&in));
+        if (wn_entry_sequence(entry) > query->sequence)
+            return false; /* only the blocks have older entries */
+        *found = (wn_found){true, entry};
     }
-    return found->has_key;
+    tally->of[WN_CACHE_HITS]++;
+    return true;
+}
+
+/* `newest` is NULL if the table lacks the key. */
+static void offer_row(const wn_table *table, const wn_query *query, const wn_entry *newest) {
+    wn_cache *cache = table->env->cache;
+    if (!cache)
+        return;
+    uint8_t tag[WN_MAX_VARINT];
+    size_t tag_size = newest ? (size_t)(wn_store_varint(tag, newest->tag) - tag) : 0;
+    winnow_slice value = newest ? newest->value : (winnow_slice){0};
+    wn_cache_key key = row_key(table, query);
+    if (wn_cache_admits(cache, key, query->key.size + value.size, true))
+        wn_cache_insert(cache, key, wn_slice(tag, tag_size), value);
+}
+
+/* Spares reading a large value that is not the key's. */
+static winnow_status is_other_large_value(wn_block_reader *reader, wn_table *table, size_t block,
+                                          winnow_slice key, wn_tally *tally, bool *other) {
+    *other = false;
+    if (!wn_block_is_large(table, block) || wn_fence_equals(&table->index, block, key))
+        return WINNOW_OK;
+    return wn_block_reader_learn_key(reader, table, block, tally, other);
+}
+
+/* Goes on from an entry of the key that is too new, to one that is not, if there is any. */
+static winnow_status find_older(wn_block_reader *reader, const wn_query *query, wn_tally *tally,
+                                wn_found *found) {
+    wn_table *table = reader->table;
+    const wn_order *order = table->env->order;
+    wn_block_iterator *entries = &reader->entries;
+    wn_entry target = {.key = query->key, .tag = wn_tag(query->sequence + 1, 0) - 1};
+    do {
+        size_t block = reader->block;
+        if (wn_block_next(entries))
+            continue;
+        if (entries->damaged)
+            return wn_table_fail_block(table, block);
+        block++;
+        winnow_status status =
+            wn_block_reader_bisect(reader, table, &target, query->peek, &block, tally);
+        bool done = block == table->index.count;
+        if (!status && !done)
+            status = is_other_large_value(reader, table, block, query->key, tally, &done);
+        if (!status && !done)
+            status = wn_block_reader_fetch(reader, table, block, query->peek, tally);
+        if (status || done)
+            return status;
+        if (!wn_block_first(entries))
+            return wn_table_fail_block(table, block);
+    } while (wn_entry_before(order, &entries->entry, &target));
+    if (wn_compare(order, entries->entry.key, query->key) != 0)
+        return WINNOW_OK;
+    found->entry = &entries->entry;
+    return decompress_value(reader, found->entry->value);
 }
 
 winnow_status wn_block_reader_find(wn_block_reader *reader, wn_table *table, size_t block,
                                    const wn_query *query, wn_tally *tally, wn_found *found) {
     *found = (wn_found){0};
-    wn_entry target = {.key = query->key, .tag = wn_tag(query->sequence + 1, 0) - 1};
-    while (block < table->index.count) {
-        bool other_key = false;
-        winnow_status status = WINNOW_OK;
-        if (wn_block_is_large(table, block) && !wn_fence_equals(&table->index, block, query->key))
-            status = wn_block_reader_learn_key(reader, table, block, tally, &other_key);
-        if (status || other_key)
-            return status;
-        status = wn_block_reader_fetch(reader, table, block, query->peek, tally);
-        if (status)
-            return status;
-        bool more = search_block(reader, query, found);
-        if (reader->entries.damaged)
-            return wn_table_fail_block(table, block);
-        if (!more)
-            break;
-        block++;
-        status = wn_block_reader_bisect(reader, table, &target, query->peek, &block, tally);
-        if (status)
-            return status;
-    }
-    return found->entry ? decompress_value(reader, found->entry->value) : WINNOW_OK;
+    if (table->env->cache)
+        wn_cache_prefetch(table->env->cache, block_key(table, &block));
+    bool absent = block >= table->index.count;
+    winnow_status status =
+        absent ? WINNOW_OK : is_other_large_value(reader, table, block, query->key, tally, &absent);
+    if (!status && absent && !query->peek)
+        offer_row(table, query, NULL);
+    if (status || absent)
+        return status;
+
+    bool counts = !query->peek && reader->block_hits % GETS_PER_BLOCK_HIT == 0;
+    block_source source;
+    status = take_block(reader, table, block, !counts, query->frame, tally, &source);
+    if (status)
+        return status;
+    reader->block_hits += !query->peek && source == FROM_CACHE;
+    const wn_order *order = table->env->order;
+    const wn_entry *newest = &reader->entries.entry;
+    found->has_key = wn_block_seek(&reader->entries, order, query->key) &&
+                     wn_compare(order, newest->key, query->key) == 0;
+    if (reader->entries.damaged)
+        return wn_table_fail_block(table, block);
+    bool too_new = found->has_key && wn_entry_sequence(newest) > query->sequence;
+    found->entry = found->has_key && !too_new ? newest : NULL;
+
+    /* A block that is mostly this row is not worth holding beside it. */
+    if (source == FROM_FILE && !query->peek &&
+        !(found->entry && newest->value.size > reader->frame.size / 2))
+        status = offer_block(reader, found->has_key);
+    if (!status && too_new)
+        return find_older(reader, query, tally, found);
+    if (!status && found->entry)
+        status = decompress_value(reader, newest->value);
+    if (!status && !query->peek && (source != FROM_CACHE || counts))
+        offer_row(table, query, found->entry);
+    return status;
 }

@@ -1,8 +1,12 @@
-/* Getting at a table's blocks. A reader holds one block at a time, and keeps its buffers from one
- * to the next, so a lookup allocates nothing. Start it zeroed; it belongs to one thread.
+/* Getting at a table's blocks and rows. A reader holds one at a time, and keeps its buffers from
+ * one to the next, so a lookup allocates nothing. Start it zeroed; it belongs to one thread.
  *
  * A block that has just been taken shows its keys. Its values may not be there until they are
- * decompressed. */
+ * decompressed.
+ *
+ * The cache holds decompressed blocks, and rows. A row is what one table has for one key: the tag
+ * and stored value of its newest entry, or nothing if it lacks the key. A popular key then takes a
+ * thirtieth of the memory, and a get of it searches neither an index nor a block. */
 #ifndef WINNOW_SSTABLE_READER_H
 #define WINNOW_SSTABLE_READER_H
 
@@ -13,10 +17,10 @@ typedef struct {
     wn_table *table; /* with `block`: what `entries` walks; NULL for nothing */
     size_t block;
     wn_block_iterator entries;
-    wn_cached *cached;
     wn_frame frame;
     bool values_compressed; /* `plain` has the frame's key section, but not yet all its values */
     winnow_buffer stored, plain, key;
+    unsigned block_hits; /* by gets */
 } wn_block_reader;
 
 /* Takes a block from the cache or the file, and adds that to `tally`; unless it is already held.
@@ -63,11 +67,19 @@ typedef struct {
 typedef struct {
     winnow_slice key;
     uint64_t sequence;
-    bool peek; /* leave the cache as it is */
+    bool peek;          /* leave the cache as it is */
+    uint64_t hash;      /* the key's wn_hash_key; a peek at blocks needs none */
+    winnow_slice frame; /* of the key's block, if the caller has read that, and keeps it */
 } wn_query;
 
-/* Finds the key's newest entry that is not newer than the sequence, with its value. `block` is
- * where the table's index puts the key. */
+void wn_prefetch_row(const wn_table *table, const wn_query *query);
+
+/* These find the key's newest entry that is not newer than the sequence, with its value. The first
+ * returns whether a cached row has settled that. */
+bool wn_block_reader_find_row(wn_block_reader *reader, const wn_table *table, const wn_query *query,
+                              wn_tally *tally, wn_found *found);
+
+/* `block` is where the table's index puts the key. The row is offered to the cache. */
 WN_MUST_USE winnow_status wn_block_reader_find(wn_block_reader *reader, wn_table *table,
                                                size_t block, const wn_query *query, wn_tally *tally,
                                                wn_found *found);

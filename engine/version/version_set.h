@@ -50,6 +50,7 @@ typedef struct {
     _Alignas(WN_CACHE_LINE) atomic_bool busy; /* guards the rest */
     wn_read_state *state;                     /* may be NULL */
     wn_block_reader reader;
+    bool passed_filter; /* the last get did, in some table */
 } wn_slot;
 
 enum {

@@ -142,7 +142,7 @@ START_TEST(file_reads_are_the_kernels) {
 END_TEST
 
 /* Otherwise a comparison with and without filters would also compare two cache policies. */
-START_TEST(a_block_read_for_an_absent_key_is_cached_with_or_without_a_filter) {
+START_TEST(an_absent_key_is_cached_with_or_without_a_filter) {
     bool filtered = _i;
     winnow_db *db = test_open(test_scratch().text, filtered ? INLINE : INLINE "filter=none");
     put_scattered(db, 0, KEYS, KEYS, 8);
@@ -153,6 +153,61 @@ START_TEST(a_block_read_for_an_absent_key_is_cached_with_or_without_a_filter) {
     for (int again = 0; again < 10; again++)
         require_absent(db, NULL, KEY(absent));
     ck_assert_uint_eq(test_count(db, "file_reads"), 1);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+static uint64_t reads_of_popular_keys(winnow_db *db) {
+    uint64_t before = test_count(db, "file_reads");
+    for (uint64_t i = 0; i < 1000; i++)
+        require_value(db, NULL, KEY(scattered(i, KEYS)), VALUE(scattered(i, KEYS), 100));
+    return test_count(db, "file_reads") - before;
+}
+
+/* The blocks of these keys would fill the cache ten times over. */
+START_TEST(popular_keys_stay_cached_through_scans) {
+    winnow_db *db = test_open(test_scratch().text, INLINE "cache_size=256KiB");
+    put_scattered(db, 0, KEYS, KEYS, 100);
+    REQUIRE_OK(winnow_flush(db));
+    for (int round = 0; round < 5; round++)
+        reads_of_popular_keys(db);
+    ck_assert_uint_le(reads_of_popular_keys(db), 5);
+    ck_assert_uint_eq(count_entries(db, NULL), KEYS);
+    uint64_t before = test_count(db, "file_reads");
+    get_present_keys(db, KEYS);
+    ck_assert_uint_lt(test_count(db, "file_reads") - before, KEYS / 15); /* two for each block */
+    ck_assert_uint_le(reads_of_popular_keys(db), 20);
+    ck_assert_uint_eq(test_count(db, "cache_hits") + test_count(db, "file_reads"),
+                      test_count(db, "probes") - test_count(db, "rejected"));
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+/* One table holds all versions of the key. Each snapshot reads first in one run of the test. */
+START_TEST(a_cached_row_is_right_for_every_snapshot) {
+    winnow_db *db = test_open(test_scratch().text, INLINE);
+    winnow_snapshot *snapshots[4];
+    put_range(db, 0, 5, 8);
+    put_range(db, 6, 9, 8);
+    for (size_t i = 0; i < 3; i++) {
+        REQUIRE_OK(winnow_snapshot_open(db, &snapshots[i]));
+        put_range(db, 5, 6, 10 + i);
+    }
+    REQUIRE_OK(winnow_snapshot_open(db, &snapshots[3]));
+    REQUIRE_OK(winnow_flush(db));
+    for (size_t read = (size_t)_i; read < 40; read++) {
+        const winnow_read *at = WINNOW_READ(.snapshot = snapshots[read % 4]);
+        if (read % 4 == 0)
+            require_absent(db, at, KEY(5));
+        else
+            require_value(db, at, KEY(5), VALUE(5, 9 + read % 4));
+    }
+    delete_numbers(db, 5, 6);
+    require_absent(db, NULL, KEY(5));
+    require_value(db, WINNOW_READ(.snapshot = snapshots[3]), KEY(5), VALUE(5, 12));
+    ck_assert_uint_eq(test_count(db, "file_reads"), 1);
+    for (size_t i = 0; i < 4; i++)
+        winnow_snapshot_close(snapshots[i]);
     REQUIRE_OK(winnow_close(db));
 }
 END_TEST
@@ -308,8 +363,9 @@ TCase *counter_tests(void) {
     tcase_add_test(tests, every_probe_ends_in_one_way_at_every_scale);
     tcase_add_test(tests, only_a_get_inside_a_tables_range_probes_it);
     tcase_add_test(tests, file_reads_are_the_kernels);
-    tcase_add_loop_test(tests, a_block_read_for_an_absent_key_is_cached_with_or_without_a_filter, 0,
-                        2);
+    tcase_add_loop_test(tests, an_absent_key_is_cached_with_or_without_a_filter, 0, 2);
+    tcase_add_test(tests, popular_keys_stay_cached_through_scans);
+    tcase_add_loop_test(tests, a_cached_row_is_right_for_every_snapshot, 0, 4);
     tcase_add_test(tests, explain_sees_the_cache_but_admits_nothing);
     tcase_add_test(tests, explains_do_not_change_which_gets_hit_the_cache);
     tcase_add_test(tests, ten_bits_avoid_nearly_all_reads_and_rewrite_no_table);

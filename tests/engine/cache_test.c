@@ -3,7 +3,9 @@
 #include "parts.h"
 
 enum {
-    BLOCK_SIZE = 4000
+    ROW = 120,
+    BLOCK = 4000,
+    LARGEST = 30000
 };
 
 typedef enum {
@@ -12,181 +14,175 @@ typedef enum {
     TURNED_AWAY
 } outcome;
 
-/* Reads a block as a table does. */
-static outcome read_block(wn_cache *cache, wn_block_id id, size_t size) {
-    wn_cached *found = wn_cache_find(cache, id, false);
-    if (found) {
-        wn_cached_release(found);
+static wn_cache *cache;
+static winnow_buffer found;
+
+static void open_cache(uint64_t capacity) {
+    ck_assert_int_eq(wn_cache_new(capacity, &cache), WINNOW_OK);
+}
+
+static void close_cache(void) {
+    wn_cache_free(cache);
+    winnow_buffer_free(&found);
+}
+
+static wn_cache_key key_of(uint64_t owner, const uint64_t *number) {
+    winnow_slice name = wn_slice(number, sizeof *number);
+    return wn_cache_key_of(owner, name, wn_hash(name));
+}
+
+/* Reads an item as a table does. Its contents follow from its key, and a hit checks them. */
+static outcome read_key(wn_cache_key key, size_t size) {
+    static uint8_t noise[2 * LARGEST];
+    for (uint64_t i = noise[0] ? sizeof noise : 0; i < sizeof noise; i++)
+        noise[i] = (uint8_t)(wn_hash(wn_slice(&i, sizeof i)) | (i == 0));
+    const uint8_t *contents = noise + (key.hash ^ wn_hash(key.name) >> 9) % LARGEST;
+    if (wn_cache_find(cache, key, false, &found)) {
+        if (!wn_same_bytes(wn_buffer_slice(&found), wn_slice(contents, size)))
+            ck_abort_msg("an item has the wrong contents");
         return HIT;
     }
-    if (!wn_cache_admits(cache, id, size))
+    if (!wn_cache_admits(cache, key, size, true))
         return TURNED_AWAY;
-    uint8_t bytes[BLOCK_SIZE];
-    wn_cache_insert(cache, id, wn_slice(memset(bytes, (int)id.table, size), size));
+    wn_cache_insert(cache, key, wn_slice(contents, size / 3),
+                    wn_slice(contents + size / 3, size - size / 3));
     return COPIED_IN;
 }
 
-static bool hits(wn_cache *cache, uint64_t table, uint64_t block) {
-    return read_block(cache, (wn_block_id){table, block}, BLOCK_SIZE) == HIT;
+static bool hits(uint64_t owner, uint64_t number) {
+    return read_key(key_of(owner, &number), ROW) == HIT;
 }
 
-static bool holds(wn_cache *cache, uint64_t table, uint64_t block) {
-    wn_cached *found = wn_cache_find(cache, (wn_block_id){table, block}, true);
-    bool held = found != NULL;
-    wn_cached_release(found);
-    return held;
+static bool holds(uint64_t owner, uint64_t number) {
+    return wn_cache_holds(cache, key_of(owner, &number));
 }
 
-static size_t count_hits(wn_cache *cache, uint64_t table, uint64_t blocks) {
+static size_t count_hits(uint64_t owner, uint64_t items) {
     size_t count = 0;
-    for (uint64_t block = 0; block < blocks; block++)
-        count += hits(cache, table, block);
+    for (uint64_t number = 0; number < items; number++)
+        count += hits(owner, number);
     return count;
 }
 
-START_TEST(a_scan_leaves_hot_blocks_alone_but_a_new_hot_set_gets_in) {
-    wn_cache *cache;
-    ck_assert_int_eq(wn_cache_new(WN_MIB, &cache), WINNOW_OK);
-    ck_assert_uint_eq(count_hits(cache, 1, 150), 0);
-    ck_assert_uint_eq(count_hits(cache, 1, 150), 150);
-    ck_assert_uint_eq(count_hits(cache, 1, 150), 150);
-    ck_assert_uint_eq(count_hits(cache, 2, 10000), 0);
-    ck_assert_uint_eq(count_hits(cache, 1, 150), 150);
-    for (int round = 0; round < 20; round++)
-        count_hits(cache, 3, 200);
-    ck_assert_uint_eq(count_hits(cache, 3, 200), 200);
-    ck_assert_uint_le(wn_cache_memory(cache), WN_MIB);
-    wn_cache_free(cache);
+/* Its main queue has room for about 720 rows, and its small queue for 90. */
+static void open_full_cache(void) {
+    open_cache(128 * WN_KIB);
+    count_hits(99, 1000);
+}
+
+/* The scan reads each item once, or three times in a row. */
+START_TEST(a_scan_leaves_hot_items_alone_but_a_new_hot_set_gets_in) {
+    open_full_cache();
+    ck_assert_uint_eq(count_hits(1, 400), 0);
+    count_hits(1, 400);
+    count_hits(1, 400);
+    ck_assert_uint_eq(count_hits(1, 400), 400);
+    for (uint64_t read = 0; read < 30000; read++)
+        hits(2, _i ? read / 3 : read);
+    ck_assert_uint_eq(count_hits(1, 400), 400);
+    for (int round = 0; round < 10; round++)
+        count_hits(3, 500);
+    ck_assert_uint_eq(count_hits(3, 500), 500);
 }
 END_TEST
 
-static wn_cache *full_cache(void) {
-    wn_cache *cache;
-    ck_assert_int_eq(wn_cache_new(WN_MIB, &cache), WINNOW_OK);
-    count_hits(cache, 1, 300);
-    return cache;
-}
-
-/* The throttle lets one of the first 32 through, and its hits then pay for the others. */
-START_TEST(blocks_that_are_wanted_again_at_once_get_in_at_their_first_miss) {
-    wn_cache *cache = full_cache();
-    for (uint64_t block = 0; block < 1000; block++) {
-        hits(cache, 2, block);
-        ck_assert(hits(cache, 2, block) || block < 32);
-    }
-    wn_cache_free(cache);
-}
-END_TEST
-
-START_TEST(a_held_block_keeps_its_bytes_when_it_is_pushed_out) {
-    wn_cache *cache = full_cache();
-    wn_cached *held = wn_cache_find(cache, (wn_block_id){1, 10}, false);
-    ck_assert_ptr_nonnull(held);
-    for (uint64_t read = 0; read < 3000; read++)
-        hits(cache, 2, read / 3);
-    ck_assert(!holds(cache, 1, 10));
-    uint8_t expected[BLOCK_SIZE];
-    memset(expected, 1, sizeof expected);
-    ck_assert(wn_same_bytes(wn_cached_bytes(held), wn_slice(expected, sizeof expected)));
-    wn_cached_release(held);
-    wn_cache_free(cache);
-}
-END_TEST
-
-/* Memory that goes back to malloc can be stranded in the arena of the thread that allocated it. */
-START_TEST(a_newcomer_takes_over_the_memory_of_the_block_that_leaves) {
-    wn_cache *cache = full_cache();
-    uint64_t memory = wn_cache_memory(cache);
-    while (read_block(cache, (wn_block_id){2, 0}, BLOCK_SIZE - 300) == TURNED_AWAY)
-        continue;
-    ck_assert(holds(cache, 2, 0));
-    ck_assert_uint_eq(wn_cache_memory(cache), memory);
-    wn_cache_free(cache);
-}
-END_TEST
-
-/* Block 0 is hit twice, block 1 once, and block 2 is only peeked at. */
-START_TEST(two_hits_promote_a_block_and_peeks_do_not) {
-    wn_cache *cache;
-    ck_assert_int_eq(wn_cache_new(WN_MIB, &cache), WINNOW_OK);
-    count_hits(cache, 1, 3);
-    ck_assert(hits(cache, 1, 0) && hits(cache, 1, 0) && hits(cache, 1, 1));
+START_TEST(a_hit_promotes_an_item_and_peeks_do_not) {
+    open_full_cache();
+    count_hits(1, 40);
+    ck_assert(hits(1, 0));
+    uint64_t peeked = 1;
     for (int peek = 0; peek < 5; peek++)
-        ck_assert(holds(cache, 1, 2));
-    count_hits(cache, 2, 10000);
-    ck_assert(holds(cache, 1, 0));
-    ck_assert(!holds(cache, 1, 1));
-    ck_assert(!holds(cache, 1, 2));
-    wn_cache_free(cache);
+        ck_assert(holds(1, 1) && wn_cache_find(cache, key_of(1, &peeked), true, &found));
+    count_hits(2, 10000);
+    ck_assert(holds(1, 0));
+    ck_assert(!holds(1, 1));
 }
 END_TEST
 
 START_TEST(a_ghost_returns_to_the_main_queue_unless_it_is_too_old) {
     bool too_old = _i;
-    wn_cache *cache;
-    ck_assert_int_eq(wn_cache_new(WN_MIB, &cache), WINNOW_OK);
-    for (uint64_t block = 0; block == 0 || holds(cache, 1, 0); block++)
-        hits(cache, 1, block);
-    count_hits(cache, 2, too_old ? 300 : 100);
-    ck_assert(!hits(cache, 1, 0));
-    count_hits(cache, 3, 20000);
-    ck_assert_int_eq(holds(cache, 1, 0), !too_old);
-    wn_cache_free(cache);
+    open_full_cache();
+    for (uint64_t number = 0; number == 0 || holds(1, 0); number++)
+        hits(1, number);
+    count_hits(2, too_old ? 800 : 100);
+    ck_assert(!hits(1, 0));
+    count_hits(3, 10000);
+    ck_assert_int_eq(holds(1, 0), !too_old);
 }
 END_TEST
 
-START_TEST(uniform_reads_of_far_more_than_fits_copy_few_blocks) {
-    wn_cache *cache = full_cache();
+START_TEST(a_full_cache_takes_a_large_item_at_its_second_miss) {
+    open_cache(WN_MIB);
+    uint64_t number = 0;
+    ck_assert(!wn_cache_admits(cache, key_of(3, &number), BLOCK, false));
+    ck_assert_int_eq(read_key(key_of(1, &number), BLOCK), COPIED_IN);
     size_t count[TURNED_AWAY + 1] = {0};
     for (uint64_t read = 0; read < 50000; read++) {
-        uint64_t block = wn_hash(wn_slice(&read, sizeof read)) % 12800;
-        count[read_block(cache, (wn_block_id){1, block}, BLOCK_SIZE)]++;
+        number = wn_hash(wn_slice(&read, sizeof read)) % 10000;
+        count[read_key(key_of(1, &number), BLOCK)]++;
     }
     ck_assert_uint_gt(count[HIT], 900); /* the cache holds 2% of the blocks */
-    ck_assert_uint_lt(count[COPIED_IN], 3500);
-    wn_cache_free(cache);
+    ck_assert_uint_lt(count[COPIED_IN], 500);
+    ck_assert_int_eq(read_key(key_of(2, &number), BLOCK), TURNED_AWAY);
+    ck_assert_int_eq(read_key(key_of(2, &number), BLOCK), COPIED_IN);
+    ck_assert_int_eq(read_key(key_of(2, &number), BLOCK), HIT);
 }
 END_TEST
 
-START_TEST(blocks_of_any_size_stay_within_the_budget) {
-    static const uint64_t capacities[] = {1, 3000, 20000, 5 * WN_MIB};
-    wn_cache *cache;
-    ck_assert_int_eq(wn_cache_new(capacities[_i], &cache), WINNOW_OK);
+/* Names and contents of many sizes wrap round the rings at every place. Four names share a hash. */
+START_TEST(items_of_any_size_keep_their_bytes_and_stay_within_the_budget) {
+    static const uint64_t capacities[] = {1, 700, 3000, 20000, 100001, 3 * WN_MIB};
+    open_cache(capacities[_i]);
+    uint64_t random = test_seed();
     uint64_t most = 0;
-    for (uint64_t read = 0; read < 20000; read++) {
-        uint64_t block = wn_hash(wn_slice(&read, sizeof read)) % 5000;
-        read_block(cache, (wn_block_id){1, block}, block % BLOCK_SIZE);
+    size_t hit_count = 0;
+    for (uint64_t read = 0; read < 30000; read++) {
+        uint64_t number = test_random(&random) % (1U << test_random(&random) % 17);
+        uint64_t name[12] = {number, number, number, number, [11] = number};
+        winnow_slice bytes = wn_slice(name, number == 0 ? 0 : 8 + number / 4 % 89);
+        wn_cache_key key = key_of(1, &(uint64_t){number / 4});
+        key.name = bytes;
+        hit_count += read_key(key, number * 7919 % (number % 16 == 5 ? LARGEST : 300)) == HIT;
         most = wn_max(most, wn_cache_memory(cache));
     }
     ck_assert_uint_le(most, capacities[_i]);
-    ck_assert_uint_ge(most, capacities[_i] * 9 / 10);
-    wn_cache_free(cache);
+    if (capacities[_i] >= 3000) {
+        ck_assert_uint_ge(most, capacities[_i] * 9 / 10);
+        ck_assert_uint_gt(hit_count, 3000);
+    }
 }
 END_TEST
 
-START_TEST(a_block_that_two_readers_missed_is_stored_once) {
-    wn_cache *cache;
-    ck_assert_int_eq(wn_cache_new(WN_MIB, &cache), WINNOW_OK);
-    wn_block_id id = {1, 0};
-    ck_assert(wn_cache_admits(cache, id, 5));
-    ck_assert_int_eq(read_block(cache, id, 5), COPIED_IN);
+START_TEST(memory_grows_with_the_items_and_none_is_lost_on_the_way) {
+    open_cache(65536 * WN_GIB);
+    ck_assert_uint_eq(wn_cache_memory(cache), 0);
+    ck_assert_uint_eq(count_hits(1, 100000), 0);
+    ck_assert_uint_gt(count_hits(1, 100000), 99900);
+    ck_assert_uint_lt(wn_cache_memory(cache), 2 * 100000 * (ROW + 24));
+}
+END_TEST
+
+START_TEST(an_item_that_two_readers_missed_is_stored_once) {
+    open_cache(WN_MIB);
+    uint64_t number = 0;
+    ck_assert(!hits(1, number));
     uint64_t memory = wn_cache_memory(cache);
-    wn_cache_insert(cache, id, wn_slice("\1\1\1\1\1", 5));
+    wn_cache_insert(cache, key_of(1, &number), winnow_str("other"), winnow_str(""));
     ck_assert_uint_eq(wn_cache_memory(cache), memory);
-    wn_cache_free(cache);
+    ck_assert(hits(1, number));
+    ck_assert(!hits(2, number));
 }
 END_TEST
 
 TCase *cache_tests(void) {
     TCase *tests = tcase_create("cache");
-    tcase_add_test(tests, a_scan_leaves_hot_blocks_alone_but_a_new_hot_set_gets_in);
-    tcase_add_test(tests, blocks_that_are_wanted_again_at_once_get_in_at_their_first_miss);
-    tcase_add_test(tests, a_held_block_keeps_its_bytes_when_it_is_pushed_out);
-    tcase_add_test(tests, a_newcomer_takes_over_the_memory_of_the_block_that_leaves);
-    tcase_add_test(tests, two_hits_promote_a_block_and_peeks_do_not);
+    tcase_add_checked_fixture(tests, NULL, close_cache);
+    tcase_add_loop_test(tests, a_scan_leaves_hot_items_alone_but_a_new_hot_set_gets_in, 0, 2);
+    tcase_add_test(tests, a_hit_promotes_an_item_and_peeks_do_not);
     tcase_add_loop_test(tests, a_ghost_returns_to_the_main_queue_unless_it_is_too_old, 0, 2);
-    tcase_add_test(tests, uniform_reads_of_far_more_than_fits_copy_few_blocks);
-    tcase_add_loop_test(tests, blocks_of_any_size_stay_within_the_budget, 0, 4);
-    tcase_add_test(tests, a_block_that_two_readers_missed_is_stored_once);
+    tcase_add_test(tests, a_full_cache_takes_a_large_item_at_its_second_miss);
+    tcase_add_loop_test(tests, items_of_any_size_keep_their_bytes_and_stay_within_the_budget, 0, 6);
+    tcase_add_test(tests, memory_grows_with_the_items_and_none_is_lost_on_the_way);
+    tcase_add_test(tests, an_item_that_two_readers_missed_is_stored_once);
     return tests;
 }
