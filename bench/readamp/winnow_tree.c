@@ -94,6 +94,7 @@ static void open_reader(winnow_tree *self) {
 static void rebuild_filters(winnow_tree *self) {
     winnow_options *options = must(winnow_options_new());
     set_filter(options, &self->filter);
+    set_option(options, "range_filter_bits", "0");
     pass_on(self, options, NAMES("filter_memory", "filter_prefix"));
     require(winnow_refilter(self->reader, options, 0, NULL));
     winnow_options_free(options);

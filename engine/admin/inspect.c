@@ -22,6 +22,17 @@ static bool passes(const wn_filter *filter, const wn_order *order, winnow_slice 
             wn_filter_may_hold_prefix(filter, wn_slice(key.data, prefix)));
 }
 
+/* A range filter hides a key if it shows a gap there, either way. */
+static winnow_status check_ranges(const wn_filter *filter, const wn_table *table, winnow_slice key,
+                                  wn_gap *gap, bool *hides_key) {
+    winnow_status status = WINNOW_OK;
+    for (int forward = 0; forward < 2 && wn_filter_ranges(filter) && !status; forward++) {
+        status = wn_range_filter_find_gap(filter->ranges, table, &key, forward, gap);
+        *hides_key |= gap->found;
+    }
+    return status;
+}
+
 #define UNLIKE_PROPERTIES "its entries disagree with its properties"
 
 /* What is wrong with the entry that the iterator and the checker are on, or NULL. */
@@ -46,6 +57,7 @@ winnow_status wn_inspect_table(wn_table *table, const wn_filter *filter, bool *h
     const wn_order *order = table->env->order;
     wn_table_iterator iterator = {.scan = {.read_ahead = wn_read_ahead_for(1), .whole = true}};
     wn_order_checker checker = {0};
+    wn_gap gap = {0};
     uint64_t tombstones = 0;
     size_t block = 0;
     size_t number = 0; /* of the entry, in that block */
@@ -64,13 +76,17 @@ winnow_status wn_inspect_table(wn_table *table, const wn_filter *filter, bool *h
                     : "a block's restarts disagree with its entries";
         tombstones += wn_entry_kind(iterator.entry) == WN_TOMBSTONE;
         *hides_key |= !passes(filter, order, iterator.entry->key);
-        status = wn_table_next(&iterator);
+        if (!fault)
+            status = check_ranges(filter, table, iterator.entry->key, &gap, hides_key);
+        if (!status)
+            status = wn_table_next(&iterator);
     }
     if (!status && !fault &&
         (checker.count != table->meta.entries || tombstones != table->meta.tombstones ||
          !wn_same_bytes(wn_buffer_slice(&checker.key), table->meta.largest)))
         fault = UNLIKE_PROPERTIES;
     winnow_buffer_free(&checker.key);
+    winnow_buffer_free(&gap.room);
     wn_table_iterator_deinit(&iterator);
     return !status && fault ? wn_fail_damaged(table->env->dir, table->file.file.name, fault)
                             : status;

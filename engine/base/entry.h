@@ -55,8 +55,9 @@ static inline uint64_t wn_entry_expiry(const wn_entry *entry) {
                : WINNOW_NEVER;
 }
 
-/* A placeholder stands for an entry whose large value has not been read. It has that entry's key,
- * and a tag that no write has, which puts it first of that key's in the direction of travel. */
+/* A placeholder stands for entries that have not been read: a large value, or the rest of a run
+ * whose seek was put off. None of them comes before its key, and a step from it reads the first. It
+ * has a tag that no write has, which puts it first of that key's in the direction of travel. */
 static inline uint64_t wn_placeholder_tag(bool forward) {
     return forward ? UINT64_MAX : 0;
 }

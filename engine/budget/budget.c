@@ -41,9 +41,13 @@ void wn_budget_weigh(wn_budget *budget) {
     wn_version_release(version);
 }
 
-/* Takes the new filter away if it is larger than `room`. */
+/* Takes the new filters away until they fit `room`, the range filter first. */
 static void keep_to_cap(wn_table_ref old, wn_filter **filter, uint64_t room) {
-    if (!*filter || wn_filter_bytes(*filter) <= room)
+    if (!*filter || wn_filter_memory(*filter) <= room)
+        return;
+    wn_range_filter_free((*filter)->ranges);
+    (*filter)->ranges = NULL;
+    if (wn_filter_bytes(*filter) <= room)
         return;
     if (wn_filter_predict(old.table, old.filter, (*filter)->recipe).bytes > room) {
         /* A flush took the room. A filter that is missing is rebuilt once room has been made. */
@@ -85,14 +89,14 @@ static void rebuild_batch(wn_budget *budget, wn_rebuild *rebuilds, size_t count,
 
     uint64_t cap = wn_budget_policy(budget).cap;
     wn_version *version = wn_version_set_version(budget->versions);
-    uint64_t memory = version->totals.filter_bytes;
+    uint64_t memory = wn_totals_filter_memory(&version->totals);
     wn_version_release(version);
     for (size_t i = 0; i < done; i++) {
         if (built[i].filter)
             wn_metrics_add(budget->metrics, WN_REFILTER_BYTES_READ, built[i].table->meta.size);
-        memory -= wn_min(memory, wn_filter_bytes(rebuilds[i].table.filter));
+        memory -= wn_min(memory, wn_filter_memory(rebuilds[i].table.filter));
         keep_to_cap(rebuilds[i].table, &built[i].filter, cap - wn_min(memory, cap));
-        memory += wn_filter_bytes(built[i].filter);
+        memory += wn_filter_memory(built[i].filter);
         rebuilds[i].table = built[i];
     }
     winnow_status status = wn_version_set_swap_filters(budget->versions, built, done);

@@ -11,6 +11,7 @@
 #include "budget/shares.h"
 
 #include "budget/probe_weights.h"
+#include "budget/range_shares.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -43,6 +44,11 @@ static double total_bits(const wn_filter_policy *policy, double keys) {
 
 uint64_t wn_budget_bytes(const wn_filter_policy *policy, uint64_t keys) {
     return (uint64_t)(total_bits(policy, (double)keys) / 8);
+}
+
+uint64_t wn_range_budget_bytes(const wn_filter_policy *policy, uint64_t keys) {
+    double left = CAP_AIM * 8 * (double)policy->cap - total_bits(policy, (double)keys);
+    return (uint64_t)(fmin(policy->average.range_bits * (double)keys, fmax(left, 0)) / 8);
 }
 
 /* Tables that lie wholly inside the range need no look at their index. */
@@ -112,19 +118,19 @@ static double most_bits_lost(winnow_filter_kind kind) {
 
 /* Moves by_size's shares toward those that the probe weights call for. No table loses more than
  * `most_lost` bits per key, and the tables that gain divide what the others lose. */
-static void shift_shares(double *shares, const winnow_filter_group *wanted, size_t count,
+static void shift_shares(wn_filter_recipe *shares, const winnow_filter_group *wanted, size_t count,
                          double most_lost) {
     double freed = 0;
     double asked = 0;
     for (size_t i = 0; i < count; i++) {
-        double gain = wanted[i].bits_per_key - shares[i];
+        double gain = wanted[i].bits_per_key - shares[i].bits_per_key;
         freed += wanted[i].keys * fmin(fmax(-gain, 0), most_lost);
         asked += wanted[i].keys * fmax(gain, 0);
     }
     double granted = asked > freed ? freed / asked : 1;
     for (size_t i = 0; i < count; i++) {
-        double gain = wanted[i].bits_per_key - shares[i];
-        shares[i] += gain > 0 ? granted * gain : fmax(gain, -most_lost);
+        double gain = wanted[i].bits_per_key - shares[i].bits_per_key;
+        shares[i].bits_per_key += gain > 0 ? granted * gain : fmax(gain, -most_lost);
     }
 }
 
@@ -161,12 +167,37 @@ static void describe_run(const wn_run *run, double reach, wn_span leaving,
     }
 }
 
+/* Runs get range filters whole or not at all, so the outputs count as part of the run that they
+ * join. Overwrites `runs`, whose last is the outputs. */
+static winnow_status share_out_ranges(const wn_filter_policy *policy, const wn_version *version,
+                                      const wn_selection *inputs, winnow_filter_group *runs,
+                                      wn_filter_recipe *shares) {
+    size_t joined = version->count;
+    if (inputs->run_count > 0) {
+        joined = wn_selection_end(inputs) - 1;
+        runs[joined].keys += runs[version->count].keys;
+        runs[joined].probes += runs[version->count].probes;
+        runs[version->count] = (winnow_filter_group){0};
+    }
+    double keys = 0;
+    for (size_t r = 0; r <= version->count; r++)
+        keys += runs[r].keys;
+    double bits = 8 * (double)wn_range_budget_bytes(policy, (uint64_t)keys);
+    winnow_status status = wn_solve_range_shares(bits, runs, version->count + 1);
+    for (size_t r = 0; r < version->count; r++) {
+        for (size_t i = 0; i < version->runs[r].run->count; i++)
+            shares++->range_bits = runs[r].bits_per_key;
+    }
+    shares->range_bits = runs[joined].bits_per_key;
+    return status;
+}
+
 /* Gives the share of each table, and last that of the tables that will replace `inputs`, if any. */
 static winnow_status share_out(const wn_filter_policy *policy, const wn_version *version,
-                               const wn_selection *inputs, double **result) {
+                               const wn_selection *inputs, wn_filter_recipe **result) {
     size_t outputs = version->totals.tables;
     winnow_filter_group *runs = calloc(version->count + 1 + outputs + 1, sizeof *runs);
-    double *shares = runs ? calloc(outputs + 1, sizeof *shares) : NULL;
+    wn_filter_recipe *shares = runs ? calloc(outputs + 1, sizeof *shares) : NULL;
     if (!shares) {
         free(runs);
         return wn_no_memory();
@@ -183,11 +214,15 @@ static winnow_status share_out(const wn_filter_policy *policy, const wn_version 
         tables[outputs] = runs[version->count] = describe_outputs(version, inputs);
 
     winnow_status status = solve(policy, runs, version->count + 1);
+    for (size_t t = 0; t <= outputs; t++)
+        shares[t] = policy->average;
     for (size_t r = 0, t = 0; r < version->count; r++) {
         for (size_t i = 0; i < version->runs[r].run->count; i++)
-            shares[t++] = runs[r].bits_per_key;
+            shares[t++].bits_per_key = runs[r].bits_per_key;
     }
-    shares[outputs] = runs[version->count].bits_per_key;
+    shares[outputs].bits_per_key = runs[version->count].bits_per_key;
+    if (!status)
+        status = share_out_ranges(policy, version, inputs, runs, shares);
 
     if (!status && policy->allocation == WN_BY_READS) {
         size_t joined = inputs->run_count > 0 ? wn_selection_end(inputs) - 1 : 0;
@@ -207,21 +242,23 @@ static winnow_status share_out(const wn_filter_policy *policy, const wn_version 
 }
 
 winnow_status wn_budget_shares(const wn_filter_policy *policy, const wn_version *version,
-                               double **shares) {
+                               wn_filter_recipe **shares) {
     return share_out(policy, version, &(wn_selection){0}, shares);
 }
 
 winnow_status wn_budget_recipe_for(const wn_filter_policy *policy, const wn_version *version,
                                    const wn_selection *inputs, wn_filter_recipe *recipe) {
-    double *shares;
+    wn_filter_recipe *shares;
     winnow_status status = share_out(policy, version, inputs, &shares);
     if (status)
         return status;
-    uint64_t staying = version->totals.filter_bytes - inputs->totals.filter_bytes;
-    double room = (double)(policy->cap - wn_min(staying, policy->cap));
-    *recipe = policy->average;
-    recipe->bits_per_key =
-        fmin(shares[version->totals.tables], 8 * room / (double)inputs->totals.keys);
+    uint64_t staying =
+        wn_totals_filter_memory(&version->totals) - wn_totals_filter_memory(&inputs->totals);
+    double room =
+        8 * (double)(policy->cap - wn_min(staying, policy->cap)) / (double)inputs->totals.keys;
+    *recipe = shares[version->totals.tables];
+    recipe->bits_per_key = fmin(recipe->bits_per_key, room);
+    recipe->range_bits = fmin(recipe->range_bits, room - recipe->bits_per_key);
     free(shares);
     return WINNOW_OK;
 }

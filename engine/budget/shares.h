@@ -7,13 +7,16 @@
 
 uint64_t wn_budget_bytes(const wn_filter_policy *policy, uint64_t keys);
 
+/* For range filters. Under a cap, they get what point filters leave. */
+uint64_t wn_range_budget_bytes(const wn_filter_policy *policy, uint64_t keys);
+
 /* The fraction of lookups that fall within one of a run's tables, and so probe one of its filters,
  * if lookups are spread like the stored keys. */
 double wn_run_reach(const wn_version *version, const wn_run *run);
 
-/* Each table's share in bits per key, newest run first. free() the array. */
+/* The recipe at each table's shares, newest run first. free() the array. */
 WN_MUST_USE winnow_status wn_budget_shares(const wn_filter_policy *policy,
-                                           const wn_version *version, double **shares);
+                                           const wn_version *version, wn_filter_recipe **shares);
 
 /* The recipe for the filters of the tables that will replace `inputs`, sized for the version as it
  * will be once they are in it. A flush replaces nothing, and gives only its keys and their range.

@@ -137,8 +137,8 @@ void wn_pick_leveled_above(const wn_config *config, size_t runs, wn_plan *plan) 
 }
 
 /* ---- Merges that seeks have paid for ----
- * A seek reads a block in every run, and no filter can spare it,
- * so only fewer runs can. Runs are merged once the seeks that this would have saved have cost as
+ * A seek searches every run, and reads a block in those that range filters cannot spare.
+ * Runs are merged once the seeks that this would have saved have cost as
  * much as the merge. */
 
 /* Costs are in bytes: how many a merge gets through in the same time, on flash. */

@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-/* A table's hashes wait in memory until its filter is built; this keeps them to 8 MiB. */
+/* A table's filters need 8 bytes of each key until they are built; this keeps that to 8 MiB each.
+ */
 enum {
     MOST_KEYS_IN_A_TABLE = 1 << 20
 };
@@ -109,10 +110,10 @@ static winnow_status write_entry(rewriter *self, const wn_entry *entry) {
         uint64_t number = wn_dir_take_number(job->env->dir, WN_FILE_TABLE, job->next_file_number);
         status = wn_table_writer_init(&self->writer, job->env, number, job->compress);
     }
-    if (!status && !self->key_written)
-        status = wn_filter_builder_add(&self->filter, entry->key);
     if (!status)
         status = wn_table_writer_add(&self->writer, entry, !self->key_written);
+    if (!status && !self->key_written)
+        status = wn_filter_builder_add(&self->filter, entry->key, self->writer.properties.blocks);
     self->key_written = true;
     return status;
 }

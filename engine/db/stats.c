@@ -25,18 +25,18 @@ typedef struct {
 } tree_summary;
 
 static level_summary sum_run(const wn_version *version, const wn_run *run,
-                             const wn_filter_policy *proposed, const double *shares) {
+                             const wn_filter_recipe *proposed) {
     level_summary sum = {.runs = 1, .totals = run->totals};
-    sum.totals.filter_bytes = 0;
+    sum.totals.filter_bytes = sum.totals.range_filter_bytes = 0;
     for (size_t i = 0; i < run->count; i++) {
         wn_table_ref ref = run->tables[i];
         winnow_filter_prediction filter = {.bytes = wn_filter_bytes(ref.filter),
                                            .rate = wn_filter_rate(ref.filter)};
-        if (proposed) {
-            wn_filter_recipe recipe = proposed->average;
-            recipe.bits_per_key = shares[i];
-            filter = wn_filter_predict(ref.table, ref.filter, recipe);
-        }
+        if (proposed)
+            filter = wn_filter_predict(ref.table, ref.filter, proposed[i]);
+        sum.totals.range_filter_bytes += proposed
+                                             ? wn_range_bytes_for(ref.table, proposed[i])
+                                             : wn_range_filter_bytes(wn_filter_ranges(ref.filter));
         sum.totals.filter_bytes += filter.bytes;
         sum.rate_by_keys += filter.rate * (double)ref.table->meta.keys;
         sum.index_bytes += wn_table_memory(ref.table);
@@ -62,12 +62,12 @@ static winnow_status sum_levels(const wn_version *version, const wn_filter_polic
     *levels = (tree_summary){.levels = calloc(version->count + 1, sizeof(level_summary))};
     if (!levels->levels)
         return wn_no_memory();
-    double *shares = NULL;
+    wn_filter_recipe *shares = NULL;
     winnow_status status = proposed ? wn_budget_shares(proposed, version, &shares) : WINNOW_OK;
     for (size_t r = 0; r < version->count && !status; r++) {
         if (r == 0 || version->runs[r].level != version->runs[r - 1].level)
             levels->levels[levels->count++].level = version->runs[r].level;
-        level_summary run = sum_run(version, version->runs[r].run, proposed,
+        level_summary run = sum_run(version, version->runs[r].run,
                                     shares ? shares + levels->all.totals.tables : NULL);
         add(&levels->levels[levels->count - 1], &run);
         add(&levels->all, &run);
@@ -76,12 +76,18 @@ static winnow_status sum_levels(const wn_version *version, const wn_filter_polic
     return status;
 }
 
+static void report_range_filters(winnow_report *report, uint64_t bytes, uint64_t keys) {
+    wn_report_integer(report, "range_filter_bytes", bytes);
+    wn_report_ratio(report, "range_filter_bits_per_key", 8 * (double)bytes, keys);
+}
+
 static void report_filters(const level_summary *level, winnow_report *report) {
     const wn_totals *totals = &level->totals;
     wn_report_integer(report, "tables", totals->tables);
     wn_report_integer(report, "keys", totals->keys);
     wn_report_integer(report, "filter_bytes", totals->filter_bytes);
     wn_report_ratio(report, "filter_bits_per_key", 8 * (double)totals->filter_bytes, totals->keys);
+    report_range_filters(report, totals->range_filter_bytes, totals->keys);
 }
 
 static void report_level(const level_summary *level, winnow_report *report) {
@@ -173,7 +179,7 @@ static void report_memory(winnow_db *db, const wn_read_state *state, const level
     wn_report_integer(report, "cache_bytes", cache);
     wn_report_integer(report, "index_bytes", indexes);
     wn_report_ratio(report, "index_bits_per_key", 8 * (double)indexes, all->totals.keys);
-    uint64_t for_reads = cache + indexes + all->totals.filter_bytes;
+    uint64_t for_reads = cache + indexes + wn_totals_filter_memory(&all->totals);
     wn_report_integer(report, "read_memory_bytes", for_reads);
     wn_report_integer(report, "memory_bytes", memtables + for_reads);
 }
@@ -194,6 +200,7 @@ static void report_metrics(const wn_metrics *metrics, winnow_report *report) {
         [WN_REFILTER_BYTES_READ] = "refilter_bytes_read",
         [WN_CURSOR_FILE_READS] = "cursor_file_reads",
         [WN_PREFIX_SKIPS] = "prefix_skips",
+        [WN_RANGE_SKIPS] = "range_skips",
         [WN_TOMBSTONES_PASSED] = "tombstones_passed",
         [WN_VERSIONS_PASSED] = "versions_passed",
         [WN_FLUSH_TIME] = "flush_seconds",
@@ -305,11 +312,12 @@ static void report_table(winnow_report *report, wn_table_ref ref) {
     if (wn_filter_set(ref.filter))
         wn_report_real(report, "filter_fill", winnow_filter_fill(ref.filter->set));
     wn_report_real(report, "predicted_rate", wn_filter_rate(ref.filter));
+    report_range_filters(report, wn_range_filter_bytes(wn_filter_ranges(ref.filter)), has->keys);
 
     wn_tally tally = wn_counters_read(&ref.table->stats.counters);
     static const wn_filter never = {.earlier_rejected = UINT64_MAX,
                                     .earlier_false_positives = UINT64_MAX};
-    report_counters(report, &tally, ref.filter ? ref.filter : &never);
+    report_counters(report, &tally, wn_filter_set(ref.filter) ? ref.filter : &never);
 }
 
 winnow_status winnow_tables(winnow_db *db, winnow_report **report) {

@@ -183,6 +183,8 @@ static const struct {
         "a cap on the bytes of all filters; 0 for none"},
     [WN_OPTION_FILTER_PREFIX] = {"filter_prefix", RANGE(TYPE_SIZE, 0, WINNOW_MAX_KEY_SIZE), 0, KEPT_FILTER,
         "filters also hold so many leading bytes of each key, for cursors; 0 for none"},
+    [WN_OPTION_RANGE_FILTER_BITS] = {"range_filter_bits", RANGE(TYPE_DECIMAL, 0, (uint64_t)64 * MILLION),
+        MILLION, KEPT_FILTER, "average bits per key for range filters, which spare seeks; 0 for none"},
 };
 // clang-format on
 
@@ -385,6 +387,8 @@ wn_filter_policy wn_options_filter_policy(const winnow_options *options) {
             /* In another order, the keys that share a prefix need not lie together. */
             .prefix = wn_is_bytewise(&options->order) ? of[WN_OPTION_FILTER_PREFIX] : 0,
         };
+    if (wn_is_bytewise(&options->order))
+        policy.average.range_bits = (double)of[WN_OPTION_RANGE_FILTER_BITS] / MILLION;
     return policy;
 }
 

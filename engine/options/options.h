@@ -28,6 +28,7 @@ typedef enum {
     WN_OPTION_FILTER_ALLOCATION,
     WN_OPTION_FILTER_MEMORY,
     WN_OPTION_FILTER_PREFIX,
+    WN_OPTION_RANGE_FILTER_BITS,
     WN_OPTION_COUNT,
 } wn_option;
 
@@ -86,11 +87,12 @@ static inline uint64_t wn_small_table(const wn_config *config) {
     return wn_min(config->memtable_size, config->table_size) / 16;
 }
 
-/* What a filter was asked to be. */
+/* What a table's filters were asked to be. */
 typedef struct {
     winnow_filter_kind kind;
     double bits_per_key;
-    size_t prefix; /* it also holds this many leading bytes of each key; 0 for none */
+    size_t prefix;     /* it also holds this many leading bytes of each key; 0 for none */
+    double range_bits; /* per key, for the range filter; the rest is about the point filter */
 } wn_filter_recipe;
 
 typedef enum {

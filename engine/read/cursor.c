@@ -142,7 +142,8 @@ static winnow_status open_sources(winnow_cursor *cursor) {
     wn_metrics *metrics = cursor->walk.path->metrics;
     wn_scan scan = {.read_ahead = wn_read_ahead_for(version->count),
                     .placeholders = true,
-                    .reads = &metrics->of[WN_CURSOR_FILE_READS]};
+                    .reads = &metrics->of[WN_CURSOR_FILE_READS],
+                    .skips = &metrics->of[WN_RANGE_SKIPS]};
     winnow_status status =
         wn_merge_open(cursor->walk.order, version->count + 2, &cursor->walk.entries);
     uint64_t sequence = cursor->walk.snapshot.sequence;

@@ -22,7 +22,8 @@ static void report_counts(wn_walk *walk) {
 }
 
 static inline void count_passed(wn_walk *walk, const wn_entry *entry) {
-    ++*(wn_entry_kind(entry) == WN_TOMBSTONE ? &walk->tombstones : &walk->versions);
+    if (!wn_is_placeholder(entry))
+        ++*(wn_entry_kind(entry) == WN_TOMBSTONE ? &walk->tombstones : &walk->versions);
 }
 
 /* ---- Dead ranges ---- */

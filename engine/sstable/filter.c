@@ -14,7 +14,12 @@ void wn_filter_release(wn_filter *filter) {
     if (!filter || !wn_refs_release(&filter->refs))
         return;
     winnow_filter_free(filter->set);
+    wn_range_filter_free(filter->ranges);
     free(filter);
+}
+
+uint64_t wn_filter_memory(const wn_filter *filter) {
+    return wn_filter_bytes(filter) + wn_range_filter_bytes(wn_filter_ranges(filter));
 }
 
 uint64_t wn_filter_bytes(const wn_filter *filter) {
@@ -40,8 +45,12 @@ bool wn_filter_may_hold_prefix(const wn_filter *filter, winnow_slice prefix) {
            winnow_filter_contains(filter->set, hash_prefix(prefix));
 }
 
-static bool asks_for_filter(wn_filter_recipe recipe) {
+static bool asks_for_set(wn_filter_recipe recipe) {
     return recipe.kind != WINNOW_FILTER_NONE && recipe.bits_per_key > 0;
+}
+
+static bool asks_for_filter(wn_filter_recipe recipe) {
+    return asks_for_set(recipe) || recipe.range_bits > 0;
 }
 
 /* The budget is in bits per key, so the hashes of prefixes share the keys' bits. */
@@ -62,7 +71,7 @@ winnow_filter_prediction wn_filter_predict(const wn_table *table, const wn_filte
     uint64_t hashes = prefixes_known ? wn_max(keys, winnow_filter_keys(present->set)) : keys;
     winnow_filter_spec spec = spec_for(recipe, keys, hashes);
     winnow_filter_prediction prediction;
-    if (!asks_for_filter(recipe) || winnow_filter_predict(&spec, &prediction) != WINNOW_FILTER_OK)
+    if (!asks_for_set(recipe) || winnow_filter_predict(&spec, &prediction) != WINNOW_FILTER_OK)
         return (winnow_filter_prediction){.kind = WINNOW_FILTER_NONE, .rate = 1};
     return prediction;
 }
@@ -77,8 +86,13 @@ static winnow_status add_hash(wn_filter_builder *builder, uint64_t hash) {
     return status;
 }
 
-winnow_status wn_filter_builder_add(wn_filter_builder *builder, winnow_slice key) {
-    if (!asks_for_filter(builder->recipe))
+winnow_status wn_filter_builder_add(wn_filter_builder *builder, winnow_slice key, size_t block) {
+    if (builder->recipe.range_bits > 0) {
+        winnow_status status = wn_range_builder_add(&builder->ranges, key, block);
+        if (status)
+            return status;
+    }
+    if (!asks_for_set(builder->recipe))
         return WINNOW_OK;
     size_t prefix = builder->recipe.prefix;
     if (prefix > 0 && key.size >= prefix) {
@@ -110,16 +124,21 @@ winnow_status wn_filter_builder_finish(wn_filter_builder *builder, const wn_tabl
                          .earlier_rejected = earlier.of[WN_REJECTED],
                          .earlier_false_positives = earlier.of[WN_FALSE_POSITIVES]};
     winnow_filter_spec spec = spec_for(builder->recipe, table->meta.keys, count);
-    if (winnow_filter_build(&spec, builder->hashes.data, count, &built->set) != WINNOW_FILTER_OK) {
-        free(built);
-        return wn_no_memory();
-    }
-    *filter = built;
-    return WINNOW_OK;
+    winnow_status status =
+        wn_range_builder_finish(&builder->ranges, table, built->recipe.range_bits, &built->ranges);
+    if (!status && asks_for_set(built->recipe) &&
+        winnow_filter_build(&spec, builder->hashes.data, count, &built->set) != WINNOW_FILTER_OK)
+        status = wn_no_memory();
+    if (status)
+        wn_filter_release(built);
+    else
+        *filter = built;
+    return status;
 }
 
 void wn_filter_builder_deinit(wn_filter_builder *builder) {
     winnow_buffer_free(&builder->hashes);
+    wn_range_builder_deinit(&builder->ranges);
 }
 
 static winnow_status add_every_key(wn_filter_builder *builder, wn_table *table) {
@@ -130,7 +149,7 @@ static winnow_status add_every_key(wn_filter_builder *builder, wn_table *table) 
     while (!status && iterator.entry) {
         winnow_slice key = iterator.entry->key;
         if (!last_key.data || wn_compare(builder->order, key, wn_buffer_slice(&last_key)) != 0) {
-            status = wn_filter_builder_add(builder, key);
+            status = wn_filter_builder_add(builder, key, iterator.reader.block);
             if (!status)
                 status = wn_buffer_assign(&last_key, key);
         }
@@ -156,9 +175,14 @@ winnow_status wn_filter_rebuild(wn_table *table, wn_filter_recipe recipe, wn_fil
  *
  *     the table's digest (u64) | a sample of the key hash (u64) | kind asked for | prefix length
  *     | bits per key asked for (f64) | the table's earlier rejections and false positives
- *     | the filter, as libwinnow_filter saves it
+ *     | with HAS_RANGES: range bits per key asked for (f64), and the range filter
+ *     | the point filter, if any, as libwinnow_filter saves it
  *
  * Fields without a type are varints. */
+
+enum {
+    HAS_RANGES = 64 /* added to the kind */
+};
 
 /* Stands for the hash function, which a program may change under the same comparator name. */
 static uint64_t hash_sample(const wn_table *table) {
@@ -169,11 +193,18 @@ static uint64_t hash_sample(const wn_table *table) {
 static void encode(const wn_table *table, const wn_filter *filter, wn_encoder *out) {
     wn_encode_u64(out, table->meta.digest);
     wn_encode_u64(out, hash_sample(table));
-    wn_encode_varint(out, filter->recipe.kind);
+    bool has_ranges = filter->recipe.range_bits > 0;
+    wn_encode_varint(out, filter->recipe.kind + (has_ranges ? HAS_RANGES : 0));
     wn_encode_varint(out, filter->recipe.prefix);
-    wn_encode_real(out, filter->recipe.bits_per_key);
+    wn_encode_real(out, filter->set ? filter->recipe.bits_per_key : 0);
     wn_encode_varint(out, filter->earlier_rejected);
     wn_encode_varint(out, filter->earlier_false_positives);
+    if (has_ranges) {
+        wn_encode_real(out, filter->recipe.range_bits);
+        wn_range_filter_encode(filter->ranges, out);
+    }
+    if (!filter->set)
+        return;
 
     size_t size = winnow_filter_saved_size(filter->set);
     if (!out->status)
@@ -187,7 +218,7 @@ static void encode(const wn_table *table, const wn_filter *filter, wn_encoder *o
 winnow_status wn_filter_save(const wn_table *table, const wn_filter *filter) {
     const wn_dir *dir = table->env->dir;
     wn_name name = wn_file_name(WN_FILE_FILTER, table->meta.number);
-    if (!wn_filter_set(filter))
+    if (!wn_filter_set(filter) && !wn_filter_ranges(filter))
         return wn_log_failure(&table->env->logger, wn_dir_remove(dir, name));
     wn_encoder contents = wn_small_file_begin(WN_MAGIC_FILTER);
     encode(table, filter, &contents);
@@ -206,12 +237,24 @@ static winnow_status decode(const wn_table *table, wn_name name, wn_decoder *in,
         return wn_fail(WINNOW_UNSUPPORTED, "%s/%s was built with another hash of the keys",
                        dir->path, name.text);
     uint64_t kind = wn_decode_varint(in);
+    bool has_ranges = kind >= HAS_RANGES;
+    kind -= has_ranges ? HAS_RANGES : 0;
     wn_decoder_require(in, kind <= WINNOW_FILTER_RIBBON);
     filter->recipe.kind = in->failed ? WINNOW_FILTER_NONE : (winnow_filter_kind)kind;
     filter->recipe.prefix = wn_decode_varint(in);
     filter->recipe.bits_per_key = wn_decode_real(in);
     filter->earlier_rejected = wn_decode_varint(in);
     filter->earlier_false_positives = wn_decode_varint(in);
+    if (has_ranges) {
+        filter->recipe.range_bits = wn_decode_real(in);
+        wn_decoder_require(in, wn_is_bytewise(table->env->order));
+        if (wn_range_filter_decode(table, in, &filter->ranges))
+            return WINNOW_NO_MEMORY;
+        if (in->failed)
+            return wn_fail_damaged(dir, name, "its range filter is malformed");
+        if (wn_decoder_done(in) && !asks_for_set(filter->recipe))
+            return WINNOW_OK;
+    }
 
     winnow_filter_status status = winnow_filter_load(in->at, wn_decoder_left(in), &filter->set);
     if (status == WINNOW_FILTER_NO_MEMORY)
@@ -235,4 +278,24 @@ winnow_status wn_filter_load(const wn_table *table, wn_filter **filter) {
     else
         *filter = loaded;
     return status;
+}
+
+void wn_filter_keep_wanted(wn_filter **filter, wn_filter_recipe wanted) {
+    wn_filter *has = *filter;
+    if (!has)
+        return;
+    if (!asks_for_set(wanted)) {
+        winnow_filter_free(has->set);
+        has->set = NULL;
+        has->recipe.bits_per_key = 0;
+    }
+    if (wanted.range_bits == 0) {
+        wn_range_filter_free(has->ranges);
+        has->ranges = NULL;
+        has->recipe.range_bits = 0;
+    }
+    if (!asks_for_filter(has->recipe)) {
+        wn_filter_release(has);
+        *filter = NULL;
+    }
 }

@@ -11,6 +11,9 @@ typedef struct {
     bool keys_only;          /* the bytes of values will not be read */
     bool placeholders;       /* stop at a placeholder (base/entry.h) before reading a large value */
     _Atomic uint64_t *reads; /* counts file reads; may be NULL */
+    /* If set, a run puts off the seeks that its range filters allow, and counts those never made.
+     */
+    _Atomic uint64_t *skips;
 } wn_scan;
 
 /* How far to read ahead when this many iterators are open together. */

@@ -77,13 +77,16 @@ winnow_status wn_listed_table_open(const wn_table_env *env, const wn_manifest_ta
 }
 
 static winnow_status load_filter(wn_table_ref *ref, wn_filter_room *room) {
-    winnow_status status = room->wanted ? wn_filter_load(ref->table, &ref->filter) : WINNOW_OK;
-    if (wn_filter_bytes(ref->filter) > room->bytes) {
+    if (room->wanted.kind == WINNOW_FILTER_NONE && room->wanted.range_bits == 0)
+        return WINNOW_OK;
+    winnow_status status = wn_filter_load(ref->table, &ref->filter);
+    wn_filter_keep_wanted(&ref->filter, room->wanted);
+    if (wn_filter_memory(ref->filter) > room->bytes) {
         wn_filter_release(ref->filter);
         ref->filter = NULL;
         room->ran_out = true;
     }
-    room->bytes -= wn_filter_bytes(ref->filter);
+    room->bytes -= wn_filter_memory(ref->filter);
     if (status == WINNOW_NO_MEMORY)
         return status;
     if (status && wn_error_cause() != ENOENT)

@@ -15,7 +15,7 @@ WN_MUST_USE winnow_status wn_table_holds_writes_after(const wn_table_env *env, u
 
 /* The memory that filters may still take. */
 typedef struct {
-    bool wanted;
+    wn_filter_recipe wanted;
     uint64_t bytes;
     bool ran_out; /* a filter was left out for want of it */
 } wn_filter_room;

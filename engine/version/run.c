@@ -11,6 +11,7 @@ void wn_totals_add(wn_totals *totals, const wn_totals *more) {
     totals->entries += more->entries;
     totals->tombstones += more->tombstones;
     totals->filter_bytes += more->filter_bytes;
+    totals->range_filter_bytes += more->range_filter_bytes;
     totals->expiring_tables += more->expiring_tables;
 }
 
@@ -18,7 +19,8 @@ void wn_totals_add_table(wn_totals *totals, wn_table_ref ref) {
     const wn_table_meta *properties = &ref.table->meta;
     wn_totals_add(totals, &(wn_totals){1, ref.table->meta.size, properties->keys,
                                        properties->entries, properties->tombstones,
-                                       wn_filter_bytes(ref.filter), properties->has_expiry});
+                                       wn_filter_bytes(ref.filter), properties->has_expiry,
+                                       wn_range_filter_bytes(wn_filter_ranges(ref.filter))});
 }
 
 wn_totals wn_run_totals(const wn_run *run, wn_span span) {
@@ -122,7 +124,13 @@ typedef struct {
     wn_span span;
     size_t index; /* of the table that `inner` is in */
     wn_table_iterator inner;
+    wn_gap gap;           /* after a seek that was put off */
+    wn_entry placeholder; /* at its end */
+    uint64_t skips;       /* seeks that were put off and never made, and are not yet counted */
 } run_iterator;
+
+/* An iterator has the second set while its seek is put off, so that other steps test nothing. */
+static const wn_iterator_ops run_ops, waiting_ops;
 
 /* Seeks in the table at `index`, and goes on to its neighbours while that finds nothing. */
 static winnow_status enter(run_iterator *self, size_t index, const winnow_slice *key,
@@ -142,18 +150,51 @@ static winnow_status enter(run_iterator *self, size_t index, const winnow_slice 
     return WINNOW_OK;
 }
 
+static void count_skips(run_iterator *self) {
+    if (self->skips > 0)
+        atomic_fetch_add_explicit(self->inner.scan.skips, self->skips, memory_order_relaxed);
+    self->skips = 0;
+}
+
+/* Seeks lazily. If the range filter shows a gap, the iterator reads nothing, and rests on a
+ * placeholder at the gap's end. Only a merge that gets as far as that steps it, and pays the read.
+ */
+static winnow_status approach(run_iterator *self, size_t index, const winnow_slice *key,
+                              bool forward) {
+    enum {
+        SKIPS_PER_COUNT = 64 /* all threads share the counter */
+    };
+    if (self->skips >= SKIPS_PER_COUNT)
+        count_skips(self);
+    self->iterator = (wn_iterator){&run_ops, NULL};
+    self->inner.streak = 0;
+    if (index < self->span.begin || index >= self->span.end)
+        return WINNOW_OK;
+    wn_table_ref ref = self->run->tables[index];
+    if (!self->inner.scan.skips || !wn_filter_ranges(ref.filter))
+        return enter(self, index, key, forward);
+    winnow_status status =
+        wn_range_filter_find_gap(ref.filter->ranges, ref.table, key, forward, &self->gap);
+    if (status || !self->gap.found)
+        return status ? status : enter(self, index, key, forward);
+    atomic_fetch_add_explicit(&ref.table->stats.seeks, 1, memory_order_relaxed);
+    self->index = index;
+    self->skips++;
+    self->placeholder = (wn_entry){.key = self->gap.end, .tag = wn_placeholder_tag(forward)};
+    self->iterator = (wn_iterator){&waiting_ops, &self->placeholder};
+    return WINNOW_OK;
+}
+
 static winnow_status run_seek(wn_iterator *iterator, const winnow_slice *key) {
     run_iterator *self = (run_iterator *)iterator;
-    self->inner.streak = 0;
     size_t index = key ? wn_fences_find(&self->run->largest_keys, *key) : 0;
-    return enter(self, wn_max(index, self->span.begin), key, true);
+    return approach(self, wn_max(index, self->span.begin), key, true);
 }
 
 static winnow_status run_seek_before(wn_iterator *iterator, const winnow_slice *key) {
     run_iterator *self = (run_iterator *)iterator;
-    self->inner.streak = 0;
     size_t end = wn_run_within(self->run, (wn_bounds){NULL, key}).end;
-    return enter(self, wn_min(end, self->span.end) - 1, key, false);
+    return approach(self, wn_min(end, self->span.end) - 1, key, false);
 }
 
 static winnow_status run_next(wn_iterator *iterator) {
@@ -192,20 +233,42 @@ static winnow_status run_skip(wn_iterator *iterator, const wn_skip *skip) {
     return enter(self, skip->forward ? self->index + 1 : self->index - 1, NULL, skip->forward);
 }
 
-static void run_close(wn_iterator *iterator) {
-    wn_table_iterator_deinit(&((run_iterator *)iterator)->inner);
-    free(iterator);
+/* Makes the seek that was put off. */
+static winnow_status waiting_step(wn_iterator *iterator) {
+    run_iterator *self = (run_iterator *)iterator;
+    iterator->ops = &run_ops;
+    self->skips--;
+    return enter(self, self->index, &self->gap.end,
+                 self->placeholder.tag == wn_placeholder_tag(true));
 }
 
-winnow_status wn_merge_add_run(wn_iterator *merge, const wn_run *run, wn_span span, wn_scan scan) {
-    static const wn_iterator_ops ops = {run_seek, run_seek_before, run_next,
+static winnow_status waiting_skip(wn_iterator *iterator, const wn_skip *skip) {
+    const wn_order *order = ((run_iterator *)iterator)->run->largest_keys.order;
+    winnow_status status = waiting_step(iterator);
+    return status || !wn_skip_passes(skip, order, iterator->entry) ? status
+                                                                   : run_skip(iterator, skip);
+}
+
+static void run_close(wn_iterator *iterator) {
+    run_iterator *self = (run_iterator *)iterator;
+    count_skips(self);
+    wn_table_iterator_deinit(&self->inner);
+    winnow_buffer_free(&self->gap.room);
+    free(self);
+}
+
+static const wn_iterator_ops run_ops = {run_seek, run_seek_before, run_next,
                                         run_prev, run_skip,        run_close};
+static const wn_iterator_ops waiting_ops = {run_seek,     run_seek_before, waiting_step,
+                                            waiting_step, waiting_skip,    run_close};
+
+winnow_status wn_merge_add_run(wn_iterator *merge, const wn_run *run, wn_span span, wn_scan scan) {
     if (span.begin == span.end)
         return WINNOW_OK;
     run_iterator *self = malloc(sizeof *self);
     if (!self)
         return wn_no_memory();
-    *self = (run_iterator){.iterator.ops = &ops, .run = run, .span = span, .inner.scan = scan};
+    *self = (run_iterator){.iterator.ops = &run_ops, .run = run, .span = span, .inner.scan = scan};
     wn_merge_add(merge, &self->iterator);
     return WINNOW_OK;
 }

@@ -19,8 +19,14 @@ void wn_table_refs_free(wn_table_ref *tables, size_t count);
 /* Sums over some tables. */
 typedef struct {
     uint64_t tables, bytes, keys, entries, tombstones, filter_bytes;
-    uint64_t expiring_tables; /* those with an entry that expires */
+    uint64_t expiring_tables;    /* those with an entry that expires */
+    uint64_t range_filter_bytes; /* `filter_bytes` counts only point filters */
 } wn_totals;
+
+/* What filter_memory caps. */
+static inline uint64_t wn_totals_filter_memory(const wn_totals *totals) {
+    return totals->filter_bytes + totals->range_filter_bytes;
+}
 
 void wn_totals_add_table(wn_totals *totals, wn_table_ref ref);
 void wn_totals_add(wn_totals *totals, const wn_totals *more);

@@ -165,6 +165,8 @@ static winnow_status replace_run(wn_version *version, wn_run **run, wn_table_ref
     winnow_status status = wn_run_new(tables, (*run)->count, &made);
     if (!status) {
         version->totals.filter_bytes += made->totals.filter_bytes - (*run)->totals.filter_bytes;
+        version->totals.range_filter_bytes +=
+            made->totals.range_filter_bytes - (*run)->totals.range_filter_bytes;
         wn_run_release(*run);
         *run = made;
     }
@@ -176,11 +178,11 @@ static winnow_status cap_run(wn_version *version, wn_run **run, uint64_t bytes) 
     wn_table_ref *bare = malloc((*run)->count * sizeof *bare);
     if (!bare)
         return wn_no_memory();
-    uint64_t memory = version->totals.filter_bytes;
+    uint64_t memory = wn_totals_filter_memory(&version->totals);
     for (size_t i = 0; i < (*run)->count; i++) {
         bare[i] = (*run)->tables[i];
         if (memory > bytes) {
-            memory -= wn_filter_bytes(bare[i].filter);
+            memory -= wn_filter_memory(bare[i].filter);
             bare[i].filter = NULL;
         }
     }
@@ -189,7 +191,8 @@ static winnow_status cap_run(wn_version *version, wn_run **run, uint64_t bytes) 
 
 winnow_status wn_version_cap_filters(wn_version *version, uint64_t bytes) {
     winnow_status status = WINNOW_OK;
-    for (size_t i = 0; i < version->count && version->totals.filter_bytes > bytes && !status; i++)
+    for (size_t i = 0;
+         i < version->count && wn_totals_filter_memory(&version->totals) > bytes && !status; i++)
         status = cap_run(version, &version->runs[i].run, bytes);
     return status;
 }

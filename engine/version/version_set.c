@@ -180,7 +180,7 @@ winnow_status wn_version_set_load(wn_version_set *set, const winnow_options *opt
                                   wn_manifest *manifest, wn_replay *replay,
                                   bool *filters_left_out) {
     wn_filter_policy policy = wn_options_filter_policy(options);
-    wn_filter_room room = {policy.average.kind != WINNOW_FILTER_NONE, policy.cap, false};
+    wn_filter_room room = {policy.average, policy.cap, false};
     wn_version *version = NULL;
     wn_read_state *state = NULL;
     winnow_status status =

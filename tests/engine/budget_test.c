@@ -73,9 +73,9 @@ static void add_two_runs(void) {
 }
 
 static double share_of(size_t table) {
-    double *shares;
+    wn_filter_recipe *shares;
     REQUIRE_OK(wn_budget_shares(&policy, version, &shares));
-    double share = shares[table];
+    double share = shares[table].bits_per_key;
     free(shares);
     return share;
 }
@@ -96,7 +96,7 @@ static void give_filter(wn_table *table, wn_filter_recipe recipe, wn_table_ref *
     wn_filter_builder builder = {.order = &bytewise, .recipe = recipe};
     winnow_status status = WINNOW_OK;
     for (uint64_t key = 0; key < table->meta.keys && !status; key++)
-        status = wn_filter_builder_add(&builder, wn_slice(&key, sizeof key));
+        status = wn_filter_builder_add(&builder, wn_slice(&key, sizeof key), 0);
     REQUIRE_OK(status);
     *ref = (wn_table_ref){table, NULL};
     REQUIRE_OK(wn_filter_builder_finish(&builder, table, &ref->filter));

@@ -29,5 +29,6 @@ Suite *test_suite(void) {
     suite_add_tcase(suite, cache_tests());
     suite_add_tcase(suite, block_tests());
     suite_add_tcase(suite, options_tests());
+    suite_add_tcase(suite, range_filter_tests());
     return suite;
 }

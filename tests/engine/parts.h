@@ -15,6 +15,7 @@ TCase *ranges_tests(void);
 TCase *cache_tests(void);
 TCase *block_tests(void);
 TCase *options_tests(void);
+TCase *range_filter_tests(void);
 
 typedef struct {
     uint8_t bytes[48];

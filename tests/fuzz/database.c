@@ -130,6 +130,7 @@ static void make_sample(size_t index, const char *suffix) {
     set(options, "memtable_size", "64KiB");
     set(options, "compression", recipes[index].compression);
     set(options, "filter", recipes[index].filter);
+    set(options, "range_filter_bits", "12");
     set(options, "filter_prefix", recipes[index].filter_prefix);
     winnow_db *db = NULL;
     FUZZ_REQUIRE(winnow_open(dir.text, options, &db) == WINNOW_OK);

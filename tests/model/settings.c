@@ -33,6 +33,7 @@ static const choice filter_choices[] = {
     {"filter_allocation", {"uniform", "by_size", "by_reads", ""}},
     {"filter_memory", {"0", "0", "0", "100", "2KiB", ""}},
     {"filter_prefix", {"0", "1", "2", "3", "5", "6", ""}},
+    {"range_filter_bits", {"0", "3", "4.5", "10", "10", "20", "64", ""}},
     {NULL, {NULL}},
 };
 

@@ -14,7 +14,7 @@ typedef enum {
 /* The options that have an effect, for `command.options`. A mode fixes `create` and `read_only`,
  * which may be given only with the values that they have anyway. */
 #define OPENING_OPTIONS "create read_only io max_open_files "
-#define FILTER_OPTIONS "filter* "
+#define FILTER_OPTIONS "filter* range_filter_bits "
 #define TABLE_OPTIONS "table_size compression "
 #define INSPECT_OPTIONS OPENING_OPTIONS "ignore_comparator filter_memory "
 #define READ_OPTIONS OPENING_OPTIONS "cache_size filter_memory "

@@ -188,7 +188,7 @@ void refuse_other_options(const invocation *call, const char *options, const cha
         const char *pair = call->given[i].value;
         if (call->given[i].declared != option_flags || lists_option(options, pair))
             continue;
-        if (lists_option("filter*", pair) && !lists_option(options, "filter"))
+        if (lists_option("filter* range_filter_bits", pair) && !lists_option(options, "filter"))
             die("-o %s has no effect on %s; 'winnow refilter' changes the filters, or with "
                 "--dry-run predicts the change",
                 pair, user);

@@ -72,7 +72,7 @@ file_name sample_forge_filter(sim_disk *disk) {
     REQUIRE_OK(wn_table_open(&directory.tables, number, &table));
     wn_filter_builder builder = {.order = directory.tables.order,
                                  .recipe = {WINNOW_FILTER_BLOCKED, 10}};
-    REQUIRE_OK(wn_filter_builder_add(&builder, winnow_str("another key")));
+    REQUIRE_OK(wn_filter_builder_add(&builder, winnow_str("another key"), 0));
     REQUIRE_OK(wn_filter_builder_finish(&builder, table, &filter));
     REQUIRE_OK(wn_filter_save(table, filter));
     wn_filter_release(filter);
