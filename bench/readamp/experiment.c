@@ -114,8 +114,8 @@ static void load_until(progress *run, size_t moment) {
 static phase phase_from_trace(const progress *run) {
     const plan *made = run->setup.made;
     tree *under_test = run->setup.under_test;
-    phase lookups = {lookups_of(made->trace.keys, made->warm_up),
-                     lookups_of(made->trace.keys + made->warm_up, made->lookups)};
+    phase lookups = {lookups_of(made->trace.items, made->warm_up),
+                     lookups_of(made->trace.items + made->warm_up, made->lookups)};
     under_test->begin_sitting(under_test, &NO_FILTER, 0);
     for (size_t i = 0; i < lookups.counted.count; i++) {
         winnow_slice value;

@@ -118,7 +118,15 @@ static void read_keys(key_set *keys, const invocation *call, bool hold_out) {
     measure_listed_keys(keys);
 }
 
+void refuse_flags(const invocation *call, const flag *for_a_file, const char *needed) {
+    for (; for_a_file->name; for_a_file++)
+        if (flag_given(call, for_a_file->name))
+            die("--%s says how to read a file, and needs %s", for_a_file->name, needed);
+}
+
 key_set key_set_from_flags(const invocation *call, uint64_t default_count, bool hold_out) {
+    if (hold_out && !flag_given(call, "keys-from"))
+        refuse_flags(call, input_flags, "--keys-from");
     key_set keys = {.seed = seed_of(call),
                     .value_size = flag_size(call, "value-size", 0, MAX_VALUE_SIZE)};
     if (flag_given(call, "keys-from"))

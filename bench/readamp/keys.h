@@ -42,6 +42,9 @@ typedef struct {
  * a fifth of a file's keys become the absent ones. Dies on bad input. */
 key_set key_set_from_flags(const invocation *call, uint64_t default_count, bool hold_out);
 
+/* Dies if any of these flags is given, since the file that they are for was not. */
+void refuse_flags(const invocation *call, const flag *for_a_file, const char *needed);
+
 /* A sample of a database's keys. Each one's successor, if it is not stored, is an absent key. */
 key_set key_set_from_database(winnow_db *db, const char *name, uint64_t seed);
 

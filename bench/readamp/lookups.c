@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <math.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -101,30 +102,23 @@ lookup_list lookups_draw(const key_set *keys, const lookup_recipe *recipe) {
     return list;
 }
 
-static int by_key_then_place(const void *left, const void *right) {
-    const lookup *a = *(lookup *const *)left;
-    const lookup *b = *(lookup *const *)right;
-    const int order = compare_keys(a->key, b->key);
-    return order ? order : (a > b) - (a < b);
+static int by_key(const void *left, const void *right) {
+    return compare_keys(((const lookup *)left)->key, ((const lookup *)right)->key);
 }
 
-static void mark_repeats(lookup_list *list) {
-    lookup **sorted = must(calloc(list->count + 1, sizeof *sorted));
-    for (size_t i = 0; i < list->count; i++)
-        sorted[i] = &list->items[i];
-    qsort(sorted, list->count, sizeof *sorted, by_key_then_place);
-    for (size_t i = 0; i < list->count; i++) {
-        sorted[i]->repeat = i > 0 && compare_keys(sorted[i]->key, sorted[i - 1]->key) == 0;
-        list->new_keys += !sorted[i]->repeat;
+static void leave_alone(void *item) {
+    (void)item;
+}
+
+lookup_list lookups_of(lookup *items, size_t count) {
+    lookup_list list = {.items = items, .count = count, .is_borrowed = true};
+    void *seen = NULL;
+    for (size_t i = 0; i < count; i++) {
+        lookup *const *first = must(tsearch(&items[i], &seen, by_key));
+        items[i].repeat = *first != &items[i];
+        list.new_keys += !items[i].repeat;
     }
-    free(sorted);
-}
-
-lookup_list lookups_of(const winnow_slice *keys, size_t count) {
-    lookup_list list = {.items = must(calloc(count + 1, sizeof *list.items)), .count = count};
-    for (size_t i = 0; i < count; i++)
-        list.items[i].key = keys[i];
-    mark_repeats(&list);
+    tdestroy(seen, leave_alone);
     return list;
 }
 
@@ -146,6 +140,7 @@ void lookups_arrange(lookup_list *list) {
 }
 
 void lookups_deinit(lookup_list *list) {
-    free(list->items);
+    if (!list->is_borrowed)
+        free(list->items);
     free(list->bytes);
 }

@@ -13,8 +13,9 @@ typedef struct {
 typedef struct {
     lookup *items;
     size_t count;
-    size_t new_keys; /* the distinct ones that no earlier list of the same row had */
-    char *bytes;     /* of generated keys; other keys are borrowed */
+    size_t new_keys;  /* the distinct ones that no earlier list of the same row had */
+    char *bytes;      /* of generated keys; other keys are borrowed */
+    bool is_borrowed; /* the items are */
 } lookup_list;
 
 typedef enum {
@@ -47,8 +48,8 @@ unsigned char *lookups_new_drawn(const key_set *keys);
 /* Draws with replacement. The list borrows from `keys`. */
 lookup_list lookups_draw(const key_set *keys, const lookup_recipe *recipe);
 
-/* Borrows the keys, and marks the repeats. The caller says which are absent. */
-lookup_list lookups_of(const winnow_slice *keys, size_t count);
+/* Borrows the items, and marks the repeats. The caller says which are absent. */
+lookup_list lookups_of(lookup *items, size_t count);
 
 /* Within each 1,024 lookups, gathers those of one kind, so that the
  * engine's counters can be read between kinds, and a cache still sees the kinds mixed. */

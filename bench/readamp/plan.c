@@ -80,7 +80,13 @@ static void refuse_options(const invocation *call, const char *const *names, con
 static void refuse_conflicts(const invocation *call) {
     refuse_beside(call, "db",
                   NAMES("yardstick", "runs", "moments", "engines", "keys", "keys-from",
-                        "key-format", "key-size", "value-size", "dir"));
+                        "key-format", "key-size", "value-size"));
+    if (!flag_given(call, "lookups-from")) {
+        refuse_beside(call, "db", NAMES("dir"));
+        refuse_flags(call, trace_flags, "--lookups-from");
+        if (!flag_given(call, "keys-from"))
+            refuse_flags(call, input_flags, "--keys-from or --lookups-from");
+    }
     refuse_beside(call, "lookups-from",
                   NAMES("yardstick", "moments", "lookups", "absent", "distribution", "hot-at"));
     refuse_beside(call, "runs", NAMES("yardstick", "moments"));
@@ -224,10 +230,7 @@ static size_t read_warm_up(const plan *made, size_t usual) {
 /* The start of the file is the warm-up, so that by_reads never learns from what it is judged on. */
 static void read_trace(plan *made) {
     const char *path = flag_text(made->call, "lookups-from");
-    if (!lookups_read(&made->trace, path, made->call))
-        exit(EXIT_ERROR);
-    if (made->trace.count == 0)
-        die("%s has no keys", path);
+    made->trace = recording_read(path, made->call);
     made->warm_up = read_warm_up(made, made->trace.count / 2);
     if (made->warm_up >= made->trace.count)
         die("--warm-up %zu leaves none of the %zu lookups in %s", made->warm_up, made->trace.count,
@@ -306,7 +309,7 @@ void plan_init(plan *made, const invocation *call) {
 
 void plan_deinit(plan *made) {
     key_set_deinit(&made->keys);
-    key_list_deinit(&made->trace);
+    recording_deinit(&made->trace);
     free(made->filters);
 }
 

@@ -4,7 +4,7 @@
 
 #include "engines/engine.h"
 #include "model/cycle.h"
-#include "readamp/lookups.h"
+#include "readamp/recording.h"
 
 extern const flag plan_flags[];
 
@@ -44,9 +44,9 @@ typedef struct {
     size_t moments;
     bool direct_io;
 
-    key_list trace; /* of --lookups-from; empty when lookups are drawn */
-    size_t lookups; /* for a row, over all the moments */
-    size_t warm_up; /* at each moment */
+    recording trace; /* of --lookups-from; empty when lookups are drawn */
+    size_t lookups;  /* for a row, over all the moments */
+    size_t warm_up;  /* at each moment */
     lookup_distribution distribution;
     double absent_percents[MAX_LIST], hot_at_percents[MAX_LIST];
     size_t absent_count, hot_at_count;

@@ -86,7 +86,7 @@ json_t *result_begin(const invocation *call, const char *benchmark) {
     return result;
 }
 
-const char *result_open_scratch(const invocation *call, json_t *result) {
+const char *scratch_for(const invocation *call) {
     const char *parent =
         flag_given(call, "dir") ? flag_text(call, "dir") : scratch_default_parent();
     static const char *dir;
@@ -94,6 +94,11 @@ const char *result_open_scratch(const invocation *call, json_t *result) {
     if (!dir)
         die("cannot make a directory in %s: %s; choose another with --dir", parent,
             strerror(errno));
+    return dir;
+}
+
+const char *result_open_scratch(const invocation *call, json_t *result) {
+    const char *dir = scratch_for(call);
     set_text(result, "file_system", file_system_of(dir).type);
     return dir;
 }

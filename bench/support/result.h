@@ -31,6 +31,9 @@ json_t *result_begin(const invocation *call, const char *benchmark);
 /* scratch_open under --dir, the first time, or dies. Adds file_system to the result. */
 const char *result_open_scratch(const invocation *call, json_t *result);
 
+/* The same directory, for a caller that has no result yet. */
+const char *scratch_for(const invocation *call);
+
 /* Prints the result, writes --report, releases the result and returns the exit status. Text is a
  * line of provenance and then `print_text`. CSV is the array result[csv_table], with the result's
  * other values repeated on each row. */

@@ -99,6 +99,14 @@ scratch_path scratch_path_of(const char *name) {
     return path;
 }
 
+FILE *scratch_nameless_file(void) {
+    const scratch_path path = scratch_path_of("nameless");
+    FILE *file = fopen(path.text, "w+xe");
+    if (file)
+        unlink(path.text);
+    return file;
+}
+
 void scratch_remove(const char *name) {
     if (scratch.path[0] != '\0')
         remove_tree(scratch_path_of(name).text);

@@ -4,6 +4,7 @@
 #define WINNOW_BENCH_SUPPORT_SCRATCH_H
 
 #include <limits.h>
+#include <stdio.h>
 
 typedef struct {
     char text[PATH_MAX];
@@ -19,6 +20,9 @@ const char *scratch_open(const char *parent);
 
 /* The path of `name` in the scratch directory. Creates nothing. */
 scratch_path scratch_path_of(const char *name);
+
+/* A file in the scratch directory that goes when it is closed and unmapped; or NULL, and errno. */
+FILE *scratch_nameless_file(void);
 
 /* Removes `name` from the scratch directory, with all that is in it. */
 void scratch_remove(const char *name);

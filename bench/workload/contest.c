@@ -52,8 +52,12 @@ void contest_init(contest *match, const invocation *call) {
         }
         match->engine_names[match->engine_count++] = known_engines[chosen[i]];
     }
-    if (option_text(call, "ignore_comparator") != NULL) {
-        die("-o ignore_comparator has no effect on a benchmark, which sets no comparator");
+    static const char *const for_opening[] = {"create", "error_if_exists", "read_only",
+                                              "ignore_comparator", NULL};
+    for (const char *const *name = for_opening; *name; name++) {
+        if (option_text(call, *name) != NULL) {
+            die("-o %s has no effect on a benchmark, which makes its own databases", *name);
+        }
     }
     match->settings = settings_for_peers(call);
     match->options = must(winnow_options_new());

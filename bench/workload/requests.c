@@ -5,7 +5,6 @@
 #include "common/parse.h"
 #include "common/progress.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
@@ -17,8 +16,7 @@ const flag trace_flags[] = {
     {0}};
 
 enum {
-    MAX_COUNT = 1000000000,
-    MAX_LOOKUPS = 1000000000
+    MAX_COUNT = 1000000000
 };
 
 static void choose_unless_given(input_settings *settings, column_role role, const char *column) {
@@ -207,29 +205,4 @@ bool requests_next(request_reader *reader, trace_request *next) {
             return true;
     }
     return false;
-}
-
-bool lookups_read(key_list *list, const char *path, const invocation *call) {
-    request_reader reader = requests_open(path, call, false);
-    *list = (key_list){0};
-    uint64_t others = 0;
-    for (trace_request next; requests_next(&reader, &next);) {
-        if (next.operation != TRACE_GET && next.operation != TRACE_GET_AND_PUT)
-            others += next.count;
-        else if (list->count + next.count > MAX_LOOKUPS)
-            input_refuse(reader.in, 0, "it has over 1e9 lookups, which are held in memory");
-        else
-            for (uint64_t i = 0; i < next.count; i++)
-                key_list_add(list, next.key);
-    }
-    key_list_finish(list);
-    if (!input_finish(reader.in)) {
-        key_list_deinit(list);
-        return false;
-    }
-    if (others > 0)
-        complain("note: %s: %zu gets were taken as lookups, and %" PRIu64
-                 " other requests left out",
-                 path, list->count, others);
-    return true;
 }

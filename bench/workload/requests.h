@@ -35,7 +35,4 @@ request_reader requests_open(const char *path, const invocation *call, bool need
 /* False at the end, and on failure. */
 bool requests_next(request_reader *reader, trace_request *next);
 
-/* The keys that a trace gets, in order. It prints the notes, or complains and returns false. */
-bool lookups_read(key_list *list, const char *path, const invocation *call);
-
 #endif

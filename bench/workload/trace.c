@@ -2,6 +2,8 @@
  */
 #include "workload/trace.h"
 
+#include "support/scratch.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -106,25 +108,15 @@ static void write_steps(trace *into, request_reader *reader, size_t value_size, 
     free(keys.slots);
 }
 
-static FILE *open_nameless(const char *dir) {
-    char *path = NULL;
-    if (asprintf(&path, "%s/trace.XXXXXX", dir) < 0)
-        return NULL;
-    const int descriptor = mkstemp(path);
-    if (descriptor >= 0)
-        unlink(path);
-    free(path);
-    return descriptor >= 0 ? fdopen(descriptor, "w+") : NULL;
-}
-
 bool trace_read(trace *into, request_reader *reader, size_t value_size, const char *dir) {
     *into = (trace){0};
-    FILE *steps = open_nameless(dir);
+    FILE *steps = scratch_nameless_file();
     if (steps)
         write_steps(into, reader, value_size, steps);
     if (steps && into->rows == 0)
-        input_refuse(reader->in, 0,
-                     "it holds no operation; write op,key[,size] rows, or one key a line");
+        input_refuse(reader->in, 0, "it holds no operation; %s",
+                     reader->is_ycsb ? "YCSB prints them with -p basicdb.verbose=true"
+                                     : "write op,key[,size] rows, or one key a line");
     /* Synced, so that no trial shares the disk with its write-back. */
     if (steps && !input_error(reader->in) && fflush(steps) == 0 && !ferror(steps) &&
         fdatasync(fileno(steps)) == 0) {

@@ -67,7 +67,7 @@ refused 'only one of' calc --bits 10 --rate 0.1
 refused 'rate' calc --rate 1
 refused 'bits' calc --bits 0
 refused 'bits' calc --bits 65
-refused 'split_block' calc --kind bloom
+refused 'which Bloom filter.*split_block' calc --kind bloom
 refused 'higher --rate' calc --rate 1e-15
 refused 'is for the kinds' calc --kind fuse --k 3
 

@@ -89,6 +89,19 @@ START_TEST(a_file_of_lookups_is_judged_by_the_database) {
 }
 END_TEST
 
+/* The lookups fill 24 MB. A sanitizer's own memory would be over any limit. */
+START_TEST(a_trace_needs_no_memory_for_its_lookups) {
+    const test_path trace = file_from("echo op,key,count; echo get,a,999999; echo get,b,1");
+    const outcome ended = run_shell("ulimit -d 16000; '%s' --version >/dev/null 2>&1 || exit 77; "
+                                    "'%s' readamp --keys-from '%s' --lookups-from '%s' --bits 10 "
+                                    "--allocation uniform --warm-up 999990",
+                                    BENCH_PROGRAM, BENCH_PROGRAM, SAMPLE_WORDS, trace.text);
+    ck_assert_msg(ended.status == 77 || (ended.status == 0 && strstr(ended.text, "Lookups: 10,")),
+                  "%.300s", ended.text);
+    free(ended.text);
+}
+END_TEST
+
 START_TEST(a_dry_run_predicts_what_readamp_measures) {
     static const char *const proposals[][3] = {
         {"blocked", "uniform", "8"}, {"blocked", "by_size", "6"}, {"ribbon", "by_size", "5"}};
@@ -151,6 +164,7 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tests, make_database, NULL);
     tcase_add_test(tests, the_database_is_left_unchanged);
     tcase_add_test(tests, a_file_of_lookups_is_judged_by_the_database);
+    tcase_add_test(tests, a_trace_needs_no_memory_for_its_lookups);
     tcase_add_loop_test(tests, a_dry_run_predicts_what_readamp_measures, 0, 3);
     tcase_add_test(tests, a_damaged_table_is_one_line_of_error);
     tcase_add_test(add_case(suite, "files"), a_file_of_keys_loses_its_duplicates_and_a_fifth);

@@ -80,7 +80,8 @@ static void assert_at_step(const char *step) {
              "plot.querySelectorAll('[data-table]').length); "
              "return [$('output').textContent === `Step ${n} of ${steps.length}`, "
              "before === (steps[n - 2]?.tables ?? 0), after === steps[n - 1].tables, "
-             "$('" STEPPER "figcaption').textContent.includes(steps[n - 1].event)]; "
+             "['event', 'reason'].every(field => "
+             "$('" STEPPER "figcaption').textContent.includes(steps[n - 1][field]))]; "
              "})(" RESULT("timeline") ".steps)",
              step);
     assert_page(script, "true,true,true,true");

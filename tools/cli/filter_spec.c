@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum {
     PARQUET_BLOCK_BYTES = 32,
@@ -34,6 +35,10 @@ bool kind_has_values(winnow_filter_kind kind) {
 
 static winnow_filter_kind kind_flag(const invocation *call) {
     const char *names[MAX_LIST] = {NULL};
+    if (strcmp(flag_text(call, "kind"), "bloom") == 0) { /* which is no slip for bloomier */
+        die("--kind bloom: say which Bloom filter: classic (the textbook's), blocked or "
+            "split_block");
+    }
     for (unsigned i = 0; winnow_filter_kind_name((winnow_filter_kind)(i + 1)) != NULL; i++) {
         names[i] = winnow_filter_kind_name((winnow_filter_kind)(i + 1));
     }

@@ -111,17 +111,13 @@ bool input_rewind(input *in);
 uint64_t input_offset(const input *in);
 uint64_t input_size(const input *in);
 
-/* A whole file's keys in memory, in order, repeats included. Start it zeroed. */
+/* A whole file's keys in memory, in order, repeats included. */
 typedef struct {
     winnow_slice *keys;
     size_t count, capacity;
     char *bytes;
     size_t size, bytes_capacity;
 } key_list;
-
-/* Copies the key. The list's slices are valid only after key_list_finish. */
-void key_list_add(key_list *list, winnow_slice key);
-void key_list_finish(key_list *list);
 
 /* Reads `path` under the call's input_flags. It prints the notes, or complains and is false. */
 bool key_list_read(key_list *list, const char *path, const invocation *call);

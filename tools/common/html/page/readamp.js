@@ -98,7 +98,8 @@ function bitsBounds(rows) {
     const margin = distinct(filtered.map(row => row.bits)).length === 1 ? 1.2 : 1;
     const ends = [0, trueBits(most(filtered, trueBits)) * margin];
     const baseline = rows.find(isBaseline);
-    /* The floor assumes what the predictions do: no cache, and lookups spread evenly. */
+    /* The floor assumes what the predictions do: no cache, and lookups spread evenly. That
+       of several runs is 2^H times higher, but H changes from one moment to the next. */
     const hasFloor = filtered.some(row => isNumber(row.predicted_reads_per_absent));
     return [
         baseline && {
@@ -108,7 +109,7 @@ function bitsBounds(rows) {
             points: ends.map(x => ({x, y: baseline.reads_per_absent})),
         },
         hasFloor && {
-            name: "floor for any filter",
+            name: "floor for one run",
             style: NEUTRAL,
             dash: DASH.bound,
             points: ends.map(x => ({x, y: 2 ** -x})),

@@ -57,7 +57,9 @@ function stepSentence(step, gone) {
             `rebuilt ${count(refiltered.length, "filter")} at ${bitsIn(refiltered)} bits per key`,
     ].filter(Boolean);
     return (
-        `This ${step.event} ${listed(deeds) || "changed no table"}. The tree now has ${count(step.runs, "sorted run")}, ` +
+        `This ${step.event} ${listed(deeds) || "changed no table"}. ` +
+        (step.reason ? `Why: ${step.reason}. ` : "") +
+        `The tree now has ${count(step.runs, "sorted run")}, ` +
         `and an absent key costs ${number(step.reads_per_absent)} file reads ` +
         `(predicted: ${number(step.predicted_reads_per_absent)}).`
     );
@@ -89,6 +91,7 @@ function wastedReadsFigure(steps, currentStep) {
             y: step[field],
             facts: [
                 ["event", step.event],
+                ["reason", step.reason ?? "not recorded"],
                 ["predicted", number(step.predicted_reads_per_absent)],
                 ["sorted runs", step.runs],
                 ["keys written", number(step.keys_written)],
