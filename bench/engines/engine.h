@@ -18,6 +18,17 @@ typedef enum {
     ENGINE_FILTER_RIBBON /* LevelDB has none: WINNOW_UNSUPPORTED */
 } engine_filter;
 
+/* RocksDB offers each through a wrapper of its own, which costs time even where it is not used. */
+typedef enum {
+    ENGINE_PLAIN,
+    ENGINE_TRANSACTIONS, /* for `transact` and `put_if_absent` */
+    ENGINE_EXPIRY        /* for `put_expiring` */
+} engine_mode;
+
+enum {
+    ENGINE_TTL_SECONDS = 1
+};
+
 /* winnow takes `options`, LevelDB and RocksDB take the rest, and LMDB has no use for any of it. */
 typedef struct {
     const winnow_options *options;
@@ -30,6 +41,7 @@ typedef struct {
     bool tiered;        /* RocksDB's universal style; LevelDB: WINNOW_UNSUPPORTED */
     bool direct_io;     /* LevelDB: WINNOW_UNSUPPORTED */
     bool count_probes;  /* RocksDB turns its perf context on, which costs it a little time */
+    engine_mode mode;
 } engine_settings;
 
 /* What the calling thread has read so far. Subtract two readings. */
@@ -55,6 +67,10 @@ typedef struct {
 
 /* Is shown each entry of a scan, and returns whether it wants the next. */
 typedef bool engine_visitor(void *context, winnow_slice key, winnow_slice value);
+
+/* Is shown the value of a transaction's key at `index`, or NULL if that is absent. Returns the new
+ * value, which must last until its next call. */
+typedef winnow_slice engine_updater(void *context, size_t index, const winnow_slice *old);
 
 typedef struct engine_db engine_db;         /* shared by threads */
 typedef struct engine_client engine_client; /* one thread's buffers; close it before the database */
@@ -87,6 +103,14 @@ typedef struct {
     winnow_status (*remove_range)(engine_client *client, winnow_slice from, winnow_slice to);
     winnow_status (*put_batch)(engine_client *client, size_t count, const winnow_slice *keys,
                                const winnow_slice *values);
+
+    /* These three are NULL where the engine has no such thing. The first two are one optimistic
+     * transaction each. WINNOW_CONFLICT says that a key changed meanwhile, or is present. */
+    winnow_status (*transact)(engine_client *client, size_t count, const winnow_slice *keys,
+                              engine_updater *update, void *context, bool sync);
+    winnow_status (*put_if_absent)(engine_client *client, winnow_slice key, winnow_slice value);
+    /* The key lasts for at least ENGINE_TTL_SECONDS. */
+    winnow_status (*put_expiring)(engine_client *client, winnow_slice key, winnow_slice value);
 
     /* Once: until it closes, the client reads only by `get`, and sees the database as it is now.
      * NULL for LMDB, which would reuse no page meanwhile, and so fill the disk. */

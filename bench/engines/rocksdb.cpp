@@ -11,6 +11,9 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/perf_context.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/db_ttl.h>
+#include <rocksdb/utilities/optimistic_transaction_db.h>
+#include <rocksdb/utilities/transaction.h>
 #include <rocksdb/version.h>
 #include <sstream>
 #include <thread>
@@ -20,12 +23,15 @@ using rocksdb::Slice;
 
 struct engine_db {
     std::unique_ptr<rocksdb::DB> db;
+    rocksdb::OptimisticTransactionDB *transactions = nullptr; // `db`, if it is one
     bool count_probes = false;
     std::string description;
 };
 
 struct engine_client {
     rocksdb::DB *db = nullptr;
+    rocksdb::OptimisticTransactionDB *transactions = nullptr;
+    std::unique_ptr<rocksdb::Transaction> transaction; // used again and again
     rocksdb::ColumnFamilyHandle *family = nullptr;
     bool count_probes = false;
     rocksdb::ReadOptions read;
@@ -131,17 +137,33 @@ rocksdb::Options configure(const engine_settings &settings, std::string &descrip
     return options;
 }
 
+rocksdb::Status open_in_mode(const rocksdb::Options &options, const char *dir, engine_mode mode,
+                             engine_db &db) {
+    rocksdb::Status status;
+    if (mode == ENGINE_TRANSACTIONS) {
+        status = rocksdb::OptimisticTransactionDB::Open(options, dir, &db.transactions);
+        db.db.reset(db.transactions);
+    } else if (mode == ENGINE_EXPIRY) {
+        rocksdb::DBWithTTL *opened = nullptr;
+        status = rocksdb::DBWithTTL::Open(options, dir, &opened, ENGINE_TTL_SECONDS);
+        db.db.reset(opened);
+    } else {
+#if ROCKSDB_MAJOR >= 10
+        status = rocksdb::DB::Open(options, dir, &db.db);
+#else
+        rocksdb::DB *opened = nullptr;
+        status = rocksdb::DB::Open(options, dir, &opened);
+        db.db.reset(opened);
+#endif
+    }
+    return status;
+}
+
 winnow_status open(const char *dir, const engine_settings *settings, engine_db **result) {
     auto db = std::make_unique<engine_db>();
     db->count_probes = settings->count_probes;
     const rocksdb::Options options = configure(*settings, db->description);
-#if ROCKSDB_MAJOR >= 10
-    const rocksdb::Status status = rocksdb::DB::Open(options, dir, &db->db);
-#else
-    rocksdb::DB *opened = nullptr;
-    const rocksdb::Status status = rocksdb::DB::Open(options, dir, &opened);
-    db->db.reset(opened);
-#endif
+    const rocksdb::Status status = open_in_mode(options, dir, settings->mode, *db);
     *result = status.ok() ? db.release() : nullptr;
     return peer::require(status);
 }
@@ -220,6 +242,7 @@ winnow_status client_open(engine_db *db, engine_client **client) {
     rocksdb::SetPerfLevel(db->count_probes ? rocksdb::kEnableCount : rocksdb::kDisable);
     *client = new engine_client;
     (*client)->db = db->db.get();
+    (*client)->transactions = db->transactions;
     (*client)->family = db->db->DefaultColumnFamily();
     (*client)->count_probes = db->count_probes;
     return WINNOW_OK;
@@ -271,6 +294,57 @@ winnow_status put_batch(engine_client *client, size_t count, const winnow_slice 
         status = client->batch.Put(peer::to<Slice>(keys[i]), peer::to<Slice>(values[i]));
     }
     return commit(client, status, false);
+}
+
+rocksdb::Transaction &begin(engine_client *client, bool sync) {
+    rocksdb::WriteOptions options;
+    options.sync = sync;
+    client->transaction.reset(client->transactions->BeginTransaction(
+        options, rocksdb::OptimisticTransactionOptions(), client->transaction.release()));
+    return *client->transaction;
+}
+
+rocksdb::Status get_for_update(engine_client *client, winnow_slice key) {
+    client->value.Reset();
+    return client->transaction->GetForUpdate(client->read, client->family, peer::to<Slice>(key),
+                                             &client->value);
+}
+
+// TryAgain says that the memtables no longer reach back to the transaction's reads.
+winnow_status end(engine_client *client, rocksdb::Status status) {
+    if (status.ok()) {
+        status = client->transaction->Commit();
+    }
+    return status.IsBusy() || status.IsTryAgain() ? WINNOW_CONFLICT : peer::require(status);
+}
+
+winnow_status transact(engine_client *client, size_t count, const winnow_slice *keys,
+                       engine_updater *update, void *context, bool sync) {
+    rocksdb::Transaction &transaction = begin(client, sync);
+    rocksdb::Status status;
+    for (size_t i = 0; i < count && status.ok(); i++) {
+        status = get_for_update(client, keys[i]);
+        if (status.ok() || status.IsNotFound()) {
+            const winnow_slice old = peer::from(client->value);
+            const winnow_slice value = update(context, i, status.ok() ? &old : nullptr);
+            status = transaction.Put(peer::to<Slice>(keys[i]), peer::to<Slice>(value));
+        }
+    }
+    return end(client, status);
+}
+
+winnow_status put_if_absent(engine_client *client, winnow_slice key, winnow_slice value) {
+    rocksdb::Transaction &transaction = begin(client, false);
+    const rocksdb::Status status = get_for_update(client, key);
+    if (!status.IsNotFound()) {
+        return status.ok() ? WINNOW_CONFLICT : peer::require(status);
+    }
+    return end(client, transaction.Put(peer::to<Slice>(key), peer::to<Slice>(value)));
+}
+
+// The database gives every key the same time to live.
+winnow_status put_expiring(engine_client *client, winnow_slice key, winnow_slice value) {
+    return put(client, key, value, false);
 }
 
 winnow_status hold_snapshot(engine_client *client) {
@@ -339,6 +413,9 @@ const engine *winnow_bench_engine() {
         .remove = remove,
         .remove_range = remove_range,
         .put_batch = put_batch,
+        .transact = transact,
+        .put_if_absent = put_if_absent,
+        .put_expiring = put_expiring,
         .hold_snapshot = hold_snapshot,
         .get = get,
         .multi_get = multi_get,

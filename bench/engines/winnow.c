@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 struct engine_db {
     winnow_db *db;
@@ -168,6 +169,42 @@ static winnow_status put_batch(engine_client *client, size_t count, const winnow
     return status == WINNOW_OK ? winnow_write(client->db, client->batch, 0) : status;
 }
 
+static winnow_status transact(engine_client *client, size_t count, const winnow_slice *keys,
+                              engine_updater *update, void *context, bool sync) {
+    winnow_status status = WINNOW_OK;
+    winnow_batch_clear(client->batch);
+    for (size_t i = 0; i < count && status == WINNOW_OK; i++) {
+        status = winnow_get(client->db, NULL, keys[i], &client->value);
+        const winnow_slice value = {client->value.data, client->value.size};
+        const winnow_slice *old = status == WINNOW_OK ? &value : NULL;
+        if (status == WINNOW_OK || status == WINNOW_NOT_FOUND) {
+            status = winnow_batch_expect(client->batch, keys[i], old);
+        }
+        if (status == WINNOW_OK) {
+            status = winnow_batch_put(client->batch, keys[i], update(context, i, old));
+        }
+    }
+    return status == WINNOW_OK ? winnow_write(client->db, client->batch, sync ? WINNOW_SYNC : 0)
+                               : status;
+}
+
+static winnow_status put_if_absent(engine_client *client, winnow_slice key, winnow_slice value) {
+    winnow_batch_clear(client->batch);
+    winnow_status status = winnow_batch_expect(client->batch, key, NULL);
+    if (status == WINNOW_OK) {
+        status = winnow_batch_put(client->batch, key, value);
+    }
+    return status == WINNOW_OK ? winnow_write(client->db, client->batch, 0) : status;
+}
+
+static winnow_status put_expiring(engine_client *client, winnow_slice key, winnow_slice value) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const uint64_t until =
+        ((uint64_t)now.tv_sec + ENGINE_TTL_SECONDS) * 1000 + (uint64_t)now.tv_nsec / 1000000 + 1;
+    return winnow_put_until(client->db, key, value, until, 0);
+}
+
 static winnow_status hold_snapshot(engine_client *client) {
     return winnow_snapshot_open(client->db, &client->snapshot);
 }
@@ -232,6 +269,9 @@ const engine engine_winnow = {
     .remove = remove_key,
     .remove_range = remove_range,
     .put_batch = put_batch,
+    .transact = transact,
+    .put_if_absent = put_if_absent,
+    .put_expiring = put_expiring,
     .hold_snapshot = hold_snapshot,
     .get = get,
     .multi_get = multi_get,

@@ -75,7 +75,7 @@ static void add_workload(programme *list, const char *name, unsigned threads) {
 }
 
 static bool selects(const char *typed, const char *name) {
-    const char *group = workload_is_pattern(workload_named(name)) ? "patterns" : "all";
+    const char *group = workload_group(workload_named(name));
     return strcmp(typed, name) == 0 || strcmp(typed, group) == 0 ||
            (strcmp(typed, "ycsb") == 0 && strncmp(name, "ycsb-", strlen("ycsb-")) == 0);
 }
@@ -160,6 +160,8 @@ const command run_command = {
         "  all                             each of the above\n"
         "  queue, counters, timeseries,    patterns that are hard on LSM trees, each in a\n"
         "  mixedsizes, longsnapshot        database of its own; 'patterns' is all five\n"
+        "  transfer, transfersync,         conditional commits and expiry, on winnow and\n"
+        "  dedup, expiry                   RocksDB; 'service' is all four\n"
         "\n"
         "By default: fillsync, fillbatch, fillrandom, readrandom, readrandom:2, readmissing,\n"
         "multigetmissing, seekrandom, readseq and ycsb. A workload uses the database of the last\n"

@@ -117,6 +117,11 @@ static void measure_work(const crew *team, measurement *result) {
     }
     worker_require(team->api, team->api->settle(team->db));
     result->settle_seconds = clock_seconds_since(worked);
+    if (team->work->mode == ENGINE_EXPIRY) {
+        /* Untimed: every key expires, even for an engine that counts whole seconds. */
+        sleep(ENGINE_TTL_SECONDS + 1);
+        worker_require(team->api, team->api->settle(team->db));
+    }
     result->bytes_written = kernel_io_since(&start).bytes_written;
 
     const engine_shape shape = team->work->fresh ? settled_shape(team) : before;
@@ -139,8 +144,10 @@ static void measure(const contestant *who, const stage *work, measurement *resul
         worker_fail("%s", why);
     }
     crew team = {.work = work, .api = api, .notes = who->notes};
+    engine_settings settings = *who->settings;
+    settings.mode = work != NULL ? work->mode : ENGINE_PLAIN;
     const uint64_t start = clock_ns();
-    worker_require(api, api->open(who->dir, who->settings, &team.db));
+    worker_require(api, api->open(who->dir, &settings, &team.db));
     result->open_seconds = clock_seconds_since(start);
     snprintf(result->version, sizeof result->version, "%s", api->version());
     snprintf(result->settings, sizeof result->settings, "%s", api->describe(team.db));

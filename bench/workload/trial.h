@@ -18,6 +18,7 @@ typedef struct {
     bool until_settled;        /* the clock stops after the flush and the compactions, not before */
     bool preparation;          /* run for its effect, and not reported */
     const char *compared_with; /* the stage that does the same with single gets, or NULL */
+    engine_mode mode;
     unsigned threads, timing_period;
     uint64_t seed;
 

@@ -2,7 +2,7 @@
  * patterns. */
 #include "workload/workloads.h"
 
-#include "workload/patterns.h"
+#include "workload/service.h"
 
 #include <pthread.h>
 
@@ -47,6 +47,7 @@ struct workload {
         bool latest;                           /* the popular keys are the newest */
     } mix;
     pattern *pattern;
+    engine_mode mode;
 };
 
 /* The slot that a random fill writes as its `index`th. */
@@ -220,6 +221,13 @@ static const workload workloads[] = {
     {"timeseries", follow_pattern, PATTERN, .pattern = pattern_time_series},
     {"mixedsizes", follow_pattern, PATTERN, .reads_factor = 0.5, .pattern = pattern_mixed_sizes},
     {"longsnapshot", follow_pattern, PATTERN, .pattern = pattern_snapshot},
+    {"transfer", follow_pattern, PATTERN, .reads_factor = 1, .pattern = service_transfers,
+     .mode = ENGINE_TRANSACTIONS},
+    {"transfersync", follow_pattern, PATTERN, .reads_factor = 0.025,
+     .pattern = service_synced_transfers, .mode = ENGINE_TRANSACTIONS},
+    {"dedup", follow_pattern, PATTERN, .pattern = service_deduplication,
+     .mode = ENGINE_TRANSACTIONS},
+    {"expiry", follow_pattern, PATTERN, .pattern = service_expiry, .mode = ENGINE_EXPIRY},
 };
 
 const char *workload_name(size_t index) {
@@ -239,8 +247,11 @@ bool workload_is_fill(const workload *kind) {
     return kind->role == FILLS;
 }
 
-bool workload_is_pattern(const workload *kind) {
-    return kind->role == PATTERN;
+const char *workload_group(const workload *kind) {
+    if (kind->role != PATTERN) {
+        return "all";
+    }
+    return kind->mode == ENGINE_PLAIN ? "patterns" : "service";
 }
 
 static bool works_apart(const workload *kind) {
@@ -333,6 +344,7 @@ stage workload_stage(const workload_plan *plan, unsigned threads) {
                    .fresh = fresh,
                    .until_settled = until_settled,
                    .compared_with = plan->kind->single_gets,
+                   .mode = plan->kind->mode,
                    .threads = threads,
                    .timing_period = reads_only ? READ_TIMING_PERIOD : 1,
                    .seed = random_mix(plan->seed) + plan->data.generation,

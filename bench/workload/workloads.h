@@ -26,7 +26,8 @@ const char *workload_name(size_t index);
 bool workload_needs_fill(const workload *kind);
 bool workload_is_fill(const workload *kind);
 
-bool workload_is_pattern(const workload *kind);
+/* The name that selects it along with others: "all", "patterns" or "service". */
+const char *workload_group(const workload *kind);
 
 /* The stage keeps `plan`. It is left without a label. */
 stage workload_stage(const workload_plan *plan, unsigned threads);

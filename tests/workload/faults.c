@@ -28,6 +28,10 @@ static const struct {
     {"change_key", "readseq", "under another key"},
     {"lose_deletes", "queue --reads 4000", "wrong value"},
     {"change_value", "longsnapshot", "wrong value"},
+    {"tear_transaction", "transfer", "399 halves"},
+    {"ignore_presence", "dedup", "accepted twice"},
+    {"find_absent", "transfer", "wrong size"},
+    {"change_value", "expiry", "wrong value"},
     {"refuse_put", "fillrandom", "winnow, fillrandom: "},
     {"demand_sync", "fillsync,fillseq", "winnow, fillseq: Killed"},
 };

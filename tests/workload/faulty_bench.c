@@ -79,6 +79,18 @@ static winnow_status remove_key(engine_client *client, winnow_slice key) {
     return fault_is("lose_deletes") ? WINNOW_OK : engine_winnow.remove(client, key);
 }
 
+static winnow_status transact(engine_client *client, size_t count, const winnow_slice *keys,
+                              engine_updater *update, void *context, bool sync) {
+    static unsigned transactions;
+    count -= fault_is("tear_transaction") && ++transactions == VICTIM;
+    return engine_winnow.transact(client, count, keys, update, context, sync);
+}
+
+static winnow_status put_if_absent(engine_client *client, winnow_slice key, winnow_slice value) {
+    return fault_is("ignore_presence") ? engine_winnow.put(client, key, value, false)
+                                       : engine_winnow.put_if_absent(client, key, value);
+}
+
 static winnow_status spoil(winnow_status status, winnow_slice *value) {
     if (status == WINNOW_OK && fault_is("change_value")) {
         ((char *)value->data)[value->size - 1] ^= 1;
@@ -133,6 +145,8 @@ const engine *engine_load(const char *name, char *why, size_t why_size) {
     faulty.settle = settle;
     faulty.put = put;
     faulty.remove = remove_key;
+    faulty.transact = transact;
+    faulty.put_if_absent = put_if_absent;
     faulty.get = get;
     faulty.multi_get = multi_get;
     faulty.scan = scan;

@@ -86,6 +86,26 @@ START_TEST(patterns_do_the_same_on_every_engine) {
     }
 }
 
+START_TEST(service_workloads_run_where_the_engine_has_the_means) {
+    const bool has_rocksdb = strstr(ENGINES, "rocksdb") != NULL;
+    char line[1024];
+    snprintf(line, sizeof line,
+             RUN "-o memtable_size=128KiB --workloads service:3 --engines winnow%s",
+             has_rocksdb ? ",rocksdb" : "");
+    const json_t *result = result_of(line);
+    for (int at = 0; at <= has_rocksdb; at++) {
+        const char *engine = at == 0 ? "winnow" : "rocksdb";
+        ck_assert_double_eq(figure(result, "transfer:3", engine, "writes"), 1600);
+        ck_assert_double_eq(figure(result, "transfersync:3", engine, "operations"), 20);
+        ck_assert_double_eq(figure(result, "dedup:3", engine, "writes"), 2700);
+        ck_assert_double_eq(figure(result, "expiry:3", engine, "gets"), 300);
+    }
+    ck_assert_double_eq(figure(result, "expiry:3", "winnow", "tables"), 0);
+    if (strstr(ENGINES, "leveldb") != NULL) {
+        expect_refusal(RUN "--workloads dedup --engines leveldb", "no optimistic transactions");
+    }
+}
+
 START_TEST(threads_share_the_operations_and_scans_see_the_inserts) {
     const json_t *result =
         result_of(RUN ON_ALL "--threads 3 --workloads fillbatch,ycsb-a,ycsb-d,readseq,readseq:1");
@@ -204,6 +224,7 @@ TCase *run_tests(void) {
     TCase *tests = tcase_create("run");
     tcase_add_test(tests, every_engine_does_the_same_operations);
     tcase_add_test(tests, patterns_do_the_same_on_every_engine);
+    tcase_add_test(tests, service_workloads_run_where_the_engine_has_the_means);
     tcase_add_test(tests, threads_share_the_operations_and_scans_see_the_inserts);
     tcase_add_test(tests, options_reach_the_peers);
     tcase_add_test(tests, absent_keys_meet_each_filter_at_its_documented_rate);
