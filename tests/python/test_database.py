@@ -225,7 +225,9 @@ def test_blocking_calls_release_the_gil(db: winnow.Database, tmp_path: Path) -> 
         try:
             for call in calls:
                 other = pool.submit(int)
+                patience = time.monotonic() + 30
                 while not other.done():
+                    assert time.monotonic() < patience, f"{call} keeps the GIL"
                     call()
         finally:
             sys.setswitchinterval(interval)
