@@ -7,6 +7,7 @@ file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(winnow_objects OBJECT ${sources})
 target_include_directories(winnow_objects PRIVATE . ${PROJECT_SOURCE_DIR}/filter/include)
 winnow_strict(winnow_objects)
+target_compile_definitions(winnow_objects PRIVATE $<$<BOOL:${winnow_uring}>:WINNOW_IO_URING>)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     set_source_files_properties(base/hash_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
 endif()
@@ -20,7 +21,8 @@ set_target_properties(winnow_shared PROPERTIES
 foreach(target winnow_objects winnow winnow_shared)
     target_include_directories(${target} PUBLIC
         $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-    target_link_libraries(${target} PRIVATE PkgConfig::LZ4 PkgConfig::XXHASH Threads::Threads m)
+    target_link_libraries(${target} PRIVATE PkgConfig::LZ4 PkgConfig::XXHASH ${winnow_uring}
+        Threads::Threads m)
 endforeach()
 
 # For tests that reach past the public header.

@@ -162,7 +162,7 @@ static const struct {
     [WN_OPTION_LEVEL0_TRIGGER] = {"level0_trigger", RANGE(TYPE_WHOLE, 1, 100), 4, KEPT,
         "leveled: level 0 is merged when it has this many runs"},
     [WN_OPTION_CACHE_SIZE] = {"cache_size", RANGE(TYPE_SIZE, 0, 65536 * WN_GIB), 64 * WN_MIB,
-        FORGOTTEN, "the block cache; 0 for none"},
+        FORGOTTEN, "the cache of rows and blocks; 0 for none"},
     [WN_OPTION_COMPACTION] = {"compaction", CHOICE(styles), WN_LEVELED, KEPT,
         "how runs are merged; none: only on request"},
     [WN_OPTION_COMPRESSION] = {"compression", CHOICE(compressions), true, KEPT,

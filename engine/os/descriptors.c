@@ -194,7 +194,7 @@ void wn_pooled_descriptor_deinit(wn_pooled_descriptor *pooled) {
     unlock_pools();
 }
 
-static bool acquire_if_open(wn_pooled_descriptor *pooled) {
+bool wn_pooled_descriptor_acquire_if_open(wn_pooled_descriptor *pooled) {
     int readers = atomic_load_explicit(&pooled->readers, memory_order_relaxed);
     while (readers != CLOSED) {
         if (atomic_compare_exchange_weak(&pooled->readers, &readers, readers + 1)) {
@@ -206,10 +206,10 @@ static bool acquire_if_open(wn_pooled_descriptor *pooled) {
 }
 
 int wn_pooled_descriptor_acquire(wn_pooled_descriptor *pooled) {
-    if (acquire_if_open(pooled))
+    if (wn_pooled_descriptor_acquire_if_open(pooled))
         return 0;
     lock_pools();
-    int error = acquire_if_open(pooled) ? 0 : open_pooled(pooled);
+    int error = wn_pooled_descriptor_acquire_if_open(pooled) ? 0 : open_pooled(pooled);
     unlock_pools();
     return error;
 }

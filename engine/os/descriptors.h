@@ -63,4 +63,7 @@ void wn_pooled_descriptor_deinit(wn_pooled_descriptor *pooled);
 int wn_pooled_descriptor_acquire(wn_pooled_descriptor *pooled);
 void wn_pooled_descriptor_release(wn_pooled_descriptor *pooled);
 
+/* This never waits for room, so it may be used to hold several files. */
+bool wn_pooled_descriptor_acquire_if_open(wn_pooled_descriptor *pooled);
+
 #endif

@@ -324,6 +324,50 @@ winnow_status wn_file_read(const wn_file *file, uint64_t offset, size_t size,
     return status;
 }
 
+static wn_read aligned_read(const wn_extent *extent, size_t mask) {
+    size_t lead = extent->offset & mask;
+    return (wn_read){.offset = extent->offset - lead,
+                     .size = (lead + extent->bytes.size + mask) & ~mask};
+}
+
+void wn_pooled_files_read(wn_extent *extents, size_t count, winnow_buffer *scratch) {
+    const wn_file *first = &extents[0].file->file;
+    size_t mask = first->direct ? DIRECT_ALIGNMENT - 1 : 0;
+    size_t room = mask;
+    for (size_t i = 0; i < count; i++) {
+        room += aligned_read(&extents[i], mask).size;
+        /* Files are opened first, since none may be while another is held. */
+        wn_pooled_descriptor *descriptor = &extents[i].file->descriptor;
+        if ((i == 0 || extents[i].file != extents[i - 1].file) &&
+            wn_pooled_descriptor_acquire(descriptor) == 0)
+            wn_pooled_descriptor_release(descriptor);
+    }
+    if (wn_buffer_reserve(scratch, room))
+        return;
+    uint8_t *into = (uint8_t *)scratch->data + (-(uintptr_t)scratch->data & mask);
+
+    wn_read reads[WN_MOST_READS_TOGETHER];
+    wn_extent *held[WN_MOST_READS_TOGETHER];
+    size_t holding = 0;
+    for (wn_extent *extent = extents; extent < extents + count; extent++) {
+        if (!wn_pooled_descriptor_acquire_if_open(&extent->file->descriptor))
+            continue;
+        reads[holding] = aligned_read(extent, mask);
+        reads[holding].file = extent->file->file.handle;
+        reads[holding].data = into;
+        into += reads[holding].size;
+        held[holding++] = extent;
+    }
+    if (holding > 0)
+        first->dir->fs->read_together(first->dir->fs, reads, holding, first->direct);
+    for (size_t i = 0; i < holding; i++) {
+        wn_pooled_file_release(held[i]->file);
+        size_t lead = held[i]->offset & mask;
+        if (reads[i].done >= lead + held[i]->bytes.size)
+            held[i]->bytes.data = (uint8_t *)reads[i].data + lead;
+    }
+}
+
 winnow_status wn_file_write(const wn_file *file, uint64_t offset, winnow_slice bytes) {
     wn_fs *fs = file->dir->fs;
     return checked(file, "write", fs->write(fs, file->handle, offset, bytes.data, bytes.size));

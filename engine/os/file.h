@@ -121,6 +121,20 @@ void wn_pooled_file_deinit(wn_pooled_file *pooled);
 WN_MUST_USE winnow_status wn_pooled_file_acquire(wn_pooled_file *pooled);
 void wn_pooled_file_release(wn_pooled_file *pooled);
 
+enum {
+    WN_MOST_READS_TOGETHER = 64
+};
+
+typedef struct {
+    wn_pooled_file *file;
+    uint64_t offset;
+    winnow_slice bytes; /* the caller sets the size; the data stays NULL unless all of it is read */
+} wn_extent;
+
+/* Reads extents of one directory's files into `scratch`, overlapping the waits. It reports no
+ * failure: the caller reads what is left by itself, and learns the reason then. */
+void wn_pooled_files_read(wn_extent *extents, size_t count, winnow_buffer *scratch);
+
 /* The unit in which a disk writes, loses or fails to read data. */
 enum {
     WN_SECTOR_SIZE = 512

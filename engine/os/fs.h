@@ -55,6 +55,15 @@ typedef struct {
     uint64_t free_bytes, largest_file;
 } wn_room;
 
+/* One of several reads that are made together. */
+typedef struct {
+    wn_handle file;
+    uint64_t offset;
+    void *data;
+    size_t size;
+    size_t done; /* starts as 0, and stays so if the read fails */
+} wn_read;
+
 typedef struct wn_fs wn_fs;
 struct wn_fs {
     /* With WN_OPEN_DIR, `name` may be a path, or ".." for the directory's parent. */
@@ -64,6 +73,8 @@ struct wn_fs {
 
     /* May be short; *done is 0 only at the end of the file. */
     int (*read)(wn_fs *fs, wn_handle file, uint64_t offset, void *data, size_t size, size_t *done);
+    /* Overlaps the reads, and returns when all have ended. `direct` is how the files were opened. */
+    void (*read_together)(wn_fs *fs, wn_read *reads, size_t count, bool direct);
     /* Writes everything, or fails having written any part. */
     int (*write)(wn_fs *fs, wn_handle file, uint64_t offset, const void *data, size_t size);
     /* Describes `name` in a directory or, if that is NULL, the handle's own file. */

@@ -1,7 +1,7 @@
 /* The real file system. Names are resolved from an open directory, so a later chdir by the host
  * does not move the database. */
 #include "base/mutex.h"
-#include "os/fs.h"
+#include "os/overlap.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -291,6 +291,7 @@ wn_fs *wn_posix_fs(void) {
         .open = posix_open,
         .close = posix_close,
         .read = posix_read,
+        .read_together = wn_posix_read_together,
         .write = posix_write,
         .stat = posix_stat,
         .set_access = posix_set_access,

@@ -1,5 +1,6 @@
-/* A multi-get takes all its keys through one run before the next. Their filter lines are fetched
- * together, and the keys that pass are sorted by block, so a shared block is read once. */
+/* A multi-get works in rounds. In each, it takes every key through the filters, run by run, as far
+ * as the first table that may hold it. Then it reads those tables' blocks together, each once. Only
+ * a false positive needs another round. */
 #include "memtable/batch.h"
 #include "read/read.h"
 
@@ -14,7 +15,8 @@ enum {
 typedef struct {
     size_t index; /* in the caller's arrays; ANSWERED once it has one */
     uint64_t hash;
-    const wn_table_ref *ref; /* the table to look in, in the run at hand */
+    size_t next_run;         /* the earlier ones do not hold it */
+    const wn_table_ref *ref; /* the table to look in */
     size_t block;
 } pending_key;
 
@@ -27,8 +29,9 @@ typedef struct {
     winnow_status *found;
     pending_key *pending;
     size_t count;
-    size_t passed;                  /* so many, at the front, have passed the run's filters */
+    size_t passed;                  /* so many, at the front, have passed a filter in this round */
     winnow_slice smallest, largest; /* no pending key lies outside these */
+    winnow_buffer frames;
 } multi_get;
 
 static winnow_status answer(multi_get *self, pending_key *key, const wn_entry *entry) {
@@ -77,19 +80,26 @@ static winnow_status search_memtables(multi_get *self, size_t count) {
     return WINNOW_OK;
 }
 
+static wn_query query_for(const multi_get *self, const pending_key *key) {
+    return wn_query_of(&self->reading, self->keys[key->index], key->hash);
+}
+
 /* Moves a key that its table's filter has let through to the front. */
-static void pass(multi_get *self, size_t at, const wn_table_ref *ref) {
+static void pass(multi_get *self, size_t at, size_t run, const wn_table_ref *ref) {
     pending_key key = self->pending[at];
     key.ref = ref;
-    key.block = wn_fences_find(&ref->table->index, self->keys[key.index]);
+    key.next_run = run + 1;
+    wn_query query = query_for(self, &key);
+    wn_prefetch_row(ref->table, &query);
     self->pending[at] = self->pending[self->passed];
     self->pending[self->passed++] = key;
 }
 
 /* Filters the keys [first, end), each by the table that it falls in. */
-static void filter_apart(multi_get *self, const wn_run *run, size_t first, size_t end) {
+static void filter_apart(multi_get *self, size_t run, size_t first, size_t end) {
+    const wn_run *tables = self->reading.state->version->runs[run].run;
     for (pending_key *key = self->pending + first; key < self->pending + end; key++) {
-        key->ref = wn_run_find(run, self->keys[key->index]);
+        key->ref = run >= key->next_run ? wn_run_find(tables, self->keys[key->index]) : NULL;
         if (key->ref)
             wn_prefetch_filter(key->ref, key->hash);
     }
@@ -98,12 +108,12 @@ static void filter_apart(multi_get *self, const wn_run *run, size_t first, size_
         if (ref && wn_filter_rejects(ref, self->pending[at].hash))
             wn_count_rejections(&self->reading, ref, 1);
         else if (ref)
-            pass(self, at, ref);
+            pass(self, at, run, ref);
     }
 }
 
 /* The same, for when they all fall in one table that has a filter. */
-static void filter_together(multi_get *self, const wn_table_ref *ref, size_t first, size_t end) {
+static void filter_together(multi_get *self, size_t run, const wn_table_ref *ref, size_t first, size_t end) {
     uint64_t hashes[FILTERS_AT_ONCE];
     bool maybe[FILTERS_AT_ONCE];
     size_t count = end - first;
@@ -113,50 +123,111 @@ static void filter_together(multi_get *self, const wn_table_ref *ref, size_t fir
     wn_count_rejections(&self->reading, ref, count - maybes);
     for (size_t i = 0; maybes > 0; i++) {
         if (maybe[i]) {
-            pass(self, first + i, ref);
+            pass(self, first + i, run, ref);
             maybes--;
         }
     }
 }
 
-static void filter_keys(multi_get *self, const wn_run *run) {
-    const wn_table_ref *ref = wn_run_find(run, self->smallest);
-    bool together = ref && ref == wn_run_find(run, self->largest) && wn_filter_set(ref->filter);
+/* Leaves only the keys that have passed a filter. The others are in no run. */
+static void filter_keys(multi_get *self, bool first_round) {
+    const wn_version *version = self->reading.state->version;
     self->passed = 0;
-    for (size_t first = 0; first < self->count; first += FILTERS_AT_ONCE) {
-        size_t end = wn_min(first + FILTERS_AT_ONCE, self->count);
-        if (together)
-            filter_together(self, ref, first, end);
-        else
-            filter_apart(self, run, first, end);
+    for (size_t run = 0; run < version->count && self->passed < self->count; run++) {
+        const wn_run *tables = version->runs[run].run;
+        const wn_table_ref *ref = first_round ? wn_run_find(tables, self->smallest) : NULL;
+        bool together =
+            ref && ref == wn_run_find(tables, self->largest) && wn_filter_set(ref->filter);
+        for (size_t first = self->passed; first < self->count; first += FILTERS_AT_ONCE) {
+            size_t end = wn_min(first + FILTERS_AT_ONCE, self->count);
+            if (together)
+                filter_together(self, run, ref, first, end);
+            else
+                filter_apart(self, run, first, end);
+        }
     }
+    self->count = self->passed;
+}
+
+/* Leaves at the front, as `passed`, the keys that no cached row has settled. */
+static winnow_status search_rows(multi_get *self) {
+    self->passed = 0;
+    for (size_t at = 0; at < self->count; at++) {
+        pending_key key = self->pending[at];
+        wn_query query = query_for(self, &key);
+        const wn_entry *entry;
+        if (wn_find_in_rows(&self->reading, key.ref, &query, &entry)) {
+            winnow_status status = entry ? answer(self, &self->pending[at], entry) : WINNOW_OK;
+            if (status)
+                return status;
+            continue;
+        }
+        key.block = wn_fences_find(&key.ref->table->index, query.key);
+        self->pending[at] = self->pending[self->passed];
+        self->pending[self->passed++] = key;
+    }
+    return WINNOW_OK;
 }
 
 static int by_block(const void *left, const void *right) {
     const pending_key *a = left;
     const pending_key *b = right;
     if (a->ref != b->ref)
-        return a->ref < b->ref ? -1 : 1;
+        return a->ref->table->meta.number < b->ref->table->meta.number ? -1 : 1;
     return (a->block > b->block) - (a->block < b->block);
 }
 
-static winnow_status search_run(multi_get *self, const wn_run *run) {
-    filter_keys(self, run);
-    size_t passed = self->passed;
-    qsort(self->pending, passed, sizeof *self->pending, by_block);
-    for (pending_key *key = self->pending; key < self->pending + passed; key++) {
+/* Searches for the keys from *next on, as far as one set of reads goes, and moves *next there. */
+static winnow_status search_blocks(multi_get *self, pending_key **next) {
+    wn_block_reader *reader = &self->reading.slot->reader;
+    wn_extent frames[WN_MOST_READS_TOGETHER];
+    const pending_key *first_to_need[WN_MOST_READS_TOGETHER];
+    size_t count = 0;
+    pending_key *first = *next;
+    pending_key *end = first;
+    for (; end < self->pending + self->passed; end++) {
+        wn_table *table = end->ref->table;
+        if ((end > first && by_block(end - 1, end) == 0) ||
+            !wn_block_reader_lacks(reader, table, end->block))
+            continue;
+        if (count == WN_MOST_READS_TOGETHER)
+            break;
+        first_to_need[count] = end;
+        frames[count++] = (wn_extent){&table->file, wn_block_offset(table, end->block),
+                                      {NULL, wn_blocks_size(table, end->block, end->block + 1)}};
+    }
+    *next = end;
+    if (count > 1)
+        wn_pooled_files_read(frames, count, &self->frames);
+
+    winnow_status status = WINNOW_OK;
+    size_t used = 0;
+    for (pending_key *key = first; key < end && !status; key++) {
+        wn_query query = query_for(self, key);
+        if (used < count && key == first_to_need[used])
+            query.frame = frames[used++].bytes;
         const wn_entry *entry;
-        wn_query query = wn_query_of(&self->reading, self->keys[key->index], key->hash);
-        winnow_status status = WINNOW_OK;
-        if (!wn_find_in_rows(&self->reading, key->ref, &query, &entry))
-            status = wn_find_in_blocks(&self->reading, key->ref, key->block, &query, &entry);
+        status = wn_find_in_blocks(&self->reading, key->ref, key->block, &query, &entry);
         if (!status && entry)
             status = answer(self, key, entry);
-        if (status)
-            return status;
     }
-    drop_answered(self, passed);
-    return WINNOW_OK;
+    if (count > 1)
+        wn_block_reader_drop(reader); /* its block may lie in the frames */
+    return status;
+}
+
+static winnow_status search_tables(multi_get *self) {
+    winnow_status status = WINNOW_OK;
+    for (bool first_round = true; self->count > 0 && !status; first_round = false) {
+        filter_keys(self, first_round);
+        status = search_rows(self);
+        qsort(self->pending, self->passed, sizeof *self->pending, by_block);
+        for (pending_key *next = self->pending; next < self->pending + self->passed && !status;)
+            status = search_blocks(self, &next);
+        drop_answered(self, self->count);
+    }
+    winnow_buffer_free(&self->frames);
+    return status;
 }
 
 static winnow_status look_up_all(multi_get *self, size_t count) {
@@ -165,10 +236,9 @@ static winnow_status look_up_all(multi_get *self, size_t count) {
     if (!self->pending)
         return wn_no_memory();
     self->reading.tally.of[WN_LOOKUPS] = count;
-    const wn_version *version = self->reading.state->version;
     winnow_status status = search_memtables(self, count);
-    for (size_t r = 0; r < version->count && self->count > 0 && !status; r++)
-        status = search_run(self, version->runs[r].run);
+    if (!status)
+        status = search_tables(self);
     if (self->pending != few)
         free(self->pending);
     self->pending = NULL;

@@ -232,6 +232,13 @@ static void offer_row(const wn_table *table, const wn_query *query, const wn_ent
         wn_cache_insert(cache, key, wn_slice(tag, tag_size), value);
 }
 
+bool wn_block_reader_lacks(const wn_block_reader *reader, const wn_table *table, size_t block) {
+    wn_cache *cache = table->env->cache;
+    return block < table->index.count && !wn_block_is_large(table, block) &&
+           (reader->table != table || reader->block != block) &&
+           !(cache && wn_cache_holds(cache, block_key(table, &block)));
+}
+
 /* Spares reading a large value that is not the key's. */
 static winnow_status is_other_large_value(wn_block_reader *reader, wn_table *table, size_t block,
                                           winnow_slice key, wn_tally *tally, bool *other) {

@@ -35,7 +35,7 @@ target_link_libraries(behaviour_fixtures PUBLIC test_database winnow_internals)
 
 winnow_test(behaviour
     SOURCES test_behaviour.c backup.c budget.c counters.c edges.c examples.c host.c opening.c
-            dead_entries.c live_stats.c
+            dead_entries.c live_stats.c multi_get.c
             operator.c prefixes.c read_only.c resources.c space.c upkeep.c
             expiry.c range_deletes.c
     LIBRARIES behaviour_fixtures)

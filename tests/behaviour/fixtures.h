@@ -98,6 +98,7 @@ TCase *backup_tests(void);
 TCase *budget_tests(void);
 TCase *conditional_tests(void);
 TCase *counter_tests(void);
+TCase *multi_get_tests(void);
 TCase *edge_tests(void);
 TCase *example_tests(void);
 TCase *expiry_tests(void);

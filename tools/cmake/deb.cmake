@@ -15,7 +15,7 @@ string(CONCAT CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "and winnow-bench, which counts the disk reads that the filters avoid.")
 # Depends is read from the binaries. Only static linking needs more.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "liblz4-dev, libxxhash-dev")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "liblz4-dev, libxxhash-dev, liburing-dev")
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 include(CPack)

@@ -13,6 +13,15 @@ if(NOT LZ4_FOUND OR NOT XXHASH_FOUND)
         "winnow needs LZ4, and xxHash 0.8 or later (Debian: liblz4-dev libxxhash-dev)")
 endif()
 
+pkg_check_modules(URING IMPORTED_TARGET liburing)
+if(URING_FOUND)
+    set(winnow_uring PkgConfig::URING)
+    set(winnow_uring_flag -luring)
+else()
+    message(STATUS "Leaving out io_uring: it needs liburing (Debian: liburing-dev). "
+        "Direct reads will overlap on threads.")
+endif()
+
 # The options are turned off for this run only, so the part returns once its packages are there.
 if(WINNOW_BUILD_TOOLS)
     pkg_check_modules(JANSSON IMPORTED_TARGET jansson)

@@ -44,7 +44,7 @@ function(winnow_export name header)
 endfunction()
 
 winnow_export(winnow ${PROJECT_SOURCE_DIR}/engine/include/winnow/winnow.h
-    PkgConfig::LZ4 PkgConfig::XXHASH)
+    PkgConfig::LZ4 PkgConfig::XXHASH ${winnow_uring})
 winnow_export(winnow_filter ${PROJECT_SOURCE_DIR}/filter/include/winnow/filter.h PkgConfig::XXHASH)
 
 # The names of the installed package, for a project that builds winnow inside itself.

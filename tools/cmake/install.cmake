@@ -16,7 +16,7 @@ function(winnow_pkg_config name description private_libraries)
     configure_file(tools/cmake/library.pc.in ${generated}/${name}.pc @ONLY)
     install(FILES ${generated}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
-winnow_pkg_config(winnow "${PROJECT_DESCRIPTION}" "-llz4 -lxxhash")
+winnow_pkg_config(winnow "${PROJECT_DESCRIPTION}" "-llz4 -lxxhash ${winnow_uring_flag}")
 winnow_pkg_config(winnow_filter "Bloom, cuckoo, quotient, fuse and ribbon filters" -lxxhash)
 
 configure_file(tools/cmake/winnow-config.cmake.in ${generated}/winnow-config.cmake @ONLY)

@@ -5,7 +5,7 @@
 # What building the libraries and both commands takes.
 # shellcheck disable=SC2034
 build_packages=(gcc g++ libc6-dev make cmake pkg-config
-    liblz4-dev libxxhash-dev libjansson-dev libcsv-dev libutf8proc-dev)
+    liblz4-dev libxxhash-dev liburing-dev libjansson-dev libcsv-dev libutf8proc-dev)
 
 # What `pip install tools/python` takes besides.
 # shellcheck disable=SC2034
@@ -26,6 +26,7 @@ found_without_dpkg() {
     libc6-dev) has_header stdio.h ;;
     liblz4-dev) has_header lz4.h ;;
     libxxhash-dev) has_header xxhash.h ;;
+    liburing-dev) has_header liburing.h ;;
     libjansson-dev) has_header jansson.h ;;
     libcsv-dev) has_header csv.h ;;
     libutf8proc-dev) has_header utf8proc.h ;;

@@ -203,6 +203,16 @@ static int sim_read(wn_fs *fs, wn_handle file, uint64_t offset, void *data, size
     return end(&made, 0);
 }
 
+/* Last first, since a device keeps to no order. */
+static void sim_read_together(wn_fs *fs, wn_read *reads, size_t count, bool direct) {
+    (void)direct;
+    while (count-- > 0) {
+        wn_read *read = &reads[count];
+        if (fs->read(fs, read->file, read->offset, read->data, read->size, &read->done) != 0)
+            read->done = 0;
+    }
+}
+
 static size_t largest_size(sim_disk *disk, const sim_node *file) {
     if (disk->capacity == SIZE_MAX)
         return SIZE_MAX;
@@ -345,6 +355,7 @@ const wn_fs sim_calls = {
     .open = sim_open,
     .close = sim_close,
     .read = sim_read,
+    .read_together = sim_read_together,
     .write = sim_write,
     .stat = sim_stat,
     .set_access = sim_set_access,
