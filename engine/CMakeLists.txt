@@ -12,11 +12,25 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     set_source_files_properties(base/hash_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
 endif()
 
+# These run for each key. The hottest gain from -O3, by 3 to 10% of a read's instructions.
+file(GLOB hottest base/fences.c base/merge.c read/get.c read/read.c read/walk.c
+    sstable/block.c)
+file(GLOB hot base/arena.c base/bytes.c base/hash*.c cache/*.c compaction/rewrite.c memtable/*.c
+    read/cursor.c read/multi_get.c sstable/frame.c sstable/iterator.c
+    sstable/range_filter.c sstable/reader.c sstable/writer.c version/run.c wal/record.c wal/wal.c
+    write/commit.c)
+set(cold ${sources})
+list(REMOVE_ITEM cold ${hottest} ${hot})
+winnow_optimise(-O3 ${hottest})
+winnow_optimise(-O2 ${hot})
+winnow_optimise(-Os ${cold})
+
 set(objects $<TARGET_OBJECTS:winnow_objects> $<TARGET_OBJECTS:winnow_filter_objects>)
 add_library(winnow STATIC ${objects})
 add_library(winnow_shared SHARED ${objects})
 set_target_properties(winnow_shared PROPERTIES
     OUTPUT_NAME winnow VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_options(winnow_shared PRIVATE LINKER:--gc-sections)
 
 foreach(target winnow_objects winnow winnow_shared)
     target_include_directories(${target} PUBLIC

@@ -5,6 +5,11 @@ add_library(winnow_filter_objects OBJECT
     blocked.c bloomier.c classic.c compressed.c counting.c cuckoo.c d_left.c fuse.c golomb.c none.c
     quotient.c ribbon.c scalable.c spectral.c split_block.c)
 winnow_strict(winnow_filter_objects)
+get_target_property(hot winnow_filter_objects SOURCES)
+set(cold build.c format.c handle.c kinds.c sizing.c)
+list(REMOVE_ITEM hot ${cold})
+winnow_optimise(-O2 ${hot})
+winnow_optimise(-Os ${cold})
 
 add_library(winnow_filter STATIC $<TARGET_OBJECTS:winnow_filter_objects>)
 add_library(winnow_filter_shared SHARED $<TARGET_OBJECTS:winnow_filter_objects>)

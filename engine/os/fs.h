@@ -73,7 +73,8 @@ struct wn_fs {
 
     /* May be short; *done is 0 only at the end of the file. */
     int (*read)(wn_fs *fs, wn_handle file, uint64_t offset, void *data, size_t size, size_t *done);
-    /* Overlaps the reads, and returns when all have ended. `direct` is how the files were opened. */
+    /* Overlaps the reads, and returns when all have ended. `direct` is how the files were opened.
+     */
     void (*read_together)(wn_fs *fs, wn_read *reads, size_t count, bool direct);
     /* Writes everything, or fails having written any part. */
     int (*write)(wn_fs *fs, wn_handle file, uint64_t offset, const void *data, size_t size);

@@ -113,7 +113,8 @@ static void filter_apart(multi_get *self, size_t run, size_t first, size_t end) 
 }
 
 /* The same, for when they all fall in one table that has a filter. */
-static void filter_together(multi_get *self, size_t run, const wn_table_ref *ref, size_t first, size_t end) {
+static void filter_together(multi_get *self, size_t run, const wn_table_ref *ref, size_t first,
+                            size_t end) {
     uint64_t hashes[FILTERS_AT_ONCE];
     bool maybe[FILTERS_AT_ONCE];
     size_t count = end - first;
@@ -193,7 +194,8 @@ static winnow_status search_blocks(multi_get *self, pending_key **next) {
         if (count == WN_MOST_READS_TOGETHER)
             break;
         first_to_need[count] = end;
-        frames[count++] = (wn_extent){&table->file, wn_block_offset(table, end->block),
+        frames[count++] = (wn_extent){&table->file,
+                                      wn_block_offset(table, end->block),
                                       {NULL, wn_blocks_size(table, end->block, end->block + 1)}};
     }
     *next = end;

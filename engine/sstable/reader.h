@@ -79,7 +79,8 @@ void wn_prefetch_row(const wn_table *table, const wn_query *query);
 bool wn_block_reader_find_row(wn_block_reader *reader, const wn_table *table, const wn_query *query,
                               wn_tally *tally, wn_found *found);
 
-/* Whether the next function would read this whole block from the file. Large blocks do not count. */
+/* Whether the next function would read this whole block from the file. Large blocks do not count.
+ */
 bool wn_block_reader_lacks(const wn_block_reader *reader, const wn_table *table, size_t block);
 
 /* `block` is where the table's index puts the key. The row is offered to the cache. */

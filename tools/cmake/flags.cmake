@@ -7,6 +7,13 @@ function(winnow_strict target)
         $<$<BOOL:${WINNOW_WERROR}>:-Werror>)
 endfunction()
 
+# libwinnow.so stays under 400 KiB, so a release spends code size only where time goes. Compiles the
+# sources at an optimisation level.
+function(winnow_optimise level)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS
+        "$<$<CONFIG:Release>:${level};-ffunction-sections;-fdata-sections>")
+endfunction()
+
 if(WINNOW_SANITIZE)
     # A finding must end the program, or it would fail no test.
     add_compile_options(-fsanitize=${WINNOW_SANITIZE} -fno-sanitize-recover=all
