@@ -59,8 +59,7 @@ static double tiered_writes(const model_tree *tree, uint64_t flushes) {
     return writes;
 }
 
-/* ---- Leveled: each level's target is the next one's over size_ratio, down to 0.7 memtables ----
- */
+/* ---- Leveled: a level's target is the next one's over size_ratio, down to 0.7 memtables ---- */
 
 /* The levels below level 0. The top one takes in `period` - 1 merges of level 0, and goes along
  * with the next. It is not among the `steady` ones, which stay at their targets. */
@@ -109,13 +108,15 @@ static level_list leveled_levels(const model_tree *tree, uint64_t flushes) {
 /* The compaction that one more flush leads to: its share of a period's rewrites of the top level,
  * and of the merge with the whole level beneath that ends it; and a merge for each level after
  * that. The table that moves down is the densest of its level, at twice the mean, so it overlaps
- * size_ratio / 2 times its own size. */
+ * size_ratio / 2 times its own size. It overlaps less while a period's merges swell its level. */
 static double merging_per_flush(const model_tree *tree, uint64_t flushes) {
     const deep_levels deep = deep_levels_after(tree, flushes);
-    double writes = (deep.period + 1) / 2 +
-                    deep.steady.of[0].size / (deep.period * (double)tree->shape.level0_trigger);
-    for (size_t i = 1; i < deep.steady.count; i++)
-        writes += 1 + (double)tree->shape.size_ratio / 2;
+    const double merged = deep.period * (double)tree->shape.level0_trigger;
+    double writes = (deep.period + 1) / 2 + deep.steady.of[0].size / merged;
+    for (size_t i = 1; i < deep.steady.count; i++) {
+        const double above = deep.steady.of[i - 1].size;
+        writes += 1 + (double)tree->shape.size_ratio / 2 * above / (above + merged);
+    }
     return writes;
 }
 

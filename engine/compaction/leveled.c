@@ -1,9 +1,9 @@
 /* Leveled compaction. Flushed runs gather in level 0, and every deeper level is one run.
  *
  * A level's target is the last level's actual size divided by a power of size_ratio, down to about
- * memtable_size. So the last level holds nine tenths of the data at any size of database,
- * which is what lets the other levels have far better filters at little cost. The tree deepens by
- * gaining a level at the top.
+ * memtable_size. So the last level holds nine tenths of the data at any size of database, which is
+ * what lets the other levels have far better filters at little cost. The tree deepens by gaining a
+ * level at the top.
  *
  * Most levels stay at their target, and shed one table at a time. But the top level is rewritten by
  * every merge of level 0, so it is better empty than full. It fills to about twice its target, and
@@ -13,8 +13,8 @@
  *     top level, after      1     2     3     0          1      in merges of level 0
  *     it writes             1     2     3     4 + 16     1      with 16 in the level beneath
  *
- * Its mean size is the same as if it stayed at its target, and so is a lookup's mean cost. But
- * those writes are a quarter fewer. Only tables with little beneath them are shed early. */
+ * Its mean size is about the same as if it stayed at its target. A load then writes 10 to 20% less,
+ * and lookups waste about 5% more reads. Only tables with little beneath them are shed early. */
 #include "compaction/picker.h"
 
 #include <math.h>
@@ -22,7 +22,7 @@
 /* The top level goes along with level 0 once it has this many times its target. */
 #define TOP_LEVEL_FULL 1.5
 /* The smallest target, in memtables. Without a top level, level 0 merges into a level of up to ten
- * times this. At 1, overwrites then write 5.1 times their bytes; at 0.7, 4.5. */
+ * times this. At 1, overwrites can write 5.1 times their bytes; at 0.7, 4.5. */
 #define SMALLEST_TARGET 0.7
 
 /* The target of the level that lies `height` above the last; 0 if there should be no such level. */
@@ -137,9 +137,8 @@ void wn_pick_leveled_above(const wn_config *config, size_t runs, wn_plan *plan) 
 }
 
 /* ---- Merges that seeks have paid for ----
- * A seek searches every run, and reads a block in those that range filters cannot spare.
- * Runs are merged once the seeks that this would have saved have cost as
- * much as the merge. */
+ * A seek searches every run, and reads a block in those that range filters cannot spare. Runs are
+ * merged once the seeks that this would have saved have cost as much as the merge. */
 
 /* Costs are in bytes: how many a merge gets through in the same time, on flash. */
 enum {

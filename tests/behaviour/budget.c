@@ -9,7 +9,7 @@ enum {
     LOOKUPS = 200000
 };
 
-#define TREE INLINE "memtable_size=128KiB table_size=64KiB cache_size=0 "
+#define TREE INLINE "memtable_size=144KiB table_size=64KiB cache_size=0 "
 
 static winnow_db *open_loaded(const char *dir, const char *settings) {
     winnow_db *db = test_open(dir, settings);

@@ -43,7 +43,7 @@ static int open_somehow(wn_fs *fs, wn_handle dir, const char *name, wn_open_mode
 /* Four runs, each with a quarter of the keys. */
 static winnow_db *open_runs(wn_fs *fs, const char *settings) {
     test_path dir = test_scratch();
-    winnow_db *db = test_open(dir.text, INLINE "level0_trigger=8 table_size=64KiB");
+    winnow_db *db = test_open(dir.text, INLINE "level0_trigger=8 table_size=16KiB");
     for (uint64_t run = 0; run < 4; run++) {
         for (uint64_t key = run; key < KEYS; key += 4)
             REQUIRE_OK(winnow_put(db, KEY(key), VALUE(key, 100), 0));
@@ -103,7 +103,7 @@ START_TEST(reads_that_fail_or_have_no_descriptor_are_made_singly) {
     wn_fs fs = *wn_posix_fs();
     fs.read = count_read;
     fs.read_together = _i ? count_set : lose_every_third;
-    winnow_db *db = open_runs(&fs, _i ? "read_only=true max_open_files=2" : "read_only=true");
+    winnow_db *db = open_runs(&fs, _i ? "read_only=true max_open_files=16" : "read_only=true");
     get_scattered_keys(db);
     ck_assert_uint_gt(single_reads, WANTED / 10);
     REQUIRE_OK(winnow_close(db));

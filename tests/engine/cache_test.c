@@ -76,6 +76,7 @@ START_TEST(a_scan_leaves_hot_items_alone_but_a_new_hot_set_gets_in) {
     ck_assert_uint_eq(count_hits(1, 400), 0);
     count_hits(1, 400);
     count_hits(1, 400);
+    count_hits(98, 10); /* hits count only once other items have come after */
     ck_assert_uint_eq(count_hits(1, 400), 400);
     for (uint64_t read = 0; read < 30000; read++)
         hits(2, _i ? read / 3 : read);
