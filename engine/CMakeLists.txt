@@ -13,10 +13,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 # These run for each key. The hottest gain from -O3, by 3 to 10% of a read's instructions.
-file(GLOB hottest base/fences.c base/merge.c read/get.c read/read.c read/walk.c
-    sstable/block.c)
+file(GLOB hottest base/fences.c base/merge.c read/get.c read/read.c read/walk.c)
 file(GLOB hot base/arena.c base/bytes.c base/hash*.c cache/*.c compaction/rewrite.c memtable/*.c
-    read/cursor.c read/multi_get.c sstable/frame.c sstable/iterator.c
+    read/cursor.c read/multi_get.c sstable/block.c sstable/frame.c sstable/iterator.c
     sstable/range_filter.c sstable/reader.c sstable/writer.c version/run.c wal/record.c wal/wal.c
     write/commit.c)
 set(cold ${sources})

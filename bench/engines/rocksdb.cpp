@@ -116,6 +116,7 @@ rocksdb::Options configure(const engine_settings &settings, std::string &descrip
     options.compression = settings.compression ? rocksdb::kLZ4Compression : rocksdb::kNoCompression;
     options.use_direct_reads = settings.direct_io;
     options.max_background_jobs = int(std::max(2U, std::thread::hardware_concurrency()));
+    options.max_subcompactions = uint32_t(options.max_background_jobs);
     options.keep_log_file_num = 1; // old diagnostics would count as size on disk
     options.memtable_whole_key_filtering = true;
     options.memtable_prefix_bloom_size_ratio = 0.02;
@@ -131,6 +132,7 @@ rocksdb::Options configure(const engine_settings &settings, std::string &descrip
          << " compression=" << (settings.compression ? "lz4" : "none")
          << " filter=" << filters[settings.filter] << "," << settings.filter_bits
          << " memtable_whole_key_filtering=true max_background_jobs=" << options.max_background_jobs
+         << " max_subcompactions=" << options.max_subcompactions
          << " use_direct_reads=" << std::boolalpha << settings.direct_io
          << " checksum=xxh3 verify_checksums=true";
     description = text.str();

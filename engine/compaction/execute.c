@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 winnow_status wn_write_outputs(wn_compactor *compactor, const wn_version *version,
-                               const wn_selection *inputs, wn_rewrite_job job, wn_iterator *entries,
-                               wn_outputs *outputs) {
+                               const wn_selection *inputs, wn_rewrite_job job,
+                               const wn_subcompaction *ranges, size_t count, wn_outputs *outputs) {
     wn_version_set *versions = compactor->versions;
     size_t end = wn_selection_end(inputs);
     size_t earlier = outputs->count;
@@ -25,7 +25,7 @@ winnow_status wn_write_outputs(wn_compactor *compactor, const wn_version *versio
     if (!status)
         status = wn_budget_recipe_for(&policy, version, inputs, &job.recipe);
     if (!status)
-        status = wn_rewrite(&job, entries, outputs);
+        status = wn_rewrite_ranges(&job, ranges, count, outputs);
     free(job.survivors.snapshots.sequences);
     if (end > 0)
         wn_budget_weigh(compactor->budget); /* a flush does not hold the compaction slot */
@@ -56,23 +56,35 @@ static winnow_status install(wn_compactor *compactor, const wn_plan *plan, wn_ed
     return status;
 }
 
+static winnow_status open_inputs(const wn_order *order, const wn_version *version,
+                                 const wn_selection *inputs, wn_iterator **entries) {
+    wn_scan scan = {.read_ahead = wn_read_ahead_for(inputs->run_count), .whole = true};
+    winnow_status status = wn_merge_open(order, inputs->run_count, entries);
+    for (size_t r = 0; r < inputs->run_count && !status; r++)
+        status = wn_merge_add_run(*entries, version->runs[inputs->first_run + r].run,
+                                  inputs->spans[r], scan);
+    return status;
+}
+
 static winnow_status rewrite_inputs(wn_compactor *compactor, const wn_version *version,
                                     const wn_selection *inputs, wn_bounds bounds,
                                     const atomic_bool *cancel, wn_outputs *outputs) {
-    wn_scan scan = {.read_ahead = wn_read_ahead_for(inputs->run_count), .whole = true};
-    wn_iterator *entries = NULL;
-    winnow_status status =
-        wn_merge_open(compactor->versions->tables->order, inputs->run_count, &entries);
-    for (size_t r = 0; r < inputs->run_count && !status; r++)
-        status = wn_merge_add_run(entries, version->runs[inputs->first_run + r].run,
-                                  inputs->spans[r], scan);
+    const wn_config *config = compactor->versions->config;
+    size_t threads = wn_max(config->background_threads, 2) - 1; /* one is for flushes */
+    wn_subcompaction ranges[WN_MOST_SUBCOMPACTIONS] = {{0}};
+    size_t count = wn_cut_into_subcompactions(version, inputs, bounds, config->table_size,
+                                              wn_min(threads, WN_MOST_SUBCOMPACTIONS), ranges);
+    winnow_status status = WINNOW_OK;
+    for (size_t i = 0; i < count && !status; i++)
+        status =
+            open_inputs(compactor->versions->tables->order, version, inputs, &ranges[i].entries);
     wn_rewrite_job job = {
         .survivors = {.sequence = version->sequence, .range_tombstones = version->range_tombstones},
-        .bounds = bounds,
         .cancel = cancel};
     if (!status)
-        status = wn_write_outputs(compactor, version, inputs, job, entries, outputs);
-    wn_iterator_close(entries);
+        status = wn_write_outputs(compactor, version, inputs, job, ranges, count, outputs);
+    for (size_t i = 0; i < count; i++)
+        wn_iterator_close(ranges[i].entries);
     return status;
 }
 

@@ -38,7 +38,8 @@ static winnow_status write_tables(flush_job *self) {
     /* The range tombstones that were flushed before are older than every entry. */
     wn_rewrite_job job = {.survivors = {.sequence = self->flushed.sequence,
                                         .range_tombstones = self->range_tombstones}};
-    return wn_write_outputs(self->compactor, version, &inputs, job, entries, &self->outputs);
+    return wn_write_outputs(self->compactor, version, &inputs, job,
+                            &(wn_subcompaction){.entries = entries}, 1, &self->outputs);
 }
 
 static winnow_status add_wal_file(flush_job *self) {

@@ -6,7 +6,7 @@
 
 #include "budget/budget.h"
 #include "compaction/plan.h"
-#include "compaction/rewrite.h"
+#include "compaction/subcompaction.h"
 
 typedef struct {
     wn_version_set *versions;
@@ -21,12 +21,13 @@ typedef struct {
  * both WAL files: that is for recovery and closing, and no write may run beside it. */
 WN_MUST_USE winnow_status wn_flush(wn_compactor *compactor, bool everything);
 
-/* Rewrites `entries`, which are those of `inputs`, with the database's settings and filters from
- * its budget. The job needs only `bounds`, `cancel`, `survivors.sequence` and `.range_tombstones`
- * set. */
+/* Rewrites the ranges, whose entries are those of `inputs`, with the database's settings and
+ * filters from its budget. The job needs only `cancel`, `survivors.sequence` and
+ * `.range_tombstones` set. */
 WN_MUST_USE winnow_status wn_write_outputs(wn_compactor *compactor, const wn_version *version,
                                            const wn_selection *inputs, wn_rewrite_job job,
-                                           wn_iterator *entries, wn_outputs *outputs);
+                                           const wn_subcompaction *ranges, size_t count,
+                                           wn_outputs *outputs);
 
 /* ---- For the holder of the compaction slot ---- */
 

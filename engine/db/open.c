@@ -133,7 +133,7 @@ static winnow_status freeze_config(winnow_db *db, winnow_options *options) {
         return wn_fail(WINNOW_UNSUPPORTED, "%s/MANIFEST holds an option value that winnow %s lacks",
                        db->dir.path, WINNOW_VERSION);
     if (of[WN_OPTION_BACKGROUND_THREADS] == WN_AUTO)
-        of[WN_OPTION_BACKGROUND_THREADS] = 2;
+        of[WN_OPTION_BACKGROUND_THREADS] = 1 + wn_min(wn_core_count(), 4);
     if (of[WN_OPTION_MAX_OPEN_FILES] == WN_AUTO)
         of[WN_OPTION_MAX_OPEN_FILES] =
             wn_max(wn_min(wn_descriptor_budget(), INT32_MAX), FEWEST_DESCRIPTORS);

@@ -170,7 +170,7 @@ static const struct {
     [WN_OPTION_DIRECT_IO] = {"io", CHOICE(io_modes), false, FORGOTTEN,
         "direct: tables are read past the page cache"},
     [WN_OPTION_BACKGROUND_THREADS] = {"background_threads", RANGE(TYPE_WHOLE_OR_AUTO, 0, 1024),
-        WN_AUTO, FORGOTTEN, "threads for flush and compaction, of which two are used; 0: inline"},
+        WN_AUTO, FORGOTTEN, "threads for flush and compaction; 0: inline"},
     [WN_OPTION_MAX_OPEN_FILES] = {"max_open_files", RANGE(TYPE_WHOLE_OR_AUTO, 16, INT32_MAX),
         WN_AUTO, FORGOTTEN, "descriptors that the handle may hold; auto: half the process limit"},
     [WN_OPTION_FILTER] = {"filter", CHOICE(filter_kinds), WINNOW_FILTER_BLOCKED, KEPT_FILTER,

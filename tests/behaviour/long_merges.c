@@ -1,11 +1,14 @@
 /* A long merge needs little spare room and keeps no writer waiting, whatever the database's size.
  */
 #include "behaviour/fixtures.h"
+#include "behaviour/watched_fs.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 #define SMALL "memtable_size=16KiB table_size=16KiB size_ratio=3 level0_trigger=2 "
 
@@ -169,10 +172,53 @@ START_TEST(a_compaction_on_request_ends_under_constant_writes) {
 }
 END_TEST
 
+typedef struct {
+    pthread_t caller;
+    atomic_bool watching, met;
+    int error; /* for the other threads' syncs */
+} meeting;
+
+/* The caller's syncs linger until another thread has written a table. */
+static int meet_at_sync(void *context, watched_call call) {
+    meeting *self = context;
+    if (call != CALL_SYNC || !self->watching)
+        return 0;
+    if (!pthread_equal(pthread_self(), self->caller)) {
+        self->met = true;
+        return self->error;
+    }
+    for (int waits = 0; !self->met && waits < 200; waits++)
+        usleep(1000);
+    return 0;
+}
+
+START_TEST(ranges_of_a_merge_run_side_by_side_and_fail_together) {
+    test_path dir = interleaved_runs(FEW_KEYS / 4);
+    meeting both = {pthread_self(), .error = _i ? EIO : 0};
+    watched_fs fs;
+    winnow_db *db = open_watched(&fs, dir.text, SMALL "compaction=none background_threads=3",
+                                 meet_at_sync, &both);
+    REQUIRE_OK(winnow_settle(db));
+    uint64_t bytes = list_files(dir.text, ".table").bytes;
+    both.watching = true;
+    REQUIRE_STATUS(winnow_compact(db, NULL, NULL), _i ? WINNOW_IO : WINNOW_OK);
+    both.watching = false;
+    ck_assert(both.met);
+    if (_i) {
+        ck_assert_ptr_nonnull(strstr(winnow_error(), "cannot sync"));
+        ck_assert_uint_eq(list_files(dir.text, ".table").bytes, bytes);
+    }
+    ck_assert_uint_eq(test_count(db, "runs"), _i ? RUNS : 1);
+    require_range(db, NULL, 0, FEW_KEYS / 4, VALUE_SIZE);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
 TCase *long_merge_tests(void) {
     TCase *tests = tcase_create("long merges");
     tcase_add_loop_test(tests, spare_room_does_not_grow_with_the_database, 0, 3);
     tcase_add_loop_test(tests, level_0_is_merged_between_slices, 0, 3);
     tcase_add_test(tests, a_compaction_on_request_ends_under_constant_writes);
+    tcase_add_loop_test(tests, ranges_of_a_merge_run_side_by_side_and_fail_together, 0, 2);
     return tests;
 }

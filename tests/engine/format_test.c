@@ -239,10 +239,17 @@ START_TEST(the_sample_of_format_1_opens_whole) {
 }
 END_TEST
 
+START_TEST(the_samples_of_format_2_open_whole) {
+    check_sample(DATA_DIR "/format-2/sample");
+    check_additions(DATA_DIR "/format-2/additions");
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests = tcase_create("stored");
     tcase_add_loop_test(tests, a_sample_written_now_reads_back, 0, 2);
     tcase_add_test(tests, the_sample_of_format_1_opens_whole);
+    tcase_add_test(tests, the_samples_of_format_2_open_whole);
     Suite *suite = suite_create("format");
     suite_add_tcase(suite, tests);
     return suite;

@@ -122,7 +122,7 @@ END_TEST
 START_TEST(failures_in_the_background_are_survived) {
     uint64_t random = test_seed();
     uint64_t skip = 0;
-    while (try_failure(&kinds[_i], skip, false, "background_threads=2"))
+    while (try_failure(&kinds[_i], skip, false, "background_threads=4"))
         skip += 1 + test_random(&random) % (4 + skip / 8);
     ck_assert_uint_gt(skip, 0);
 }

@@ -16,7 +16,7 @@ static const choice tree_choices[] = {
     {"level0_trigger", {"1", "2", "8", "", ""}},
     {"compaction", {"leveled", "leveled", "leveled", "tiered", "tiered", "none", ""}},
     {"compression", {"lz4", "none", ""}},
-    {"background_threads", {"0", "0", "1", "2", ""}},
+    {"background_threads", {"0", "0", "1", "4", ""}},
     {NULL, {NULL}},
 };
 

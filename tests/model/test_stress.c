@@ -276,7 +276,7 @@ static void run_workers(stress *s, uint64_t random) {
 }
 
 static const char *const settings[] = {
-    "memtable_size=16KiB table_size=4KiB size_ratio=2 background_threads=2 cache_size=32KiB",
+    "memtable_size=16KiB table_size=4KiB size_ratio=2 background_threads=4 cache_size=32KiB",
     "memtable_size=16KiB compaction=tiered size_ratio=3 background_threads=1 max_open_files=16",
     "memtable_size=32KiB table_size=4KiB background_threads=0 cache_size=0",
 };

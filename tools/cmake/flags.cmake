@@ -4,6 +4,7 @@
 function(winnow_strict target)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wshadow
         $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
+        $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed> # a sanitizer can keep a loop from being unrolled
         $<$<BOOL:${WINNOW_WERROR}>:-Werror>)
 endfunction()
 
