@@ -17,9 +17,10 @@ typedef struct {
     bool forward;
 } wn_skip;
 
+/* For a placeholder, only its source can tell. */
 static inline bool wn_skip_passes(const wn_skip *skip, const wn_order *order,
                                   const wn_entry *entry) {
-    return entry && wn_entry_sequence(entry) <= skip->newest &&
+    return entry && (wn_entry_sequence(entry) <= skip->newest || wn_is_placeholder(entry)) &&
            (!skip->target || wn_entry_before(order, entry, skip->target) == skip->forward);
 }
 

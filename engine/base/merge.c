@@ -70,7 +70,8 @@ static winnow_status merge_skip(wn_iterator *iterator, const wn_skip *skip) {
         wn_iterator *source = merge->sources[i];
         if (!wn_skip_passes(skip, merge->order, source->entry))
             continue;
-        status = skip->forward ? source->ops->next(source) : source->ops->prev(source);
+        if (!wn_is_placeholder(source->entry))
+            status = skip->forward ? source->ops->next(source) : source->ops->prev(source);
         if (!status && wn_skip_passes(skip, merge->order, source->entry))
             status = source->ops->skip(source, skip);
     }

@@ -92,7 +92,7 @@ winnow_status winnow_cursor_open(winnow_db *db, const winnow_read *read, winnow_
 }
 
 winnow_status winnow_snapshot_open(winnow_db *db, winnow_snapshot **snapshot) {
-    return db && snapshot ? wn_version_set_snapshot(&db->versions, snapshot) : wn_null_argument();
+    return db && snapshot ? wn_snapshot_open(&db->reads, snapshot) : wn_null_argument();
 }
 
 winnow_status winnow_approximate_size(winnow_db *db, const winnow_slice *from,

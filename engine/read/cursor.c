@@ -197,19 +197,33 @@ winnow_status wn_cursor_open(wn_read_path *path, const winnow_read *read, winnow
     if (!cursor)
         return wn_null_argument();
     *cursor = NULL;
+    wn_dead_ranges dead = wn_dead_ranges_borrow(path);
     wn_reading reading;
+    winnow_cursor *opened = NULL;
     winnow_status status = wn_reading_begin(&reading, path, read);
-    if (status)
-        return status;
-    winnow_cursor *opened = cursor_new(path, &reading);
-    wn_reading_end(&reading);
+    if (!status) {
+        opened = cursor_new(path, &reading);
+        wn_reading_end(&reading);
+    }
+    wn_range_tombstones *own = wn_dead_ranges_keep(dead, opened ? &opened->walk.snapshot : NULL);
     if (!opened)
-        return wn_no_memory();
+        return status ? status : wn_no_memory();
+    opened->walk.dead_ranges = own;
+    opened->walk.origin = wn_snapshot_retain(read ? read->snapshot : NULL);
     status = open_sources(opened);
     if (status)
         winnow_cursor_close(opened);
     else
         *cursor = opened;
+    return status;
+}
+
+winnow_status wn_snapshot_open(wn_read_path *path, winnow_snapshot **snapshot) {
+    wn_dead_ranges dead = wn_dead_ranges_borrow(path);
+    winnow_status status = wn_version_set_snapshot(path->versions, snapshot);
+    wn_range_tombstones *own = wn_dead_ranges_keep(dead, status ? NULL : &(*snapshot)->sees);
+    if (!status)
+        (*snapshot)->dead_ranges = own;
     return status;
 }
 

@@ -6,6 +6,13 @@
 #include "base/metrics.h"
 #include "version/version_set.h"
 
+/* See read/walk.h. They hold only from `time` on: before it, keys that have since expired were
+ * there, even if compaction has left no trace of them. */
+typedef struct {
+    wn_range_tombstones *ranges;
+    uint64_t time;
+} wn_dead_ranges;
+
 /* What all reads share. */
 typedef struct {
     wn_version_set *versions;
@@ -15,13 +22,12 @@ typedef struct {
     atomic_size_t open_cursors;
     _Atomic uint64_t seeks;
     wn_mutex lock;
-    wn_range_tombstones *dead_ranges; /* see read/walk.h; guarded by the lock */
-    uint64_t dead_ranges_time;        /* the same; they hold only from this time on */
+    wn_dead_ranges dead; /* guarded by the lock */
     atomic_size_t dead_ranges_memory;
 } wn_read_path;
 
 static inline void wn_read_path_deinit(wn_read_path *path) {
-    wn_range_tombstones_release(path->dead_ranges);
+    wn_range_tombstones_release(path->dead.ranges);
 }
 
 /* winnow.h has the contracts. `path` may be NULL, which is an error. */
@@ -34,6 +40,7 @@ WN_MUST_USE winnow_status wn_explain(wn_read_path *path, const winnow_read *read
                                      winnow_report **report);
 WN_MUST_USE winnow_status wn_cursor_open(wn_read_path *path, const winnow_read *read,
                                          winnow_cursor **cursor);
+WN_MUST_USE winnow_status wn_snapshot_open(wn_read_path *path, winnow_snapshot **snapshot);
 
 /* ---- The steps that they share ---- */
 

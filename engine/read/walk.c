@@ -13,6 +13,11 @@ static bool is_on(const wn_walk *walk, const wn_entry *entry, const winnow_buffe
     return wn_compare(walk->order, entry->key, wn_buffer_slice(key)) == 0;
 }
 
+/* Reading one costs more than any leap, so a walk tries to leap at each placeholder. */
+static bool is_large(const wn_entry *entry) {
+    return entry->value.size >= WN_LARGE_VALUE;
+}
+
 static void report_counts(wn_walk *walk) {
     if (walk->tombstones + walk->versions == 0)
         return;
@@ -29,10 +34,32 @@ static inline void count_passed(wn_walk *walk, const wn_entry *entry) {
 /* ---- Dead ranges ---- */
 
 static void leave_dead_ranges(wn_walk *walk) {
-    if (walk->dead_ranges)
-        wn_range_tombstones_release(walk->dead_ranges);
-    walk->dead_ranges = NULL;
+    for (size_t i = 0; i < 2; i++) {
+        if (walk->in_use[i])
+            wn_range_tombstones_release(walk->in_use[i]);
+        walk->in_use[i] = NULL;
+    }
     walk->dead_before = 0;
+}
+
+wn_dead_ranges wn_dead_ranges_borrow(wn_read_path *path) {
+    if (!path || atomic_load(&path->dead_ranges_memory) == 0)
+        return (wn_dead_ranges){0};
+    wn_mutex_lock(&path->lock);
+    wn_dead_ranges dead = {wn_range_tombstones_retain(path->dead.ranges), path->dead.time};
+    wn_mutex_unlock(&path->lock);
+    return dead;
+}
+
+wn_range_tombstones *wn_dead_ranges_keep(wn_dead_ranges dead, const wn_read_snapshot *reader) {
+    if (reader && dead.time <= reader->time)
+        return dead.ranges;
+    wn_range_tombstones_release(dead.ranges);
+    return NULL;
+}
+
+static wn_range_tombstones **own_dead_ranges(wn_walk *walk) {
+    return walk->origin ? &walk->origin->dead_ranges : &walk->dead_ranges;
 }
 
 static bool is_inside(const wn_walk *walk, winnow_slice key) {
@@ -45,23 +72,30 @@ static inline wn_meaning resolve(wn_walk *walk, const wn_entry *entry) {
             return WN_RANGE_DELETED;
         walk->dead_before = 0;
     }
-    wn_meaning meaning = wn_resolve(&walk->snapshot, walk->order, entry);
-    if (meaning == WN_EXPIRED)
-        walk->latest_expired = wn_max(walk->latest_expired, wn_entry_expiry(entry));
-    return meaning;
+    return wn_resolve(&walk->snapshot, walk->order, entry);
 }
 
 static void enter_dead_range(wn_walk *walk, winnow_slice key) {
+    wn_read_path *path = walk->path;
     if (walk->dead_before > 0 && is_inside(walk, key))
         return;
-    if (!walk->dead_ranges && atomic_load(&walk->path->dead_ranges_memory) > 0) {
-        wn_mutex_lock(&walk->path->lock);
-        if (walk->path->dead_ranges_time <= walk->snapshot.time)
-            walk->dead_ranges = wn_range_tombstones_retain(walk->path->dead_ranges);
-        wn_mutex_unlock(&walk->path->lock);
+    if (!walk->in_use[0] && !walk->in_use[1] && atomic_load(&path->dead_ranges_memory) > 0) {
+        wn_mutex_lock(&path->lock);
+        walk->in_use[0] = wn_range_tombstones_retain(*own_dead_ranges(walk));
+        if (path->dead.time <= walk->snapshot.time)
+            walk->in_use[1] = wn_range_tombstones_retain(path->dead.ranges);
+        wn_mutex_unlock(&path->lock);
     }
-    walk->dead_before = wn_range_tombstones_find(walk->dead_ranges, walk->order, key,
-                                                 walk->snapshot.sequence + 1, &walk->inside);
+    walk->dead_before = 0;
+    for (size_t i = 0; i < 2; i++) {
+        wn_bounds range;
+        uint64_t before = wn_range_tombstones_find(walk->in_use[i], walk->order, key,
+                                                   walk->snapshot.sequence + 1, &range);
+        if (before > walk->dead_before) {
+            walk->dead_before = before;
+            walk->inside = range;
+        }
+    }
 }
 
 /* Tells the compaction picker what the steps cost, since only a compaction ends them for good. */
@@ -83,23 +117,32 @@ static void charge_tables(const wn_walk *walk, wn_bounds range, uint64_t steps) 
         walk->path->wake_compaction(walk->path->context);
 }
 
+static void forget(wn_range_tombstones **ranges) {
+    wn_range_tombstones_release(*ranges);
+    *ranges = NULL;
+}
+
 /* Without memory, the next walk only has to take the same steps. */
+static void remember(const wn_walk *walk, wn_range_tombstones **ranges, wn_bounds range) {
+    if (wn_range_tombstones_memory(*ranges) >
+        wn_max(walk->path->versions->config->memtable_size, WN_MIB) / DEAD_RANGES_SHARE)
+        forget(ranges);
+    if (wn_range_tombstones_add(ranges, walk->order, range, walk->snapshot.sequence + 1))
+        forget(ranges);
+}
+
 static void record_dead_range(wn_walk *walk, wn_bounds range, uint64_t steps) {
     wn_read_path *path = walk->path;
-    uint64_t most_memory =
-        wn_max(path->versions->config->memtable_size, WN_MIB) / DEAD_RANGES_SHARE;
     wn_mutex_lock(&path->lock);
-    if (wn_range_tombstones_memory(path->dead_ranges) > most_memory) {
-        wn_range_tombstones_release(path->dead_ranges);
-        path->dead_ranges = NULL;
-    }
-    path->dead_ranges_time = wn_max(path->dead_ranges_time, walk->latest_expired);
-    bool added = wn_range_tombstones_add(&path->dead_ranges, walk->order, range,
-                                         walk->snapshot.sequence + 1) == WINNOW_OK;
-    atomic_store(&path->dead_ranges_memory, wn_range_tombstones_memory(path->dead_ranges));
+    remember(walk, own_dead_ranges(walk), range);
+    uint64_t now = wn_version_set_time(path->versions);
+    if (now < path->dead.time) /* the clock has stepped back */
+        forget(&path->dead.ranges);
+    path->dead.time = now > 0 ? wn_max(now, walk->snapshot.time) : 0;
+    remember(walk, &path->dead.ranges, range);
+    atomic_store(&path->dead_ranges_memory, wn_range_tombstones_memory(path->dead.ranges));
     wn_mutex_unlock(&path->lock);
-    if (added)
-        charge_tables(walk, range, steps);
+    charge_tables(walk, range, steps);
     report_counts(walk);
 }
 
@@ -166,13 +209,19 @@ static winnow_status pass_forward(wn_walk *walk, verdict last) {
     winnow_status status = WINNOW_NOT_FOUND;
     uint64_t steps = 0;
     bool has_first_dead = false;
+    bool read_large = false;
     while (status == WINNOW_NOT_FOUND) {
         count_passed(walk, walk->entries->entry);
         winnow_slice key = wn_buffer_slice(&walk->key);
-        if (++steps % STEPS_PER_LEAP != 0) {
+        bool unread = wn_is_placeholder(walk->entries->entry);
+        read_large |= is_large(walk->entries->entry);
+        if (++steps % STEPS_PER_LEAP != 0 && !unread) {
             status = wn_merge_next(walk->entries);
         } else {
-            status = leap_over_versions(walk, key, last == UNDECIDED ? walk->snapshot.sequence : 0);
+            status = unread ? leap_over_ranges(walk, key, true) : WINNOW_OK;
+            if (!status)
+                status =
+                    leap_over_versions(walk, key, last == UNDECIDED ? walk->snapshot.sequence : 0);
             if (!status && last != SHOWN && !has_first_dead)
                 status = wn_buffer_assign(&walk->first_dead, key);
             has_first_dead |= last != SHOWN;
@@ -187,7 +236,7 @@ static winnow_status pass_forward(wn_walk *walk, verdict last) {
         }
         status = judge(walk, walk->entries->entry, &last);
     }
-    if (has_first_dead && steps >= STEPS_WORTH_RECORDING && status <= WINNOW_NOT_FOUND) {
+    if (has_first_dead && (steps >= STEPS_WORTH_RECORDING || read_large) && status <= WINNOW_NOT_FOUND) {
         winnow_slice from = wn_buffer_slice(&walk->first_dead);
         winnow_slice found = wn_buffer_slice(&walk->key);
         record_dead_range(walk, (wn_bounds){&from, status ? walk->bounds.to : &found}, steps);
@@ -251,6 +300,7 @@ typedef struct {
     uint64_t steps, next_leap;
     uint64_t versions; /* of walk->current */
     uint64_t keys;     /* that have been walk->current */
+    bool read_large;
 } progress;
 
 /* Follows the keys, since only the next one shows that a key is dead. */
@@ -271,10 +321,18 @@ static winnow_status note_key(wn_walk *walk, const wn_entry *entry, progress *ma
 /* Moves on from an entry that has been taken. */
 static winnow_status go_back(wn_walk *walk, progress *made, bool *showing) {
     wn_iterator *entries = walk->entries;
-    if (++made->steps < STEPS_PER_LEAP)
+    bool unread = wn_is_placeholder(entries->entry);
+    made->read_large |= is_large(entries->entry);
+    if (++made->steps < STEPS_PER_LEAP && made->keys == 0 && !unread)
         return entries->ops->prev(entries);
     winnow_status status = note_key(walk, entries->entry, made);
-    if (!status && made->versions == STEPS_PER_LEAP)
+    if (!status && unread) {
+        status = leap_over_ranges(walk, wn_buffer_slice(&walk->current), false);
+        if (status || !entries->entry || !wn_is_placeholder(entries->entry) ||
+            !is_on(walk, entries->entry, &walk->current))
+            return status;
+    }
+    if (!status && made->versions >= STEPS_PER_LEAP)
         return take_newest(walk, showing);
     if (!status)
         status = entries->ops->prev(entries);
@@ -298,7 +356,7 @@ winnow_status wn_walk_prev(wn_walk *walk) {
             status = go_back(walk, &made, &showing);
     }
     walk->value = wn_buffer_slice(&walk->value_copy);
-    if (!status && made.steps >= STEPS_WORTH_RECORDING && made.keys > 1) {
+    if (!status && (made.steps >= STEPS_WORTH_RECORDING || made.read_large) && made.keys > 1) {
         winnow_slice from = wn_buffer_slice(&walk->last_dead);
         winnow_slice to = wn_buffer_slice(&walk->first_dead);
         record_dead_range(walk, (wn_bounds){showing ? &from : walk->bounds.from, &to}, made.steps);
@@ -318,6 +376,8 @@ winnow_status wn_walk_seek_before(wn_walk *walk, const winnow_slice *key) {
 void wn_walk_deinit(wn_walk *walk) {
     report_counts(walk);
     leave_dead_ranges(walk);
+    wn_range_tombstones_release(walk->dead_ranges);
+    wn_snapshot_release(walk->origin);
     wn_iterator_close(walk->entries);
     wn_read_snapshot_release(&walk->snapshot);
     winnow_buffer_free(&walk->key);

@@ -8,7 +8,10 @@
  * Single tombstones have to be stepped over, but only once. A walk that has passed many records a
  * dead range for all later walks: "no key in [a, b) was present at sequence number S". That says
  * just what a range tombstone at S + 1 does, so it is kept and used as one, in memory only. It
- * stays true whatever is written later, because a leap passes no entry that is newer than S. */
+ * stays true whatever is written later, because a leap passes no entry that is newer than S.
+ *
+ * The shared dead ranges keep only the newest S for a key, which is of no use to an older reader.
+ * So each cursor and snapshot also has its own: those shared when it was opened, and what it finds. */
 #ifndef WINNOW_READ_WALK_H
 #define WINNOW_READ_WALK_H
 
@@ -29,14 +32,21 @@ typedef struct {
 
     /* A leap over a dead range may pass a tombstone in one source, and not the value beneath it in
      * another. So until the walk has left that range, it judges entries by it. */
-    wn_range_tombstones *dead_ranges; /* retained; `inside` points into them */
+    wn_range_tombstones *in_use[2]; /* its own and the shared, retained; `inside` points into one */
     wn_bounds inside;
     uint64_t dead_before;    /* 0 outside any range */
-    uint64_t latest_expired; /* of the entries passed; at earlier times they were not dead */
+    winnow_snapshot *origin; /* retained; if it is not NULL, it holds the walk's own dead ranges */
+    wn_range_tombstones *dead_ranges; /* otherwise, these are they */
 
     winnow_buffer first_dead, last_dead, current; /* keys that a long move has met */
     uint64_t tombstones, versions;                /* passed, and not yet added to the metrics */
 } wn_walk;
+
+/* A new reader borrows the shared dead ranges before it takes its sequence number, so that none is
+ * too new. Afterwards _keep returns them if they hold for it, and otherwise releases them. `path`
+ * and `reader` may be NULL. */
+wn_dead_ranges wn_dead_ranges_borrow(wn_read_path *path);
+wn_range_tombstones *wn_dead_ranges_keep(wn_dead_ranges dead, const wn_read_snapshot *reader);
 
 /* These give WINNOW_NOT_FOUND at the end of the bounds. A seek forward with `after` leaves out
  * walk->key; one backward finds the last key before `key`. */

@@ -160,13 +160,17 @@ winnow_status wn_table_skip(wn_table_iterator *iterator, const wn_entry *target,
     wn_table *table = iterator->table;
     wn_block_reader *reader = &iterator->reader;
     size_t block = wn_fences_find(&table->index, target->key);
-    if (!forward && block < reader->block)
+    if (!forward && (block < reader->block || iterator->on_placeholder))
         return wn_table_seek_before(iterator, table, &target->key);
     winnow_status status = WINNOW_OK;
     if (forward && block > reader->block)
         status = wn_table_seek(iterator, table, &target->key);
     while (!status && iterator->entry &&
            wn_entry_before(table->env->order, iterator->entry, target) == forward) {
+        if (iterator->on_placeholder) {
+            status = enter_block(iterator, reader->block, forward);
+            continue;
+        }
         if (forward ? wn_block_next(&reader->entries) : wn_block_prev(&reader->entries))
             continue;
         if (!forward || reader->entries.damaged)

@@ -67,6 +67,20 @@ uint64_t wn_earliest_snapshot(wn_snapshot_list snapshots, uint64_t sequence) {
     return low < snapshots.count ? snapshots.sequences[low] : WN_MAX_SEQUENCE;
 }
 
+winnow_snapshot *wn_snapshot_retain(const winnow_snapshot *snapshot) {
+    winnow_snapshot *shared = (winnow_snapshot *)snapshot;
+    if (shared)
+        wn_refs_retain(&shared->refs);
+    return shared;
+}
+
+void wn_snapshot_release(winnow_snapshot *snapshot) {
+    if (!snapshot || !wn_refs_release(&snapshot->refs))
+        return;
+    wn_range_tombstones_release(snapshot->dead_ranges);
+    free(snapshot);
+}
+
 void winnow_snapshot_close(winnow_snapshot *snapshot) {
     if (!snapshot)
         return;
@@ -81,5 +95,5 @@ void winnow_snapshot_close(winnow_snapshot *snapshot) {
     list->count--;
     wn_mutex_unlock(&list->lock);
     wn_read_snapshot_release(&snapshot->sees);
-    free(snapshot);
+    wn_snapshot_release(snapshot);
 }

@@ -43,7 +43,13 @@ struct winnow_snapshot {
     wn_read_snapshot sees;
     wn_snapshots *list;
     winnow_snapshot *older, *newer;
+    wn_refs refs;
+    wn_range_tombstones *dead_ranges; /* see read/walk.h; guarded by the read path's lock */
 };
+
+/* Keeps its dead ranges for a cursor, which may outlive it. Both accept NULL. */
+winnow_snapshot *wn_snapshot_retain(const winnow_snapshot *snapshot);
+void wn_snapshot_release(winnow_snapshot *snapshot);
 
 size_t wn_snapshots_count(wn_snapshots *snapshots);
 

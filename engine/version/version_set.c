@@ -129,7 +129,7 @@ winnow_status wn_version_set_snapshot(wn_version_set *set, winnow_snapshot **sna
     uint64_t time = list->clock();
     uint64_t sequence = atomic_load(&set->sequence);
     wn_read_state *state = wn_version_set_state(set);
-    *opened = (winnow_snapshot){wn_present(state, sequence, time), list, list->newest, NULL};
+    *opened = (winnow_snapshot){wn_present(state, sequence, time), list, list->newest, .refs = 1};
     if (list->newest)
         list->newest->newer = opened;
     list->newest = opened;

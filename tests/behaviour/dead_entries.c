@@ -51,6 +51,61 @@ START_TEST(a_queue_costs_the_same_however_long_it_has_run) {
 }
 END_TEST
 
+/* The queue goes on, and its readers replace what is known of the dead keys with newer facts. */
+START_TEST(an_old_snapshot_steps_over_dead_keys_only_once) {
+    for (uint64_t dead = 2000; dead <= 20000; dead *= 10) {
+        winnow_db *db = test_open(test_scratch().text, INLINE);
+        put_range(db, 0, dead + 200, 8);
+        for (uint64_t n = 0; n < dead; n++)
+            REQUIRE_OK(winnow_delete(db, KEY(n), 0));
+        if (_i)
+            ck_assert_uint_eq(key_at_end(db, NULL, false), dead);
+        winnow_snapshot *snapshot = NULL;
+        REQUIRE_OK(winnow_snapshot_open(db, &snapshot));
+        if (!_i)
+            ck_assert_uint_eq(key_at_end(db, WINNOW_READ(.snapshot = snapshot), false), dead);
+        uint64_t steps = entries_passed(db);
+        for (uint64_t n = dead; n < dead + 100; n++) {
+            REQUIRE_OK(winnow_delete(db, KEY(n), 0));
+            ck_assert_uint_eq(key_at_end(db, NULL, false), n + 1);
+            ck_assert_uint_eq(key_at_end(db, WINNOW_READ(.snapshot = snapshot), false), dead);
+        }
+        ck_assert_uint_lt((entries_passed(db) - steps) / 100, 100);
+        winnow_snapshot_close(snapshot);
+        REQUIRE_OK(winnow_close(db));
+    }
+}
+END_TEST
+
+/* One range delete hides them, or single ones do. For those, the first walk has to pay. */
+START_TEST(a_seek_does_not_read_deleted_large_values) {
+    static uint8_t large[100000];
+    uint64_t random = 1;
+    for (size_t i = 0; i < sizeof large; i++)
+        large[i] = (uint8_t)test_random(&random);
+    bool last = _i % 2;
+    for (uint64_t values = 5; values <= 50; values *= 10) {
+        winnow_db *db = test_open(test_scratch().text, INLINE "compaction=none cache_size=0");
+        uint64_t kept = last ? 0 : values + 1;
+        put_range(db, kept, kept + 1, 8);
+        for (uint64_t n = 1; n <= values; n++)
+            REQUIRE_OK(winnow_put(db, KEY(n), (winnow_slice){large, sizeof large}, 0));
+        REQUIRE_OK(winnow_flush(db));
+        if (_i / 2) {
+            delete_numbers(db, 1, values + 1);
+        } else {
+            for (uint64_t n = 1; n <= values; n++)
+                REQUIRE_OK(winnow_delete(db, KEY(n), 0));
+            ck_assert_uint_eq(key_at_end(db, NULL, last), kept);
+        }
+        uint64_t reads = test_count(db, "cursor_file_reads");
+        ck_assert_uint_eq(key_at_end(db, NULL, last), kept);
+        ck_assert_uint_le(test_count(db, "cursor_file_reads") - reads, 3);
+        REQUIRE_OK(winnow_close(db));
+    }
+}
+END_TEST
+
 /* Three keys, whose middle one has many versions. Snapshots keep them all through a flush. */
 START_TEST(reads_seek_past_the_versions_of_a_key) {
     for (uint64_t versions = 2000; versions <= 20000; versions *= 10) {
@@ -205,6 +260,8 @@ END_TEST
 TCase *dead_entry_tests(void) {
     TCase *tests = tcase_create("dead entries");
     tcase_add_loop_test(tests, a_queue_costs_the_same_however_long_it_has_run, 0, 4);
+    tcase_add_loop_test(tests, an_old_snapshot_steps_over_dead_keys_only_once, 0, 2);
+    tcase_add_loop_test(tests, a_seek_does_not_read_deleted_large_values, 0, 4);
     tcase_add_loop_test(tests, reads_seek_past_the_versions_of_a_key, 0, 2);
     tcase_add_loop_test(tests, a_seek_leaps_over_what_a_range_tombstone_hides, 0, 2);
     tcase_add_loop_test(tests, leaps_hide_nothing_and_uncover_nothing, 0, 3);

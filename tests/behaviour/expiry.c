@@ -66,6 +66,32 @@ START_TEST(a_key_is_absent_from_its_time_on_and_uncovers_nothing) {
 }
 END_TEST
 
+/* Other cursors find a stretch dead, and compaction has left no trace of the keys that were in it. */
+START_TEST(a_cursor_keeps_keys_that_later_ones_find_gone) {
+    winnow_db *db = open_timed(test_scratch().text, INLINE);
+    for (uint64_t n = 0; n < 1000; n += 100)
+        put_range_until(db, n + 99, n + 100, START + 10);
+    REQUIRE_OK(winnow_flush(db));
+    for (uint64_t n = 0; n < 1000; n++) {
+        if (n % 100 != 99)
+            REQUIRE_OK(winnow_delete(db, KEY(n), 0));
+    }
+    winnow_cursor *early = NULL;
+    REQUIRE_OK(winnow_cursor_open(db, NULL, &early));
+    now = START + 10;
+    REQUIRE_OK(winnow_settle(db));
+    ck_assert_uint_eq(test_count(db, "table_bytes"), 0);
+    ck_assert_uint_eq(count_entries(db, NULL), 0);
+
+    uint64_t seen = 0;
+    for (winnow_status at = winnow_cursor_first(early); !at; at = winnow_cursor_next(early))
+        seen++;
+    ck_assert_uint_eq(seen, 10);
+    winnow_cursor_close(early);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
 START_TEST(tables_that_have_wholly_expired_are_dropped_unread) {
     winnow_db *db = open_timed(test_scratch().text, INLINE "memtable_size=64KiB table_size=64KiB");
     for (uint64_t i = 0; i < 4000; i++, now++)
@@ -109,6 +135,7 @@ END_TEST
 TCase *expiry_tests(void) {
     TCase *tests = tcase_create("expiry");
     tcase_add_loop_test(tests, a_key_is_absent_from_its_time_on_and_uncovers_nothing, 0, 2);
+    tcase_add_test(tests, a_cursor_keeps_keys_that_later_ones_find_gone);
     tcase_add_test(tests, tables_that_have_wholly_expired_are_dropped_unread);
     tcase_add_loop_test(tests, space_comes_back_unasked, 0, 2);
     tcase_add_test(tests, without_expiry_no_read_or_write_looks_at_the_clock);
