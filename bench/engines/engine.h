@@ -37,10 +37,11 @@ typedef struct {
     uint64_t cache_size; /* 0: no block cache */
     bool compression;    /* LZ4; in LevelDB, Snappy */
     engine_filter filter;
-    double filter_bits; /* per key, as memory spent; LevelDB rounds to a whole number */
-    bool tiered;        /* RocksDB's universal style; LevelDB: WINNOW_UNSUPPORTED */
-    bool direct_io;     /* LevelDB: WINNOW_UNSUPPORTED */
-    bool count_probes;  /* RocksDB turns its perf context on, which costs it a little time */
+    double filter_bits;     /* per key, as memory spent; LevelDB rounds to a whole number */
+    size_t filtered_prefix; /* if not 0, RocksDB's filter holds these first bytes, and no keys */
+    bool tiered;            /* RocksDB's universal style; LevelDB: WINNOW_UNSUPPORTED */
+    bool direct_io;         /* LevelDB: WINNOW_UNSUPPORTED */
+    bool count_probes;      /* RocksDB turns its perf context on, which costs it a little time */
     engine_mode mode;
 } engine_settings;
 
@@ -124,6 +125,9 @@ typedef struct {
      * the scan is long, so that the engine may read ahead and spare its cache. */
     winnow_status (*scan)(engine_client *client, winnow_slice from, bool bulk,
                           engine_visitor *visit, void *context);
+    /* A scan of [from, to) that uses the prefix filter if it can. Only RocksDB has it. */
+    winnow_status (*scan_range)(engine_client *client, winnow_slice from, winnow_slice to,
+                                engine_visitor *visit, void *context);
 } engine;
 
 extern const engine engine_winnow;

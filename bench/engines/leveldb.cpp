@@ -295,6 +295,7 @@ const engine *winnow_bench_engine() {
         .get = get,
         .multi_get = multi_get,
         .scan = scan,
+        .scan_range = nullptr,
     };
     return &table;
 }

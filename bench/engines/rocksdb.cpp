@@ -10,6 +10,7 @@
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/perf_context.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/db_ttl.h>
 #include <rocksdb/utilities/optimistic_transaction_db.h>
@@ -25,6 +26,7 @@ struct engine_db {
     std::unique_ptr<rocksdb::DB> db;
     rocksdb::OptimisticTransactionDB *transactions = nullptr; // `db`, if it is one
     bool count_probes = false;
+    bool has_prefixes = false;
     std::string description;
 };
 
@@ -81,6 +83,7 @@ double bloom_equivalent(double bits) {
 rocksdb::BlockBasedTableOptions table_options(const engine_settings &settings) {
     rocksdb::BlockBasedTableOptions table;
     table.checksum = rocksdb::kXXH3;
+    table.whole_key_filtering = settings.filtered_prefix == 0;
     table.no_block_cache = settings.cache_size == 0;
     if (settings.cache_size > 0) {
 #if ROCKSDB_MAJOR >= 9
@@ -120,6 +123,9 @@ rocksdb::Options configure(const engine_settings &settings, std::string &descrip
     options.keep_log_file_num = 1; // old diagnostics would count as size on disk
     options.memtable_whole_key_filtering = true;
     options.memtable_prefix_bloom_size_ratio = 0.02;
+    if (settings.filtered_prefix > 0) {
+        options.prefix_extractor.reset(rocksdb::NewCappedPrefixTransform(settings.filtered_prefix));
+    }
 
     const char *const filters[] = {"none", "bloom", "ribbon"};
     std::ostringstream text;
@@ -164,6 +170,7 @@ rocksdb::Status open_in_mode(const rocksdb::Options &options, const char *dir, e
 winnow_status open(const char *dir, const engine_settings *settings, engine_db **result) {
     auto db = std::make_unique<engine_db>();
     db->count_probes = settings->count_probes;
+    db->has_prefixes = settings->filtered_prefix > 0;
     const rocksdb::Options options = configure(*settings, db->description);
     const rocksdb::Status status = open_in_mode(options, dir, settings->mode, *db);
     *result = status.ok() ? db.release() : nullptr;
@@ -247,6 +254,7 @@ winnow_status client_open(engine_db *db, engine_client **client) {
     (*client)->transactions = db->transactions;
     (*client)->family = db->db->DefaultColumnFamily();
     (*client)->count_probes = db->count_probes;
+    (*client)->read.total_order_seek = db->has_prefixes;
     return WINNOW_OK;
 }
 
@@ -394,6 +402,15 @@ winnow_status scan(engine_client *client, winnow_slice from, bool bulk, engine_v
     return status;
 }
 
+winnow_status scan_range(engine_client *client, winnow_slice from, winnow_slice to,
+                         engine_visitor *visit, void *context) {
+    const auto end = peer::to<Slice>(to);
+    rocksdb::ReadOptions read;
+    read.iterate_upper_bound = &end;
+    read.auto_prefix_mode = true;
+    return peer::scan<Slice>(client->db->NewIterator(read), from, visit, context);
+}
+
 } // namespace
 
 const engine *winnow_bench_engine() {
@@ -422,6 +439,7 @@ const engine *winnow_bench_engine() {
         .get = get,
         .multi_get = multi_get,
         .scan = scan,
+        .scan_range = scan_range,
     };
     return &table;
 }

@@ -5,6 +5,7 @@
 
 #include "common/progress.h"
 #include "readamp/handle.h"
+#include "readamp/loading.h"
 #include "readamp/row.h"
 #include "support/kernel_io.h"
 #include "support/result.h"
@@ -13,12 +14,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    PROGRESS_EVERY = 4096
-};
-
-static const filter_choice NO_FILTER = {.origin = FILTERS_OFF, .kind = "none"};
 
 /* The lookups for one place of the hot range. */
 typedef struct {
@@ -34,10 +29,9 @@ typedef struct {
     experiment setup;
     json_t *result;
     size_t tree_number;
-    uint64_t written, flushed;        /* keys, and flushes */
-    double live_bytes, bytes_written; /* NAN if the kernel keeps no count of the second */
+    loading load;
+    double bytes_written;                           /* NAN if the kernel keeps no count */
     double live_bytes_sum, write_amplification_sum; /* over the moments */
-    bool *loaded;                                   /* by index */
     unsigned char **drawn; /* for each absent share and place of the hot range */
     tally *tallies;
     size_t row_count, sittings_done;
@@ -69,43 +63,21 @@ static void show_progress(const progress *run) {
     const plan *made = run->setup.made;
     char label[256];
     snprintf(label, sizeof label, "%stree %zu (%s), %" PRIu64 " keys", made->progress_prefix,
-             run->tree_number, run->setup.under_test->engine, run->written);
+             run->tree_number, run->setup.under_test->engine, run->load.written);
     progress_show(label, run->sittings_done * made->hot_at_count, made->moments * run->row_count);
 }
 
 /* ---- Loading ---- */
 
-static void load_one_flush(progress *run, void *value_room) {
-    const key_set *keys = &run->setup.made->keys;
-    tree *under_test = run->setup.under_test;
-    const uint64_t end = keys->stored_count * ++run->flushed / run->setup.flushes;
-    for (; run->written < end; run->written++) {
-        if (run->written % PROGRESS_EVERY == 0)
-            show_progress(run);
-        key_room room;
-        const uint64_t index = key_set_load_order(keys, run->written);
-        const winnow_slice key = key_set_stored(keys, index, &room);
-        under_test->put(under_test, key, key_set_value(keys, key, value_room));
-        run->loaded[index] = true;
-        run->live_bytes += (double)(key.size + keys->value_size);
-    }
-    under_test->flush(under_test);
-}
-
 static void load_until(progress *run, size_t moment) {
-    const plan *made = run->setup.made;
-    const uint64_t flushes =
-        moment + 1 == made->moments ? run->setup.flushes : made->moment_flushes[moment];
-    void *value_room = must(malloc(made->keys.value_size + 1));
     const kernel_io start = kernel_io_now();
-    while (run->flushed < flushes)
-        load_one_flush(run, value_room);
-    run->setup.under_test->settle(run->setup.under_test);
+    do
+        show_progress(run);
+    while (loading_step(&run->load, moment));
     const kernel_io spent = kernel_io_since(&start);
     run->bytes_written += spent.available ? (double)spent.bytes_written : NAN;
-    run->live_bytes_sum += run->live_bytes;
-    run->write_amplification_sum += run->bytes_written / run->live_bytes;
-    free(value_room);
+    run->live_bytes_sum += run->load.live_bytes;
+    run->write_amplification_sum += run->bytes_written / run->load.live_bytes;
 }
 
 /* ---- Making the lookups ---- */
@@ -139,7 +111,7 @@ static phase draw_phase(const progress *run, uint64_t moment, row_place at) {
                             .stream = 2 * (moment * MAX_LIST + at.hot_at),
                             .first = first,
                             .drawn = *drawn,
-                            .loaded = run->loaded};
+                            .loaded = run->load.loaded};
     phase lookups = {.counted = lookups_draw(&made->keys, &recipe)};
     recipe.count = made->warm_up;
     recipe.drawn = NULL;
@@ -213,7 +185,7 @@ static void report_moment(const progress *run, uint64_t moment) {
     const tree_facts *facts = &run->tallies[1].latest_facts;
     json_t *row = add_tree_row(run, "moments");
     set_count(row, "moment", moment + 1);
-    set_count(row, "keys", run->written);
+    set_count(row, "keys", run->load.written);
     set_count_if_told(row, "runs", facts->runs);
     set_count_if_told(row, "tables", facts->tables);
     set_count_if_told(row, "filter_bytes", facts->filter_bytes);
@@ -275,7 +247,7 @@ void experiment_run(const experiment *setup, json_t *result) {
     run.tallies = must(calloc(run.row_count, sizeof *run.tallies));
     run.drawn = must(calloc(made->absent_count * made->hot_at_count, sizeof *run.drawn));
     if (!made->db)
-        run.loaded = must(calloc(made->keys.stored_count, sizeof *run.loaded));
+        run.load = loading_begin(made, setup->under_test, setup->flushes);
 
     for (uint64_t moment = 0; moment < made->moments; moment++) {
         if (!made->db)
@@ -297,6 +269,6 @@ void experiment_run(const experiment *setup, json_t *result) {
     for (size_t i = 0; i < made->absent_count * made->hot_at_count; i++)
         free(run.drawn[i]);
     free(run.drawn);
-    free(run.loaded);
+    free(run.load.loaded);
     free(run.tallies);
 }

@@ -131,6 +131,15 @@ static bool get(tree *base, winnow_slice key, winnow_slice *value) {
     return status == WINNOW_OK;
 }
 
+static void scan(tree *base, winnow_slice from, const winnow_slice *to, engine_visitor *visit,
+                 void *context) {
+    const peer_tree *self = (peer_tree *)base;
+    const engine *peer = self->peer;
+    check(self, to && peer->scan_range
+                    ? peer->scan_range(self->reader.client, from, *to, visit, context)
+                    : peer->scan(self->reader.client, from, false, visit, context));
+}
+
 /* Each key is written once and flushed, so each one found is one true positive. */
 static counters count(tree *base) {
     const peer_tree *self = (peer_tree *)base;
@@ -158,7 +167,8 @@ static tree_facts facts(tree *base) {
                         .filter_budget_bytes = NAN,
                         .predicted_wasted_reads = NAN,
                         .disk_bytes = (double)self->shape.table_bytes,
-                        .writes_per_entry = NAN};
+                        .writes_per_entry = NAN,
+                        .range_filter_bytes = if_told(self->shape.filter_bytes)};
 }
 
 /* ---- The whole ---- */
@@ -202,6 +212,7 @@ static engine_settings settings_for(const plan *made, load_shape shape,
                              .compression = !compression || strcmp(compression, "none") != 0,
                              .filter = ribbon ? ENGINE_FILTER_RIBBON : ENGINE_FILTER_BLOOM,
                              .filter_bits = filter->bits,
+                             .filtered_prefix = made->filtered_prefix,
                              .tiered = is_tiered(&shape),
                              .direct_io = made->direct_io};
 }
@@ -217,6 +228,7 @@ tree *peer_tree_create(const engine *peer, const plan *made, const char *dir, lo
                          .begin_sitting = begin_sitting,
                          .end_sitting = end_sitting,
                          .get = get,
+                         .scan = scan,
                          .count = count,
                          .facts = facts,
                          .describe = describe,

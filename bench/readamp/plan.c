@@ -53,6 +53,8 @@ const flag plan_flags[] = {
 const char *const OPTIONS_FOR_OPENING[] = {"create", "error_if_exists", "read_only",
                                            "ignore_comparator", NULL};
 
+const filter_choice NO_FILTER = {.origin = FILTERS_OFF, .kind = "none"};
+
 static const char *const KINDS[] = {"classic",  "blocked", "split_block", "cuckoo",
                                     "quotient", "fuse",    "ribbon",      NULL};
 static const char *const ALLOCATIONS[] = {"uniform", "by_size", "by_reads", NULL};

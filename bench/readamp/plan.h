@@ -25,6 +25,8 @@ typedef struct {
     double bits;
 } filter_choice;
 
+extern const filter_choice NO_FILTER;
+
 typedef struct {
     const invocation *call;
     const char *progress_prefix; /* starts each line of progress */
@@ -56,6 +58,10 @@ typedef struct {
     filter_choice *filters; /* every kind, allocation and size asked for */
     size_t filter_count;
     double featured_bits; /* the size that the summary and the map show */
+
+    /* For the trees of --seeks alone. */
+    const char *range_filter_bits; /* winnow's */
+    size_t filtered_prefix;        /* the bytes of a key that RocksDB's filter holds */
 } plan;
 
 /* Reads the flags and the files they name. Dies on anything wrong. */

@@ -7,6 +7,7 @@
 #include "readamp/experiment.h"
 #include "readamp/findings.h"
 #include "readamp/handle.h"
+#include "readamp/seeks.h"
 #include "readamp/settings.h"
 #include "readamp/text.h"
 #include "support/notes.h"
@@ -122,7 +123,8 @@ void readamp_measure(plan *made, file_system under_tree, json_t *result) {
 
 int readamp_end(const invocation *call, json_t *result, void (*print_text)(const json_t *result)) {
     const double false_negatives = sum_of_rows(result, "false_negatives");
-    const int status = result_end(call, result, "rows", print_text);
+    const char *main_table = json_object_get(result, "seeks") ? "seeks" : "rows";
+    const int status = result_end(call, result, main_table, print_text);
     if (false_negatives > 0)
         return complain("%.0f lookups missed a key that is stored", false_negatives);
     return status;
@@ -143,6 +145,7 @@ static int run_readamp(const invocation *call) {
     plan made;
     json_t *result = result_begin(call, "readamp");
     plan_init(&made, call);
+    const seek_plan seeks = seek_plan_of(&made);
     if (flag_given(call, "keep")) {
         check_keep(&made, flag_text(call, "keep"));
         set_text(result, "kept", flag_text(call, "keep"));
@@ -151,6 +154,8 @@ static int run_readamp(const invocation *call) {
         file_system_of(made.db ? made.db : result_open_scratch(call, result));
     readamp_check(&made);
     readamp_measure(&made, under_tree, result);
+    if (seeks.count > 0)
+        seeks_measure(&made, &seeks, result);
     note_time_model(result);
     plan_deinit(&made);
     return readamp_end(call, result, flag_given(call, "brief") ? print_brief : print_readamp);
@@ -171,6 +176,7 @@ const command readamp_command = {
                "readamp --keys-from /usr/share/dict/words --filter blocked,ribbon --bits 10\n"
                "readamp --db /srv/db --lookups-from lookups.txt --cache 0,64MiB\n"
                "readamp --runs 1,2,5,10,50 --absent 0,50,100 --bits 10\n"
+               "readamp --seeks 24000 --bits 10 --engines winnow,rocksdb\n"
                "readamp --yardstick --engines winnow,leveldb,rocksdb",
-    .flags = {own_flags, READAMP_FLAG_TABLES},
+    .flags = {own_flags, seek_flags, READAMP_FLAG_TABLES},
     .run = run_readamp};

@@ -42,8 +42,8 @@ static bool is_among(const char *name, const char *const *names) {
 }
 
 bool is_setting(const flag *declared) {
-    return !is_among(declared->name,
-                     NAMES("option", "report", "json", "csv", "brief", "keep", "vary", "help"));
+    return !is_among(declared->name, NAMES("option", "report", "json", "csv", "brief", "keep",
+                                           "vary", "help", "seeks", "range-bits", "range-prefix"));
 }
 
 json_t *setting_value(const char *text) {

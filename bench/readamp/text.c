@@ -74,6 +74,19 @@ static const column TIMES[] = {{"label", "filter", SHOW_PLAIN},
                                {"model_memory_saved_ns", "memory", SHOW_PLAIN},
                                {0}};
 
+static const column SEEKS[] = {{"engine", NULL, SHOW_PLAIN},
+                               {"filter", NULL, SHOW_PLAIN},
+                               {"bits_per_key", "bits/key", SHOW_PLAIN},
+                               {"operation", NULL, SHOW_PLAIN},
+                               {"operations", "count", SHOW_PLAIN},
+                               {"reads_per_operation_unfiltered", "unfiltered", SHOW_PLAIN},
+                               {"reads_per_operation", "filtered", SHOW_PLAIN},
+                               {"reads_per_operation_max", "worst moment", SHOW_PLAIN},
+                               {"file_reads", "total", SHOW_PLAIN},
+                               {"kernel_reads", "kernel's", SHOW_PLAIN},
+                               {"reads_avoided", "avoided", SHOW_PLAIN},
+                               {0}};
+
 static const column LEVELS[] = {{"level", NULL, SHOW_PLAIN},        {"runs", NULL, SHOW_PLAIN},
                                 {"tables", NULL, SHOW_PLAIN},       {"keys", NULL, SHOW_PLAIN},
                                 {"table_bytes", "size", SHOW_SIZE}, {0}};
@@ -232,6 +245,13 @@ static void print_next_command(const json_t *result) {
     json_decref(program);
 }
 
+static void print_seeks(const json_t *result) {
+    if (!json_object_get(result, "seeks"))
+        return;
+    puts("\nFile reads for each seek, short scan (a seek and ten steps) and empty range");
+    print_table(json_object_get(result, "seeks"), SEEKS);
+}
+
 void print_readamp(const json_t *result) {
     print_workload(result);
     const json_t *trees = json_object_get(result, "trees");
@@ -244,6 +264,7 @@ void print_readamp(const json_t *result) {
     print_rows("File reads", rows, NULL, READS);
     print_rows("Reads beside writes and space", rows, NULL, COSTS);
     print_rows("Nanoseconds per lookup", rows, NULL, TIMES);
+    print_seeks(result);
     print_notes(result);
     printf("\n%s\n", text_in(result, "summary"));
     print_next_command(result);
@@ -274,5 +295,6 @@ void print_brief(const json_t *result) {
          "  blocked, ribbon   a Bloom filter, and one that errs less in the same memory\n"
          "  uniform, by_size  the same bits per key for every run, or more for the small ones\n"
          "  the last number   the bits of filter per key, on average");
+    print_seeks(result);
     print_next_command(result);
 }

@@ -25,8 +25,9 @@ typedef struct {
 /* NAN where the engine does not tell. */
 typedef struct {
     double keys, runs, tables, filter_bytes, filter_budget_bytes, predicted_wasted_reads;
-    double disk_bytes;       /* of the tables and their filters */
-    double writes_per_entry; /* table bytes written so far, over those that flushes wrote */
+    double disk_bytes;         /* of the tables and their filters */
+    double writes_per_entry;   /* table bytes written so far, over those that flushes wrote */
+    double range_filter_bytes; /* of the filters that a cursor can use */
 } tree_facts;
 
 typedef struct tree tree;
@@ -47,6 +48,9 @@ struct tree {
     /* Shows by_reads the lookups, and lets it move its bits. NULL for peers. */
     void (*learn)(tree *self, const lookup_list *lookups);
     bool (*get)(tree *self, winnow_slice key, winnow_slice *value);
+    /* Visits entries from `from` on. Those from `to` on, if it is given, may be left out. */
+    void (*scan)(tree *self, winnow_slice from, const winnow_slice *to, engine_visitor *visit,
+                 void *context);
     counters (*count)(tree *self); /* subtract two readings */
     tree_facts (*facts)(tree *self);
     json_t *(*tables)(tree *self); /* a new array of winnow_tables rows. NULL for peers. */

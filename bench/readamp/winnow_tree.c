@@ -137,6 +137,18 @@ static bool get(tree *base, winnow_slice key, winnow_slice *value) {
     return found;
 }
 
+static void scan(tree *base, winnow_slice from, const winnow_slice *to, engine_visitor *visit,
+                 void *context) {
+    winnow_cursor *cursor = NULL;
+    require(winnow_cursor_open(((winnow_tree *)base)->reader, WINNOW_READ(.from = &from, .to = to),
+                               &cursor));
+    winnow_status status = winnow_cursor_first(cursor);
+    while (!status && visit(context, winnow_cursor_key(cursor), winnow_cursor_value(cursor)))
+        status = winnow_cursor_next(cursor);
+    require(status == WINNOW_NOT_FOUND ? WINNOW_OK : status);
+    winnow_cursor_close(cursor);
+}
+
 static counters count(tree *base) {
     static const char *const names[COUNTERS] = {
         "lookups",          "rejected",          "false_positives", "true_positives",
@@ -146,6 +158,7 @@ static counters count(tree *base) {
     counters now;
     for (size_t i = 0; i < COUNTERS; i++)
         now.of[i] = winnow_report_find(report, 0, names[i])->integer;
+    now.of[COUNT_FILE_READS] += winnow_report_find(report, 0, "cursor_file_reads")->integer;
     winnow_report_free(report);
     return now;
 }
@@ -161,7 +174,8 @@ static tree_facts facts(tree *base) {
                               number_in(totals, "filter_budget_bytes"),
                               number_in(totals, "predicted_wasted_reads"),
                               number_in(totals, "table_bytes") + number_in(totals, "filter_bytes"),
-                              1 + number_in(self->totals, "compaction_bytes_written") / flushed};
+                              1 + number_in(self->totals, "compaction_bytes_written") / flushed,
+                              number_in(totals, "range_filter_bytes")};
     json_decref(totals);
     return found;
 }
@@ -222,6 +236,7 @@ static winnow_tree *new_tree(const plan *made, const char *dir) {
                          .end_sitting = end_sitting,
                          .learn = learn,
                          .get = get,
+                         .scan = scan,
                          .count = count,
                          .facts = facts,
                          .tables = tables,
@@ -243,6 +258,8 @@ tree *winnow_tree_create(const plan *made, const char *dir, load_shape shape,
     set_count_option(options, "table_size", shape.table_size);
     set_filter(options, filter);
     apply_options(made->call, options);
+    if (made->range_filter_bits)
+        set_option(options, "range_filter_bits", made->range_filter_bits);
     self->writer = handle_open(dir, options);
     return &self->calls;
 }

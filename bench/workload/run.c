@@ -153,6 +153,7 @@ const command run_command = {
         "  overwrite                       random puts, until compaction has settled\n"
         "  readrandom, readmissing         gets of present keys, and of absent ones\n"
         "  multiget, multigetmissing       the same, 64 keys at a time\n"
+        "  readhot, readzipf               gets of one key in 30; of keys by Zipf's law\n"
         "  seekrandom, readseq             seek and read 10; read everything\n"
         "  putseek                         a put, then a seek and read 10, in turn\n"
         "  readwhilewriting                readrandom beside one writer\n"

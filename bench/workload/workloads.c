@@ -10,6 +10,7 @@ enum {
     BATCH_KEYS = 1000,
     MULTI_GET_KEYS = 64,
     SEEK_ENTRIES = 10,
+    KEYS_PER_HOT_KEY = 30,
     YCSB_MAX_SCAN = 100,
     KEYS_PER_SYNCED_PUT = 1000, /* as in db_bench */
     MIN_SYNCED_PUTS = 100,
@@ -41,6 +42,7 @@ struct workload {
     workload_role role;
     double reads_factor; /* its operations for each of --reads; 0: one for each key */
     unsigned key_kind;   /* of the keys that it gets */
+    bool warms_itself;   /* its warm-up is as long as its work, to fill the cache */
     const char *single_gets;
     struct {
         unsigned update, insert, modify, scan; /* in percent; the rest are gets */
@@ -94,6 +96,25 @@ static void overwrite(shift *part) {
 static void get_singly(shift *part) {
     for (uint64_t i = part->first; i < part->last; i++) {
         operate_get(&part->bench, uniform_key(part, part->plan->kind->key_kind));
+    }
+}
+
+/* Ranks by popularity are scattered over the keys, and have nothing to do with a key's age. */
+static void get_by_rank(shift *part, uint64_t rank) {
+    const uint64_t slot = random_permute(rank, part->slots, part->plan->seed + 1);
+    operate_get(&part->bench, key_number(slot, KEY_LOADED));
+}
+
+static void get_hot(shift *part) {
+    for (uint64_t i = part->first; i < part->last; i++) {
+        get_by_rank(part, random_below(part->random, (part->slots - 1) / KEYS_PER_HOT_KEY + 1));
+    }
+}
+
+static void get_by_zipf(shift *part) {
+    const zipfian law = zipfian_over(part->slots, ZIPFIAN_EXPONENT);
+    for (uint64_t i = part->first; i < part->last; i++) {
+        get_by_rank(part, zipfian_next(&law, part->random));
     }
 }
 
@@ -202,6 +223,8 @@ static const workload workloads[] = {
     {"fillrandom", fill_shuffled, .role = FILLS},
     {"readrandom", get_singly, READS, .reads_factor = 1},
     {"readmissing", get_singly, READS, .reads_factor = 5, .key_kind = KEY_ABSENT},
+    {"readhot", get_hot, READS, .reads_factor = 5, .warms_itself = true},
+    {"readzipf", get_by_zipf, READS, .reads_factor = 5, .warms_itself = true},
     {"multiget", get_in_sets, READS, .reads_factor = 1, .single_gets = "readrandom"},
     {"multigetmissing", get_in_sets, READS, .reads_factor = 5, .key_kind = KEY_ABSENT,
      .single_gets = "readmissing"},
@@ -309,7 +332,10 @@ static void warm_up(const void *plan, worker *self) {
     shift part = begin_shift(plan, self);
     const zipfian law = zipfian_over(part.slots, ZIPFIAN_EXPONENT);
     const workload *kind = part.plan->kind;
-    for (uint64_t i = 0; i < part.plan->warm_up_gets; i++) {
+    if (kind->warms_itself && part.plan->warm_up_gets > 0) {
+        kind->work(&part);
+    }
+    for (uint64_t i = 0; !kind->warms_itself && i < part.plan->warm_up_gets; i++) {
         const uint64_t key =
             kind->work == mix ? popular_key(&part, &law) : uniform_key(&part, kind->key_kind);
         operate_get(&part.bench, key);

@@ -87,6 +87,10 @@ winnow_status winnow_explain(winnow_db *db, const winnow_read *read, winnow_slic
     return wn_explain(db ? &db->reads : NULL, read, key, report);
 }
 
+winnow_status winnow_explain_range(winnow_db *db, const winnow_read *read, winnow_report **report) {
+    return wn_explain_range(db ? &db->reads : NULL, read, report);
+}
+
 winnow_status winnow_cursor_open(winnow_db *db, const winnow_read *read, winnow_cursor **cursor) {
     return wn_cursor_open(db ? &db->reads : NULL, read, cursor);
 }

@@ -1,7 +1,7 @@
 /* A user's cursor: a walk (read/walk.h) over the memtables and runs that its bounds meet. To turn
  * round, it seeks again. */
 #include "memtable/batch.h"
-#include "read/walk.h"
+#include "read/sources.h"
 
 #include <stdlib.h>
 
@@ -112,59 +112,6 @@ uint64_t winnow_cursor_expiry(const winnow_cursor *cursor) {
 
 /* ---- Opening ---- */
 
-/* Whether every key in the bounds starts with the first `length` bytes of `from`. */
-static bool share_prefix(wn_bounds bounds, size_t length) {
-    if (length == 0 || !bounds.from || bounds.from->size < length)
-        return false;
-    const uint8_t *prefix = bounds.from->data;
-    /* The first key after all those with the prefix: drop trailing 0xff bytes, and add one. */
-    size_t kept = length;
-    while (kept > 0 && prefix[kept - 1] == UINT8_MAX)
-        kept--;
-    if (kept == 0 || !bounds.to)
-        return kept == 0;
-    size_t common = wn_common_prefix(wn_slice(prefix, length), *bounds.to);
-    return common >= kept || (common + 1 == kept && bounds.to->size == kept &&
-                              wn_bytes(*bounds.to)[common] == prefix[common] + 1);
-}
-
-static bool lacks_prefix(const wn_table_ref *ref, wn_bounds bounds) {
-    size_t length = ref->filter ? ref->filter->recipe.prefix : 0;
-    return share_prefix(bounds, length) &&
-           !wn_filter_may_hold_prefix(ref->filter, wn_slice(bounds.from->data, length));
-}
-
-/* Merges the memtables and runs, less the memtables that are too new, and the tables that lie
- * outside the bounds or whose filters lack their prefix. */
-static winnow_status open_sources(winnow_cursor *cursor) {
-    const wn_read_state *state = cursor->state;
-    const wn_version *version = state->version;
-    wn_metrics *metrics = cursor->walk.path->metrics;
-    wn_scan scan = {.read_ahead = wn_read_ahead_for(version->count),
-                    .placeholders = true,
-                    .reads = &metrics->of[WN_CURSOR_FILE_READS],
-                    .skips = &metrics->of[WN_RANGE_SKIPS]};
-    winnow_status status =
-        wn_merge_open(cursor->walk.order, version->count + 2, &cursor->walk.entries);
-    uint64_t sequence = cursor->walk.snapshot.sequence;
-    if (!status &&
-        sequence > (state->immutable.memtable ? state->immutable_sequence : version->sequence))
-        status = wn_merge_add_memtable(cursor->walk.entries, state->active.memtable);
-    if (!status && sequence > version->sequence)
-        status = wn_merge_add_memtable(cursor->walk.entries, state->immutable.memtable);
-    for (size_t r = 0; r < version->count && !status; r++) {
-        const wn_run *run = version->runs[r].run;
-        wn_span span = wn_run_within(run, cursor->walk.bounds);
-        /* If the bounds meet two tables, each has a first or last key with the prefix. */
-        if (span.begin + 1 == span.end &&
-            lacks_prefix(&run->tables[span.begin], cursor->walk.bounds))
-            wn_metrics_add(metrics, WN_PREFIX_SKIPS, 1);
-        else
-            status = wn_merge_add_run(cursor->walk.entries, run, span, scan);
-    }
-    return status;
-}
-
 static const winnow_slice *copy_bound(const winnow_slice *bound, winnow_slice *copy,
                                       uint8_t *room) {
     if (!bound)
@@ -210,7 +157,7 @@ winnow_status wn_cursor_open(wn_read_path *path, const winnow_read *read, winnow
         return status ? status : wn_no_memory();
     opened->walk.dead_ranges = own;
     opened->walk.origin = wn_snapshot_retain(read ? read->snapshot : NULL);
-    status = open_sources(opened);
+    status = wn_walk_open_sources(&opened->walk, opened->state, NULL);
     if (status)
         winnow_cursor_close(opened);
     else

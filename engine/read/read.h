@@ -38,6 +38,8 @@ WN_MUST_USE winnow_status wn_multi_get(wn_read_path *path, const winnow_read *re
                                        winnow_status *found);
 WN_MUST_USE winnow_status wn_explain(wn_read_path *path, const winnow_read *read, winnow_slice key,
                                      winnow_report **report);
+WN_MUST_USE winnow_status wn_explain_range(wn_read_path *path, const winnow_read *read,
+                                           winnow_report **out);
 WN_MUST_USE winnow_status wn_cursor_open(wn_read_path *path, const winnow_read *read,
                                          winnow_cursor **cursor);
 WN_MUST_USE winnow_status wn_snapshot_open(wn_read_path *path, winnow_snapshot **snapshot);

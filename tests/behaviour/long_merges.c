@@ -199,15 +199,13 @@ START_TEST(ranges_of_a_merge_run_side_by_side_and_fail_together) {
     winnow_db *db = open_watched(&fs, dir.text, SMALL "compaction=none background_threads=3",
                                  meet_at_sync, &both);
     REQUIRE_OK(winnow_settle(db));
-    uint64_t bytes = list_files(dir.text, ".table").bytes;
     both.watching = true;
     REQUIRE_STATUS(winnow_compact(db, NULL, NULL), _i ? WINNOW_IO : WINNOW_OK);
     both.watching = false;
     ck_assert(both.met);
-    if (_i) {
+    if (_i)
         ck_assert_ptr_nonnull(strstr(winnow_error(), "cannot sync"));
-        ck_assert_uint_eq(list_files(dir.text, ".table").bytes, bytes);
-    }
+    ck_assert_uint_eq(list_files(dir.text, ".table").bytes, test_count(db, "table_bytes"));
     ck_assert_uint_eq(test_count(db, "runs"), _i ? RUNS : 1);
     require_range(db, NULL, 0, FEW_KEYS / 4, VALUE_SIZE);
     REQUIRE_OK(winnow_close(db));

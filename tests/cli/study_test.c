@@ -32,6 +32,27 @@ START_TEST(explain_follows_a_lookup) {
 }
 END_TEST
 
+START_TEST(explain_follows_a_seek) {
+    expect(LOAD_TREE " -o range_filter_bits=20", 0, NULL);
+    json_t *found = expect_json("winnow explain db --from k01499x --json");
+    ck_assert(is_text(found, "result.first", "k01500"));
+    ck_assert_int_ge(json_integer_value(member(found, "result.file_reads")), 1);
+    json_decref(found);
+    json_t *empty = expect_json("winnow explain db --prefix k0150x --json");
+    ck_assert(is_text(empty, "result.outcome", "empty"));
+    json_decref(empty);
+    expect("for k in $(seq 100 200); do printf 'n%s0\\tv\\n' $k; done |"
+           " winnow load sparse - -o range_filter_bits=20 && winnow flush sparse",
+           0, NULL);
+    expect("winnow explain sparse --prefix n1505 | grep -c ' 0  *skipped$'", 0, "1\n");
+    expect("winnow explain sparse --prefix n1500 | grep -c ' 1  *read$'", 0, "1\n");
+    expect("winnow explain sparse --prefix z | grep -c out_of_range", 0, "1\n");
+    expect_part("winnow explain sparse --prefix 6e31353030 --hex", "6e31353030");
+    expect_part("winnow tables sparse", "range bits/key");
+    expect_error("winnow explain db k --to l", "a key or a range");
+}
+END_TEST
+
 START_TEST(explain_names_tombstones) {
     expect(LOAD_TREE " && winnow delete db k01500 && winnow delete db --prefix k0200", 0, NULL);
     expect("winnow explain db k01500 | grep -c -e '^memtable .* tombstone$' -e ' deleted$'", 0,
@@ -202,6 +223,7 @@ END_TEST
 Suite *test_suite(void) {
     return shell_suite("study", (const TTest *const[]){
                                     explain_follows_a_lookup,
+                                    explain_follows_a_seek,
                                     explain_names_tombstones,
                                     the_drawn_bits_explain_the_answer,
                                     a_false_positive_is_found_or_the_reason_given,

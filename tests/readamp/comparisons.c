@@ -171,6 +171,42 @@ START_TEST(a_peer_that_misses_its_rate_is_pointed_out) {
 }
 END_TEST
 
+#define SEEKS                                                                                      \
+    "readamp --keys 30000 --value-size 40 --lookups 600 --moments 3 --bits 10 --allocation "       \
+    "by_size -o memtable_size=64KiB --seeks 3000 "
+
+START_TEST(range_filters_save_seeks_and_empty_ranges_their_reads) {
+    json_t *result = run_bench(SEEKS "--range-bits 0,12");
+    ck_assert_uint_eq(rows_in(result, "seeks"), 6);
+    for (size_t i = 0; i < 3; i++) {
+        const json_t *without = row_at(result, "seeks", i);
+        const json_t *with = row_at(result, "seeks", 3 + i);
+        ck_assert_double_eq(figure(without, "reads_avoided"), 0);
+        ck_assert_double_eq(figure(with, "operations"), 3000);
+        ck_assert_double_eq(figure(with, "kernel_reads"), figure(with, "file_reads"));
+        ck_assert_double_eq(figure(with, "reads_avoided"),
+                            figure(without, "file_reads") - figure(with, "file_reads"));
+        assert_within(figure(with, "bits_per_key"), 12, 0.1);
+    }
+    ck_assert_double_gt(figure(row_at(result, "seeks", 0), "reads_per_operation"), 1.5);
+    assert_within(figure(row_at(result, "seeks", 3), "reads_per_operation"), 1.05, 0.1);
+    ck_assert_double_lt(figure(row_at(result, "seeks", 5), "reads_per_operation"), 0.05);
+    json_decref(result);
+}
+END_TEST
+
+START_TEST(only_a_prefix_filter_saves_a_peer_an_empty_range) {
+    json_t *result = run_bench(SEEKS "--engines %s", PEERS[_i]);
+    ck_assert_double_eq(figure(row_at(result, "seeks", 0), "reads_avoided"), 0);
+    const json_t *empty = row_at(result, "seeks", 2);
+    if (strcmp(PEERS[_i], "rocksdb") == 0)
+        ck_assert_double_gt(figure(empty, "reads_avoided_percent"), 95);
+    else
+        ck_assert_double_eq(figure(empty, "reads_avoided"), 0);
+    json_decref(result);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("readamp comparisons");
     TCase *tests = add_case(suite, "comparisons");
@@ -181,6 +217,9 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, by_reads_follows_a_moving_hot_range, 0, 2);
     tcase_add_test(tests, yardstick_averages_five_moments_of_a_load_for_each_filter);
     tcase_add_loop_test(tests, yardstick_runs_on_a_peer, 0, sizeof PEERS / sizeof *PEERS - 1);
+    tcase_add_test(tests, range_filters_save_seeks_and_empty_ranges_their_reads);
+    tcase_add_loop_test(tests, only_a_prefix_filter_saves_a_peer_an_empty_range, 0,
+                        sizeof PEERS / sizeof *PEERS - 1);
     if (PEERS[0] && strcmp(PEERS[0], "leveldb") == 0)
         tcase_add_loop_test(tests, a_peer_that_misses_its_rate_is_pointed_out, 0, 2);
     return suite;

@@ -1,6 +1,7 @@
 /* explain: one lookup, table by table, and in each Bloom filter bit by bit. */
 #include "commands.h"
 #include "database.h"
+#include "explain_range.h"
 #include "false_positive.h"
 
 #include <inttypes.h>
@@ -245,8 +246,11 @@ static int search(const invocation *call, argument *key) {
 
 static int run_explain(const invocation *call) {
     const char *text = operand(call, 1);
-    if (!text && !flag_given(call, "false-positive"))
-        return complain("KEY is missing; give it, or --false-positive to have one found");
+    bool of_key = text || flag_given(call, "false-positive");
+    if (flag_given(call, "from") || flag_given(call, "to") || flag_given(call, "prefix"))
+        return of_key ? complain("give a key or a range, not both") : explain_range(call);
+    if (!of_key)
+        return complain("KEY is missing; give it, a range, or --false-positive to have one found");
     argument key = key_argument(call, text ? text : "");
     int status = flag_given(call, "false-positive") ? search(call, &key) : EXIT_DONE;
     if (status == EXIT_DONE) {
@@ -265,11 +269,13 @@ static const flag explain_flags[] = {
 const command explain_command = {
     .name = "explain",
     .operands = "DB [KEY]",
-    .summary = "Show one lookup, table by table and bit by bit",
+    .summary = "Show one lookup or seek, table by table and bit by bit",
     .details = "Each table is out of range, rejected by its filter, a false positive, or has the\n"
                "key or its tombstone. The exit status is 0 whether or not the key is there, and\n"
-               "1 if --false-positive finds none.",
-    .example = "explain fruit.db apple\nexplain fruit.db --false-positive",
-    .flags = {explain_flags, hex_flags, json_flags, option_flags},
+               "1 if --false-positive finds none. With a range in place of KEY, it shows which\n"
+               "sorted runs a seek to the range's first key has to read.",
+    .example = "explain fruit.db apple\nexplain fruit.db --false-positive\n"
+               "explain fruit.db --prefix ap",
+    .flags = {explain_flags, range_flags, hex_flags, json_flags, option_flags},
     .options = READ_OPTIONS,
     .run = run_explain};

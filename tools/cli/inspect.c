@@ -75,10 +75,12 @@ static const column tree_fields[] = {
     {"sequence", NULL, SHOW_PLAIN},      {0}};
 
 static const column memory_fields[] = {{"filter_bits_per_key", NULL, SHOW_PLAIN},
+                                       {"range_filter_bits_per_key", NULL, SHOW_PLAIN},
                                        {"index_bits_per_key", NULL, SHOW_PLAIN},
                                        {"predicted_wasted_reads", NULL, SHOW_PLAIN},
                                        {"filter_budget_bytes", NULL, SHOW_SIZE},
                                        {"filter_bytes", NULL, SHOW_SIZE},
+                                       {"range_filter_bytes", NULL, SHOW_SIZE},
                                        {"index_bytes", NULL, SHOW_SIZE},
                                        {"cache_bytes", NULL, SHOW_SIZE},
                                        {"read_memory_bytes", NULL, SHOW_SIZE},
@@ -242,6 +244,7 @@ static void print_tables(const json_t *result) {
                                      {"predicted_rate", "predicted", SHOW_PERCENT},
                                      {"observed_rate", "observed", SHOW_PERCENT},
                                      {"probes", NULL, SHOW_PLAIN},
+                                     {"range_filter_bits_per_key", "range bits/key", SHOW_PLAIN},
                                      {0}};
     const json_t *tables = json_object_get(result, "tables");
     if (json_array_size(tables) == 0) {

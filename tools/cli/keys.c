@@ -69,7 +69,8 @@ void key_range_deinit(key_range *range) {
 }
 
 void show_keys_as_asked(const invocation *call, json_t *table) {
-    static const char *const names[] = {"smallest", "largest", "from", "to"};
+    static const char *const names[] = {"smallest", "largest", "from",
+                                        "to",       "first",   "empty_before"};
     for (size_t i = 0; flag_given(call, "hex") && i < json_array_size(table); i++) {
         json_t *row = json_array_get(table, i);
         for (size_t n = 0; n < sizeof names / sizeof names[0]; n++)

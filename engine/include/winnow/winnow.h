@@ -313,6 +313,10 @@ WINNOW_API winnow_status winnow_tables(winnow_db *db, winnow_report **report);
 WINNOW_API winnow_status winnow_explain(winnow_db *db, const winnow_read *read, winnow_slice key,
                                         winnow_report **report);
 
+/* A seek to the first key within the read's bounds, run by run. WINNOW_OK even if there is none. */
+WINNOW_API winnow_status winnow_explain_range(winnow_db *db, const winnow_read *read,
+                                              winnow_report **report);
+
 /* Every option with its default, the values it takes and its meaning. */
 WINNOW_API winnow_status winnow_options_describe(winnow_report **report);
 

@@ -67,6 +67,12 @@ function describeTable(table) {
                     ? `${table.filter}, ${number(table.filter_bits_per_key)} bits per key`
                     : "none",
             ],
+            [
+                "range filter",
+                table.range_filter_bytes > 0
+                    ? `${number(table.range_filter_bits_per_key)} bits per key`
+                    : "none",
+            ],
             ["predicted rate", percent(table.predicted_rate)],
             ["observed rate", isFiltered(table) ? observed : undefined],
             ["false positives", absentProbes(table) ? number(table.false_positives) : undefined],
