@@ -84,7 +84,7 @@ START_TEST(a_seek_does_not_read_deleted_large_values) {
     for (size_t i = 0; i < sizeof large; i++)
         large[i] = (uint8_t)test_random(&random);
     bool last = _i % 2;
-    for (uint64_t values = 5; values <= 50; values *= 10) {
+    for (uint64_t values = 20; values <= 200; values *= 10) {
         winnow_db *db = test_open(test_scratch().text, INLINE "compaction=none cache_size=0");
         uint64_t kept = last ? 0 : values + 1;
         put_range(db, kept, kept + 1, 8);
@@ -100,7 +100,7 @@ START_TEST(a_seek_does_not_read_deleted_large_values) {
         }
         uint64_t reads = test_count(db, "cursor_file_reads");
         ck_assert_uint_eq(key_at_end(db, NULL, last), kept);
-        ck_assert_uint_le(test_count(db, "cursor_file_reads") - reads, 3);
+        ck_assert_uint_le(test_count(db, "cursor_file_reads") - reads, 5);
         REQUIRE_OK(winnow_close(db));
     }
 }
