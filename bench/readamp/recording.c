@@ -27,8 +27,8 @@ static size_t write_rows(FILE *file, const char *path, const invocation *call) {
             continue;
         }
         const row_header header = {(uint32_t)next.count, (uint32_t)next.key.size};
-        fwrite_unlocked(&header, sizeof header, 1, file);
-        fwrite_unlocked(next.key.data, 1, next.key.size, file);
+        fwrite(&header, sizeof header, 1, file);
+        fwrite(next.key.data, 1, next.key.size, file);
         gets += next.count;
     }
     if (gets == 0)

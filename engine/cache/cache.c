@@ -2,6 +2,7 @@
 
 #include "base/mutex.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -295,8 +296,10 @@ static bool grow(shard *part, uint64_t capacity) {
     while (size / GROWTH > wn_max(part->size, FIRST_SIZE))
         size /= GROWTH;
     ring *fifo = &part->queues[MAIN];
+    uint64_t ring_size = main_size(size);
+    assert(ring_size > 0); /* a cache too small for any item never comes here */
     uint64_t *index = wn_alloc_lines(index_size(buckets_for(size)));
-    uint8_t *bytes = index ? realloc(fifo->bytes, main_size(size)) : NULL;
+    uint8_t *bytes = index ? realloc(fifo->bytes, ring_size) : NULL;
     if (!bytes) {
         free(index);
         return false;
@@ -305,8 +308,7 @@ static bool grow(shard *part, uint64_t capacity) {
     part->index = index;
     part->bucket_count = buckets_for(size);
     part->size = size;
-    uint64_t start = main_size(size);
-    *fifo = (ring){bytes, main_size(size), start, start + (fifo->tail - fifo->head)};
+    *fifo = (ring){bytes, ring_size, ring_size, ring_size + (fifo->tail - fifo->head)};
     for (uint64_t at = fifo->head; at < fifo->tail; at += footprint_of(header_at(fifo, at))) {
         uint64_t hash = header_at(fifo, at)->hash;
         *spare_entry(part, hash) = entry_for(hash, MAIN, at);
@@ -323,6 +325,7 @@ static bool take_memory(wn_cache *cache, shard *part, uint64_t size) {
             continue;
         }
         uint64_t small = small_size(part->size);
+        assert(small > 0);
         part->queues[SMALL] = (ring){malloc(small), small, small, small};
         atomic_store_explicit(&cache->full, true, memory_order_relaxed);
         return is_full(part);

@@ -107,7 +107,7 @@ static void read_sample(sample *s, const char *dir, const char *suffix) {
     int count = scandir(dir, &entries, NULL, alphasort);
     FUZZ_REQUIRE(count > 0 && count <= MAX_FILES);
     for (int i = 0; i < count; i++) {
-        if (entries[i]->d_name[0] != '.') {
+        if (entries[i]->d_name[0] != '.' && strcmp(entries[i]->d_name, "winnow-reserve") != 0) {
             sample_file *file = &s->files[s->count++];
             snprintf(file->name, sizeof file->name, "%s", entries[i]->d_name);
             FILE *stream = open_in(dir, file->name, "r");
@@ -199,6 +199,8 @@ static void read_everything(winnow_db *db) {
     succeeded(winnow_approximate_size(db, &keys[1], &keys[6], &bytes));
     winnow_report *report = NULL;
     succeeded(winnow_explain(db, NULL, keys[4], &report));
+    read_report(&report);
+    succeeded(winnow_explain_range(db, WINNOW_READ(.from = &keys[5]), &report));
     read_report(&report);
     succeeded(winnow_stats(db, &report));
     read_report(&report);
