@@ -236,7 +236,8 @@ static winnow_status pass_forward(wn_walk *walk, verdict last) {
         }
         status = judge(walk, walk->entries->entry, &last);
     }
-    if (has_first_dead && (steps >= STEPS_WORTH_RECORDING || read_large) && status <= WINNOW_NOT_FOUND) {
+    if (has_first_dead && (steps >= STEPS_WORTH_RECORDING || read_large) &&
+        status <= WINNOW_NOT_FOUND) {
         winnow_slice from = wn_buffer_slice(&walk->first_dead);
         winnow_slice found = wn_buffer_slice(&walk->key);
         record_dead_range(walk, (wn_bounds){&from, status ? walk->bounds.to : &found}, steps);

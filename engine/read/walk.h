@@ -11,7 +11,8 @@
  * stays true whatever is written later, because a leap passes no entry that is newer than S.
  *
  * The shared dead ranges keep only the newest S for a key, which is of no use to an older reader.
- * So each cursor and snapshot also has its own: those shared when it was opened, and what it finds. */
+ * So each cursor and snapshot also has its own: those shared when it was opened, and those
+ * that it finds. */
 #ifndef WINNOW_READ_WALK_H
 #define WINNOW_READ_WALK_H
 

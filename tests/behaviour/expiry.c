@@ -66,7 +66,7 @@ START_TEST(a_key_is_absent_from_its_time_on_and_uncovers_nothing) {
 }
 END_TEST
 
-/* Other cursors find a stretch dead, and compaction has left no trace of the keys that were in it. */
+/* Other cursors find a stretch dead, and compaction has left no trace of its keys. */
 START_TEST(a_cursor_keeps_keys_that_later_ones_find_gone) {
     winnow_db *db = open_timed(test_scratch().text, INLINE);
     for (uint64_t n = 0; n < 1000; n += 100)

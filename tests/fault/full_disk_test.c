@@ -111,9 +111,10 @@ static void require_keys(winnow_db *db, uint32_t first, uint32_t end) {
 /* The database fills its disk, and goes on trying. Then, on the same handle, after a close or after
  * a kill, it deletes everything or the oldest two thirds. */
 START_TEST(a_database_that_filled_its_disk_gets_the_space_back) {
-    const char *options = _i % 2 ? "memtable_size=64KiB table_size=32KiB background_threads=2"
+    const char *options = _i / 6 ? "memtable_size=64KiB table_size=32KiB background_threads=2"
                                  : "memtable_size=64KiB table_size=32KiB";
-    bool everything = _i / 2 % 2;
+    bool everything = _i % 2;
+    int ending = _i / 2 % 3;
     for (size_t capacity = everything ? 90000 : 500000; capacity < 700000; capacity += 31013) {
         require_case("%zu bytes", capacity);
         sim_disk *disk = sim_disk_new();
@@ -126,11 +127,11 @@ START_TEST(a_database_that_filled_its_disk_gets_the_space_back) {
             stored += status == WINNOW_OK;
             refused += status != WINNOW_OK;
         }
-        if (_i / 4 > 0) {
+        if (ending > 0) {
             sim_disk *killed = sim_after_kill(disk);
             (void)winnow_close(db);
-            sim_disk_free(_i / 4 == 1 ? killed : disk);
-            disk = _i / 4 == 1 ? disk : killed;
+            sim_disk_free(ending == 1 ? killed : disk);
+            disk = ending == 1 ? disk : killed;
             sim_set_capacity(disk, sim_bytes_used(disk)); /* others have taken what was left */
             REQUIRE_OK(store_open(disk, STORE_DIR, options, &db));
         }
@@ -261,15 +262,20 @@ END_TEST
 
 Suite *test_suite(void) {
     Suite *suite = suite_create("full disk");
-    TCase *tests = tcase_create("full disk");
-    tcase_add_loop_test(tests, a_simulated_disk_fills_at_every_point, 0, 2);
+    TCase *tests = tcase_create("inline");
+    tcase_add_loop_test(tests, a_simulated_disk_fills_at_every_point, 0, 1);
     tcase_add_test(tests, failed_attempts_do_not_eat_the_room);
     tcase_add_test(tests, a_full_disk_can_be_opened_after_a_crash);
-    tcase_add_loop_test(tests, a_database_that_filled_its_disk_gets_the_space_back, 0, 12);
+    tcase_add_loop_test(tests, a_database_that_filled_its_disk_gets_the_space_back, 0, 6);
     tcase_add_loop_test(tests, a_range_delete_always_finds_room, 0, 2);
     tcase_add_test(tests, every_crash_while_deleting_on_a_full_disk_keeps_the_promise);
     tcase_add_test(tests, a_compaction_on_request_that_finds_no_room_stops_no_write);
-    tcase_add_loop_test(tests, a_real_file_system_fills, 0, 2);
+    tcase_add_loop_test(tests, a_real_file_system_fills, 0, 1);
     suite_add_tcase(suite, tests);
+    TCase *threads = tcase_create("threads");
+    tcase_add_loop_test(threads, a_simulated_disk_fills_at_every_point, 1, 2);
+    tcase_add_loop_test(threads, a_database_that_filled_its_disk_gets_the_space_back, 6, 12);
+    tcase_add_loop_test(threads, a_real_file_system_fills, 1, 2);
+    suite_add_tcase(suite, threads);
     return suite;
 }

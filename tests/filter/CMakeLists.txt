@@ -10,6 +10,7 @@ winnow_test(filter_threads SOURCES threads.c LIBRARIES filter_test_support LABEL
 winnow_test(filter_format_1 SOURCES format_1.c LIBRARIES filter_test_support test_database)
 
 target_compile_definitions(test_filter_format_1 PRIVATE DATA_DIR="${PROJECT_SOURCE_DIR}/data")
+set_property(TEST filter_rates APPEND PROPERTY LABELS statistical)
 target_compile_definitions(test_filter_rates PRIVATE WORDS_FILE="${PROJECT_SOURCE_DIR}/data/words.txt")
 target_link_options(test_filter_memory PRIVATE
     "LINKER:--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=free")
