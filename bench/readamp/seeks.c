@@ -7,6 +7,7 @@
 #include "readamp/handle.h"
 #include "readamp/loading.h"
 #include "support/kernel_io.h"
+#include "support/random.h"
 #include "support/result.h"
 #include "support/scratch.h"
 
@@ -183,6 +184,17 @@ static void add_figures(json_t *row, const seek_tally *with, const seek_tally *w
              100 - 100 * (double)with->reads / (double)without->reads);
 }
 
+/* The absent keys of a random set keep their distance from the stored ones, which would flatter a
+ * range filter. So there the seeks start anywhere. */
+static lookup_list draw_starts(const key_set *keys, size_t count, uint64_t moment) {
+    lookup_list starts = lookups_draw(
+        keys, &(lookup_recipe){.count = count, .absent_percent = 100, .stream = moment});
+    random_source source = random_start(keys->seed + 1, STREAM_LOOKUPS + moment);
+    for (size_t i = 0; keys->format == KEYS_RANDOM && i < count * keys->mean_key_size; i++)
+        starts.bytes[i] = (char)random_next(&source);
+    return starts;
+}
+
 /* Closes the tree. `filter` and `bits` are for the rows. */
 static void measure_tree(const plan *made, const seek_plan *seeks, tree *under_test,
                          const char *filter, double bits, json_t *rows) {
@@ -195,10 +207,7 @@ static void measure_tree(const plan *made, const seek_plan *seeks, tree *under_t
     for (size_t moment = 0; moment < made->moments; moment++) {
         while (loading_step(&load, moment))
             progress_show("seeks", load.flushed, load.flushes);
-        lookup_list starts =
-            lookups_draw(&made->keys, &(lookup_recipe){.count = seeks->count / made->moments,
-                                                       .absent_percent = 100,
-                                                       .stream = moment});
+        lookup_list starts = draw_starts(&made->keys, seeks->count / made->moments, moment);
         for (size_t filtered = 0; filtered < 2; filtered++) {
             under_test->begin_sitting(under_test, filtered ? &kept_up : &NO_FILTER, 0);
             for (operation kind = SEEK; kind < OPERATIONS; kind++)
