@@ -142,9 +142,9 @@ static winnow_status client_open(engine_db *db, engine_client **result) {
 }
 
 static void reads(engine_client *client, engine_reads *reads) {
-    (void)client;
     *reads = (engine_reads){0};
-    reads->uncounted = !thread_reads(&reads->file_reads);
+    /* A multi-get's reads may go through io_uring or other threads, and escape the count. */
+    reads->uncounted = client->value_count > 0 || !thread_reads(&reads->file_reads);
 }
 
 static winnow_status put(engine_client *client, winnow_slice key, winnow_slice value, bool sync) {

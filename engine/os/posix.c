@@ -165,17 +165,21 @@ static int posix_write(wn_fs *fs, wn_handle file, uint64_t offset, const void *d
     return 0;
 }
 
+/* It asks for no times. Once they have been seen, Linux gives the next write a fresh one, and the
+ * sync that follows takes half as long again. */
 static int posix_stat(wn_fs *fs, wn_handle handle, const char *name, wn_stat *stat) {
     (void)fs;
-    struct stat found;
-    if (fstatat(handle, name ? name : "", &found, name ? 0 : AT_EMPTY_PATH) < 0)
+    const unsigned wanted =
+        STATX_TYPE | STATX_MODE | STATX_NLINK | STATX_UID | STATX_GID | STATX_INO | STATX_SIZE;
+    struct statx found;
+    if (statx(handle, name ? name : "", name ? 0 : AT_EMPTY_PATH, wanted, &found) < 0)
         return errno;
-    *stat = (wn_stat){.size = (uint64_t)found.st_size,
-                      .inode = found.st_ino,
-                      .links = found.st_nlink,
-                      .is_file = S_ISREG(found.st_mode),
-                      .access = {found.st_mode & ALLPERMS, found.st_uid, found.st_gid}};
-    stat->has_acl = !name && S_ISDIR(found.st_mode) &&
+    *stat = (wn_stat){.size = found.stx_size,
+                      .inode = found.stx_ino,
+                      .links = found.stx_nlink,
+                      .is_file = S_ISREG(found.stx_mode),
+                      .access = {found.stx_mode & ALLPERMS, found.stx_uid, found.stx_gid}};
+    stat->has_acl = !name && S_ISDIR(found.stx_mode) &&
                     fgetxattr(handle, "system.posix_acl_access", NULL, 0) > 0;
     return 0;
 }
