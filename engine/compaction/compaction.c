@@ -14,6 +14,7 @@ typedef struct {
     wn_version *version;
     wn_snapshot_list snapshots;
     wn_plan plan;
+    wn_snapshots *told; /* of this job */
 } planning;
 
 /* With `unflushed`, the version is as it would be if the memtables' range tombstones were in it.
@@ -30,6 +31,8 @@ static winnow_status begin_planning(planning *self, wn_version_set *versions, bo
         status = wn_range_tombstones_push(&self->version->range_tombstones, order,
                                           state->active.range_tombstones);
     wn_read_state_release(state);
+    self->told = &versions->snapshots;
+    wn_snapshots_begin_job(self->told);
     if (!status)
         status = wn_snapshots_list(&versions->snapshots, &self->snapshots);
     return status ? status : wn_plan_init(&self->plan, self->version);
@@ -38,6 +41,8 @@ static winnow_status begin_planning(planning *self, wn_version_set *versions, bo
 static void end_planning(planning *self) {
     wn_plan_deinit(&self->plan);
     free(self->snapshots.sequences);
+    if (self->told)
+        wn_snapshots_end_job(self->told);
     wn_version_release(self->version);
     *self = (planning){0};
 }

@@ -105,10 +105,12 @@ winnow_status wn_flush(wn_compactor *compactor, bool everything) {
     flush_job self = {compactor, versions, .state = wn_version_set_state(versions)};
     self.flushed.sequence =
         everything ? atomic_load(&versions->sequence) : self.state->immutable_sequence;
+    wn_snapshots_begin_job(&versions->snapshots);
     winnow_status status = prepare(&self, everything);
     wn_edit edit = {.added = self.outputs.tables, .added_count = self.outputs.count};
     if (!status)
         status = wn_version_set_install(versions, &edit, &self.flushed);
+    wn_snapshots_end_job(&versions->snapshots);
     if (!status)
         announce(&self, everything, wn_now() - start);
 

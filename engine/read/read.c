@@ -26,6 +26,7 @@ winnow_status wn_reading_begin(wn_reading *reading, wn_read_path *path, const wi
     reading->thread = wn_thread_number();
     reading->bounds = read ? (wn_bounds){read->from, read->to} : (wn_bounds){0};
     reading->tally = (wn_tally){0};
+    reading->first_expiry = WINNOW_NEVER;
     reading->trace = NULL;
     /* The time comes first. Otherwise a key that is renewed just before it expires could be read
      * before the renewal, judged after the expiry, and seem absent. */
@@ -83,8 +84,9 @@ winnow_status wn_find_in_blocks(wn_reading *reading, const wn_table_ref *ref, si
     return status;
 }
 
-winnow_status wn_answer(const wn_reading *reading, const wn_entry *entry, winnow_buffer *value) {
+winnow_status wn_answer(wn_reading *reading, const wn_entry *entry, winnow_buffer *value) {
     if (wn_resolve(&reading->snapshot, reading->order, entry) != WN_PRESENT)
         return WINNOW_NOT_FOUND;
+    reading->first_expiry = wn_min(reading->first_expiry, wn_entry_expiry(entry));
     return value ? wn_buffer_assign(value, wn_entry_value(entry)) : WINNOW_OK;
 }

@@ -85,7 +85,8 @@ struct wn_reading {
     wn_read_snapshot snapshot;
     wn_bounds bounds;
     unsigned thread;
-    wn_tally tally; /* so far; wn_reading_end adds it to the database's counters */
+    uint64_t first_expiry; /* of the values that it has found */
+    wn_tally tally;        /* so far; wn_reading_end adds it to the database's counters */
     /* If set, it hears of each step in place of the counters, and the cache stays as it is. */
     void (*trace)(wn_reading *reading, const wn_step *step);
 };
@@ -167,7 +168,7 @@ WN_MUST_USE winnow_status wn_find_in_blocks(wn_reading *reading, const wn_table_
                                             const wn_entry **entry);
 
 /* Turns the key's newest entry into the caller's answer. `value` may be NULL. */
-WN_MUST_USE winnow_status wn_answer(const wn_reading *reading, const wn_entry *entry,
+WN_MUST_USE winnow_status wn_answer(wn_reading *reading, const wn_entry *entry,
                                     winnow_buffer *value);
 
 #endif

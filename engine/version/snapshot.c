@@ -42,6 +42,19 @@ size_t wn_snapshots_memory(wn_snapshots *snapshots, const wn_read_snapshot *pres
     return memory;
 }
 
+void wn_snapshots_begin_job(wn_snapshots *snapshots) {
+    wn_mutex_lock(&snapshots->lock);
+    snapshots->jobs++;
+    wn_mutex_unlock(&snapshots->lock);
+}
+
+void wn_snapshots_end_job(wn_snapshots *snapshots) {
+    wn_mutex_lock(&snapshots->lock);
+    if (--snapshots->jobs == 0)
+        snapshots->judged_time = 0;
+    wn_mutex_unlock(&snapshots->lock);
+}
+
 winnow_status wn_snapshots_list(wn_snapshots *snapshots, wn_snapshot_list *list) {
     wn_mutex_lock(&snapshots->lock);
     size_t at = snapshots->count;
@@ -50,6 +63,7 @@ winnow_status wn_snapshots_list(wn_snapshots *snapshots, wn_snapshot_list *list)
         list->sequences[--at] = next->sees.sequence;
         list->time = wn_min(list->time, next->sees.time);
     }
+    snapshots->judged_time = wn_max(snapshots->judged_time, list->time);
     wn_mutex_unlock(&snapshots->lock);
     return list->sequences ? WINNOW_OK : wn_no_memory();
 }

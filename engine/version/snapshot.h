@@ -37,6 +37,8 @@ typedef struct {
     winnow_snapshot *newest;
     size_t count;
     wn_clock *clock;
+    size_t jobs;          /* that may be dropping expired entries */
+    uint64_t judged_time; /* the latest that those have been told */
 } wn_snapshots;
 
 struct winnow_snapshot {
@@ -64,8 +66,13 @@ typedef struct {
         time; /* the earliest of theirs and the present's: no reader sees what expired by then */
 } wn_snapshot_list;
 
-/* Call it after taking the entries to be judged: any later snapshot then sees them as the present
- * does. free() the sequences. */
+/* These bracket a flush or a compaction, until its result is installed. No snapshot that opens in
+ * between gets an earlier time than the job's, even if the clock has stepped back. */
+void wn_snapshots_begin_job(wn_snapshots *snapshots);
+void wn_snapshots_end_job(wn_snapshots *snapshots);
+
+/* Call it within a job, after taking the entries to be judged: any later snapshot then sees them as
+ * the present does. free() the sequences. */
 WN_MUST_USE winnow_status wn_snapshots_list(wn_snapshots *snapshots, wn_snapshot_list *list);
 
 /* The earliest snapshot that can see a write at `sequence`; WN_MAX_SEQUENCE if only the present

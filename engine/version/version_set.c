@@ -126,7 +126,7 @@ winnow_status wn_version_set_snapshot(wn_version_set *set, winnow_snapshot **sna
         return wn_no_memory();
     wn_snapshots *list = &set->snapshots;
     wn_mutex_lock(&list->lock);
-    uint64_t time = list->clock();
+    uint64_t time = wn_max(list->clock(), list->judged_time);
     uint64_t sequence = atomic_load(&set->sequence);
     wn_read_state *state = wn_version_set_state(set);
     *opened = (winnow_snapshot){wn_present(state, sequence, time), list, list->newest, .refs = 1};

@@ -4,6 +4,7 @@
 
 /* Ahead of small synced writes the WAL is padded, a sixteenth of a memtable at most. */
 enum {
+    EXPIRED_FLUSH_DELAY = 60000, /* milliseconds */
     WAL_PADDING = 256 << 10,
     LARGEST_PADDED_BATCH = 4 << 10
 };
@@ -183,7 +184,7 @@ static winnow_status commit_conditionally(wn_commit *commit, const winnow_batch 
     winnow_status status = WINNOW_OK;
     bool overtaken = true;
     for (unsigned checks = 1; !status && overtaken; checks++) {
-        uint64_t checked;
+        wn_checked checked;
         status = wn_expectations_check(commit->reads, batch, &checked);
         if (status)
             break;
@@ -271,8 +272,12 @@ void wn_commit_flush_expired(wn_commit *commit) {
     if (!wn_mutex_try_lock(&commit->lock))
         return;
     const wn_memtable *memtable = versions->active.memtable;
-    if (memtable->expiring_bytes >= wn_small_table(versions->config) &&
-        memtable->first_expiry <= versions->config->clock() && wn_stall_has_room(&commit->stall))
+    /* A few bytes can hide many in the tables, but are not worth a flush each time. */
+    uint64_t patience =
+        memtable->expiring_bytes >= wn_small_table(versions->config) ? 0 : EXPIRED_FLUSH_DELAY;
+    uint64_t now = versions->config->clock();
+    if (memtable->expiring_bytes > 0 && now >= patience &&
+        memtable->first_expiry <= now - patience && wn_stall_has_room(&commit->stall))
         (void)rotate_memtable(commit);
     wn_mutex_unlock(&commit->lock);
 }

@@ -25,12 +25,11 @@ static winnow_buffer *room_for(const wn_write *expected, winnow_buffer *value) {
 }
 
 winnow_status wn_expectations_check(wn_read_path *reads, const winnow_batch *batch,
-                                    uint64_t *checked) {
+                                    wn_checked *checked) {
     wn_reading reading;
     winnow_status status = wn_reading_begin(&reading, reads, NULL);
     if (status)
         return status;
-    *checked = reading.snapshot.sequence;
     winnow_buffer value = {0};
     wn_decoder list = wn_decoder_over(wn_buffer_slice(&batch->expectations));
     wn_write expected;
@@ -39,6 +38,7 @@ winnow_status wn_expectations_check(wn_read_path *reads, const winnow_batch *bat
         winnow_status found = wn_look_up(&reading, expected.key, room_for(&expected, &value));
         status = judge(&expected, number, found, &value);
     }
+    *checked = (wn_checked){reading.snapshot.sequence, reading.first_expiry};
     winnow_buffer_free(&value);
     wn_reading_end(&reading);
     return status;
@@ -58,22 +58,23 @@ static bool look_up_if_written(wn_reading *reading, uint64_t checked, winnow_sli
 }
 
 winnow_status wn_expectations_recheck(wn_read_path *reads, const winnow_batch *batch,
-                                      uint64_t checked, bool *overtaken) {
-    *overtaken = false;
-    if (atomic_load(&reads->versions->sequence) == checked)
+                                      wn_checked checked, bool *overtaken) {
+    *overtaken = checked.first_expiry != WINNOW_NEVER &&
+                 checked.first_expiry <= wn_version_set_time(reads->versions);
+    if (*overtaken || atomic_load(&reads->versions->sequence) == checked.sequence)
         return WINNOW_OK;
     wn_reading reading;
     winnow_status status = wn_reading_begin(&reading, reads, NULL);
     if (status)
         return status;
-    *overtaken = reading.state->version->sequence > checked;
+    *overtaken = reading.state->version->sequence > checked.sequence;
     winnow_buffer value = {0};
     wn_decoder list = wn_decoder_over(wn_buffer_slice(&batch->expectations));
     wn_write expected;
     for (size_t number = 1; !status && !*overtaken && wn_batch_next(&list, &expected); number++) {
         winnow_status found;
-        if (look_up_if_written(&reading, checked, expected.key, room_for(&expected, &value),
-                               &found))
+        if (look_up_if_written(&reading, checked.sequence, expected.key,
+                               room_for(&expected, &value), &found))
             status = judge(&expected, number, found, &value);
     }
     winnow_buffer_free(&value);

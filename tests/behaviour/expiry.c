@@ -1,5 +1,6 @@
 /* Keys that expire, under a clock that the test moves. */
 #include "behaviour/fixtures.h"
+#include "behaviour/watched_fs.h"
 #include "options/options.h"
 
 #include <unistd.h>
@@ -9,11 +10,11 @@ enum {
     HOUR = 3600000
 };
 
-static _Atomic uint64_t now, clock_readings;
+static _Atomic uint64_t now, clock_readings, tick;
 
 static uint64_t read_clock(void) {
     clock_readings++;
-    return now;
+    return now += tick;
 }
 
 static winnow_db *open_timed(const char *dir, const char *settings) {
@@ -92,6 +93,80 @@ START_TEST(a_cursor_keeps_keys_that_later_ones_find_gone) {
 }
 END_TEST
 
+/* The clock moves at each reading, so the key expires between the check and the commit. */
+START_TEST(an_expected_value_must_last_until_the_commit) {
+    winnow_db *db = open_timed(test_scratch().text, INLINE);
+    winnow_slice value = VALUE(1, 200);
+    put_range_until(db, 1, 2, START + 2);
+    winnow_batch *batch = winnow_batch_new();
+    REQUIRE_OK(winnow_batch_expect(batch, KEY(1), &value));
+    REQUIRE_OK(winnow_batch_put(batch, KEY(2), value));
+    tick = 1;
+    REQUIRE_STATUS(winnow_write(db, batch, 0), WINNOW_CONFLICT);
+    tick = 0;
+    now = START;
+    REQUIRE_OK(winnow_write(db, batch, 0));
+    winnow_batch_free(batch);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+typedef struct {
+    winnow_db *db;
+    winnow_snapshot *snapshot;
+    int syncs_to_pass;
+    winnow_status found;
+} late_reader;
+
+static int step_back_and_read(void *context, watched_call call) {
+    late_reader *self = context;
+    if (call == CALL_SYNC && self->db && !self->snapshot && self->syncs_to_pass-- == 0) {
+        now = START;
+        REQUIRE_OK(winnow_snapshot_open(self->db, &self->snapshot));
+        self->found = winnow_get(self->db, WINNOW_READ(.snapshot = self->snapshot), KEY(1), NULL);
+    }
+    return 0;
+}
+
+/* It opens at each sync of a flush in turn. */
+START_TEST(a_snapshot_keeps_its_answers_when_the_clock_steps_back) {
+    late_reader reader = {.syncs_to_pass = _i};
+    watched_fs fs;
+    winnow_options *options = watched_options(&fs, INLINE, step_back_and_read, &reader);
+    options->clock = read_clock;
+    now = START;
+    winnow_db *db = NULL;
+    REQUIRE_OK(winnow_open(test_scratch().text, options, &db));
+    winnow_options_free(options);
+    put_range(db, 0, 1, 10);
+    put_range_until(db, 1, 2, START + 10);
+    now = START + 10;
+    reader.db = db;
+    REQUIRE_OK(winnow_flush(db));
+    ck_assert_ptr_nonnull(reader.snapshot);
+    REQUIRE_STATUS(winnow_get(db, WINNOW_READ(.snapshot = reader.snapshot), KEY(1), NULL),
+                   reader.found);
+    winnow_snapshot_close(reader.snapshot);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+START_TEST(small_expired_values_free_the_large_ones_beneath_them) {
+    test_path dir = test_scratch();
+    winnow_db *db = open_timed(dir.text, "");
+    put_range(db, 0, 2000, 1000);
+    REQUIRE_OK(winnow_flush(db));
+    for (uint64_t n = 0; n < 2000; n++)
+        REQUIRE_OK(winnow_put_until(db, KEY(n), VALUE(n, 1), START + 10, 0));
+    now = START + HOUR;
+    for (int waits = 0; list_files(dir.text, ".table").bytes > 200000; waits++) {
+        ck_assert_int_lt(waits, 3000);
+        usleep(20000);
+    }
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
 START_TEST(tables_that_have_wholly_expired_are_dropped_unread) {
     winnow_db *db = open_timed(test_scratch().text, INLINE "memtable_size=64KiB table_size=64KiB");
     for (uint64_t i = 0; i < 4000; i++, now++)
@@ -136,6 +211,9 @@ TCase *expiry_tests(void) {
     TCase *tests = tcase_create("expiry");
     tcase_add_loop_test(tests, a_key_is_absent_from_its_time_on_and_uncovers_nothing, 0, 2);
     tcase_add_test(tests, a_cursor_keeps_keys_that_later_ones_find_gone);
+    tcase_add_test(tests, an_expected_value_must_last_until_the_commit);
+    tcase_add_loop_test(tests, a_snapshot_keeps_its_answers_when_the_clock_steps_back, 0, 3);
+    tcase_add_test(tests, small_expired_values_free_the_large_ones_beneath_them);
     tcase_add_test(tests, tables_that_have_wholly_expired_are_dropped_unread);
     tcase_add_loop_test(tests, space_comes_back_unasked, 0, 2);
     tcase_add_test(tests, without_expiry_no_read_or_write_looks_at_the_clock);

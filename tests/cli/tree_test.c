@@ -126,6 +126,13 @@ START_TEST(count_is_exact_or_close) {
     ck_assert_double_eq_tol(number_at(count, "keys"), 25000, 250);
     ck_assert_double_eq_tol(number_at(count, "table_bytes"), 25000 * 100, 25000 * 10);
     json_decref(count);
+
+    expect("{ seq -f 'a%06g' 30000; seq 1000 | awk '{ printf \"b%d\\t%04000d\\n\", $1, $1 }'; } |"
+           " sed '/^a/s/$/\\tv/' | winnow load uneven - -o compression=none && winnow flush uneven",
+           0, NULL);
+    count = expect_json("winnow count uneven --prefix b --estimate --json");
+    ck_assert_double_eq_tol(number_at(count, "keys"), 1000, 50);
+    json_decref(count);
 }
 END_TEST
 

@@ -134,9 +134,13 @@ def test_a_batch_is_dropped_if_its_block_raises(db: winnow.Database) -> None:
     with pytest.raises(ZeroDivisionError), db.write_batch() as batch:
         batch.put(b"k", b"v")
         raise ZeroDivisionError
-    assert not db and len(batch) == 1 and batch.nbytes > 2
+    assert not db and len(batch) == 0
+    with pytest.raises(winnow.ConflictError), batch:
+        batch.expect(b"k", b"v")
+    batch.put(b"other", b"v")
+    assert len(batch) == 1 and batch.nbytes > 6
     batch.write()
-    assert dict(db) == {b"k": b"v"} and len(batch) == 0
+    assert dict(db) == {b"other": b"v"} and len(batch) == 0
 
 
 def test_expectations_make_a_counter_exact(db: winnow.Database) -> None:

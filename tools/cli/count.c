@@ -12,17 +12,23 @@
  * milliseconds. */
 #define LEAST_BYTES_ESTIMATED ((uint64_t)1 << 20)
 
-static int count_exactly(winnow_db *db, const key_range *range, uint64_t *keys) {
+/* With `bytes`, it stops once it has passed LEAST_BYTES_ESTIMATED of tables, and says how many. */
+static winnow_status walk(winnow_db *db, const key_range *range, uint64_t *keys, uint64_t *bytes) {
     winnow_cursor *cursor = NULL;
-    winnow_status moved =
+    winnow_status status =
         winnow_cursor_open(db, WINNOW_READ(.from = range->from, .to = range->to), &cursor);
-    if (moved == WINNOW_OK)
-        moved = winnow_cursor_first(cursor);
-    for (*keys = 0; moved == WINNOW_OK; moved = winnow_cursor_next(cursor)) {
+    if (status == WINNOW_OK)
+        status = winnow_cursor_first(cursor);
+    for (*keys = 0; status == WINNOW_OK; status = winnow_cursor_next(cursor)) {
+        if (bytes && *keys % 16 == 0) {
+            winnow_slice key = winnow_cursor_key(cursor);
+            status = winnow_approximate_size(db, range->from, &key, bytes);
+            if (status || *bytes >= LEAST_BYTES_ESTIMATED)
+                break;
+        }
         if (++*keys % (1 << 16) == 0)
             progress_show("keys counted", *keys, 0);
     }
-    int status = moved == WINNOW_NOT_FOUND ? EXIT_DONE : checked(moved);
     winnow_cursor_close(cursor);
     return status;
 }
@@ -33,41 +39,44 @@ static bool is_before(winnow_slice a, winnow_slice b) {
     return sign != 0 ? sign < 0 : a.size < b.size;
 }
 
-/* How much of a table lies in the range, judged by the bytes that lie between its ends. */
-static winnow_status share_of_table(winnow_db *db, const key_range *range, winnow_slice smallest,
-                                    winnow_slice largest, double *share) {
-    bool cut_below = range->from && is_before(smallest, *range->from);
-    bool cut_above = range->to && !is_before(largest, *range->to);
-    bool outside = (cut_below && is_before(largest, *range->from)) ||
-                   (cut_above && !is_before(smallest, *range->to));
-    *share = outside ? 0 : 1;
-    if (outside || (!cut_below && !cut_above))
-        return WINNOW_OK;
-    uint64_t whole = 0;
-    uint64_t part = 0;
-    winnow_status status = winnow_approximate_size(db, &smallest, &largest, &whole);
-    if (status == WINNOW_OK)
-        status = winnow_approximate_size(db, cut_below ? range->from : &smallest,
-                                         cut_above ? range->to : &largest, &part);
-    *share = whole > 0 ? (double)part / (double)whole : 0.5;
+/* The tables that lie wholly in a range. */
+typedef struct {
+    double keys, tombstones, bytes;
+} inner_tables;
+
+static winnow_status sum_inner_tables(winnow_db *db, const key_range *range, inner_tables *sum) {
+    winnow_report *tables = NULL;
+    winnow_status status = winnow_tables(db, &tables);
+    for (size_t row = 0; row < winnow_report_rows(tables); row++) {
+        if ((range->from &&
+             is_before(winnow_report_find(tables, row, "smallest")->bytes, *range->from)) ||
+            (range->to &&
+             !is_before(winnow_report_find(tables, row, "largest")->bytes, *range->to)))
+            continue;
+        sum->keys += winnow_report_find(tables, row, "keys")->real;
+        sum->tombstones += winnow_report_find(tables, row, "tombstones")->real;
+        sum->bytes += winnow_report_find(tables, row, "table_bytes")->real;
+    }
+    winnow_report_free(tables);
     return status;
 }
 
-/* A tombstone is no key, and is taken to hide one in an older table. */
-static int estimate(winnow_db *db, const key_range *range, uint64_t *keys) {
-    winnow_report *tables = NULL;
-    winnow_status status = winnow_tables(db, &tables);
-    double sum = 0;
-    for (size_t row = 0; row < winnow_report_rows(tables) && status == WINNOW_OK; row++) {
-        double share;
-        status = share_of_table(db, range, winnow_report_find(tables, row, "smallest")->bytes,
-                                winnow_report_find(tables, row, "largest")->bytes, &share);
-        sum += share * (winnow_report_find(tables, row, "keys")->real -
-                        2 * winnow_report_find(tables, row, "tombstones")->real);
-    }
-    winnow_report_free(tables);
-    *keys = sum > 0 ? (uint64_t)llround(sum) : 0;
-    return checked(status);
+/* Whole tables know their keys, and a tombstone is taken to hide one. The rest of the range's bytes
+ * are taken to hold as many keys as its first ones do. It counts exactly if the range turns out to
+ * be small, or if so many tombstones would make that a wild guess. */
+static winnow_status estimate(winnow_db *db, const key_range *range, uint64_t bytes, uint64_t *keys,
+                              bool *exact) {
+    inner_tables inner = {0};
+    uint64_t sampled = 0;
+    winnow_status status = sum_inner_tables(db, range, &inner);
+    if (status == WINNOW_OK)
+        status = walk(db, range, keys, inner.tombstones > inner.keys / 10 ? NULL : &sampled);
+    *exact = status != WINNOW_OK;
+    if (status == WINNOW_OK)
+        *keys = (uint64_t)llround(inner.keys - 2 * inner.tombstones +
+                                  fmax((double)bytes - inner.bytes, 0) * (double)*keys /
+                                      (double)sampled);
+    return status;
 }
 
 static void print_count(const invocation *call, uint64_t keys, bool exact, uint64_t bytes) {
@@ -94,9 +103,13 @@ static int run_count(const invocation *call) {
     uint64_t bytes = 0;
     int status =
         db ? checked(winnow_approximate_size(db, range.from, range.to, &bytes)) : EXIT_ERROR;
-    bool exact = !flag_given(call, "estimate") || bytes < LEAST_BYTES_ESTIMATED;
-    if (status == EXIT_DONE)
-        status = (exact ? count_exactly : estimate)(db, &range, &keys);
+    bool exact = true;
+    if (status == EXIT_DONE) {
+        winnow_status counted = flag_given(call, "estimate")
+                                    ? estimate(db, &range, bytes, &keys, &exact)
+                                    : walk(db, &range, &keys, NULL);
+        status = counted == WINNOW_NOT_FOUND ? EXIT_DONE : checked(counted);
+    }
     status = close_database(db, status);
     if (status == EXIT_DONE)
         print_count(call, keys, exact, bytes);
@@ -105,7 +118,8 @@ static int run_count(const invocation *call) {
 }
 
 static const flag count_flags[] = {
-    {"estimate", NULL, NULL, "Answer from the tables' indexes, and give the range's bytes too"},
+    {"estimate", NULL, NULL,
+     "Answer from the tables' sizes and a sample, and give the range's bytes too"},
     {"hex", NULL, NULL, "Give the range in hexadecimal"},
     {0}};
 
@@ -113,9 +127,9 @@ const command count_command = {
     .name = "count",
     .operands = "DB",
     .summary = "Count the keys in a range",
-    .details = "An exact count reads the range. An estimate leaves out unflushed writes, and\n"
-               "includes overwritten, expired and range-deleted keys that await compaction. A\n"
-               "range with under 1 MiB of tables is always counted exactly.",
+    .details = "An exact count reads the range. An estimate may miss unflushed writes, and\n"
+               "include overwritten, expired and range-deleted keys that await compaction. A\n"
+               "range with under 1 MiB of tables, or with many tombstones, is counted exactly.",
     .example = "count fruit.db\ncount fruit.db --prefix a --estimate",
     .flags = {range_flags, count_flags, json_flags, option_flags},
     .options = READ_OPTIONS,

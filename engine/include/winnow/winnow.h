@@ -150,7 +150,8 @@ WINNOW_API winnow_status winnow_put(winnow_db *db, winnow_slice key, winnow_slic
 
 /* A put that expires: from `unix_ms` (milliseconds since 1970) on, the key is absent, and its space
  * comes back unasked. A snapshot or cursor keeps the time at which it was opened. If the system's
- * clock steps back, an expired key may be seen again, but never an older value. */
+ * clock steps back, an expired key may be seen again, but never an older value. If it jumps
+ * forward, keys that expire by it may be gone for good. */
 #define WINNOW_NEVER UINT64_MAX
 WINNOW_API winnow_status winnow_put_until(winnow_db *db, winnow_slice key, winnow_slice value,
                                           uint64_t unix_ms, unsigned flags);

@@ -174,5 +174,8 @@ class Batch(_native.Batch):
         return self
 
     def __exit__(self, raised: type[BaseException] | None, *details: object) -> None:
-        if raised is None:
-            self.write()
+        try:
+            if raised is None:
+                self.write()
+        finally:
+            self.clear()
