@@ -14,7 +14,8 @@ static _Atomic uint64_t now, clock_readings, tick;
 
 static uint64_t read_clock(void) {
     clock_readings++;
-    return now += tick;
+    now += tick;
+    return now;
 }
 
 static winnow_db *open_timed(const char *dir, const char *settings) {
