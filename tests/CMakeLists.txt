@@ -11,7 +11,7 @@ add_custom_target(threaded_tests)
 
 # One Check program, whose sources define test_suite().
 # Labels: `threaded` also runs under TSan; `seeded` also runs in a soak; `statistical` spends its
-# time on large samples, through code that other tests take to the sanitizers.
+# time on large samples, and CI runs it without sanitizers only.
 function(winnow_test name)
     cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES;LABELS" ${ARGN})
     add_executable(test_${name} ${arg_SOURCES})

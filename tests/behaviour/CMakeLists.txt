@@ -34,13 +34,15 @@ add_library(behaviour_fixtures STATIC fixtures.c watched_fs.c)
 target_link_libraries(behaviour_fixtures PUBLIC test_database winnow_internals)
 
 winnow_test(behaviour
-    SOURCES test_behaviour.c backup.c budget.c counters.c edges.c examples.c host.c opening.c
+    SOURCES test_behaviour.c backup.c counters.c edges.c examples.c host.c opening.c
             dead_entries.c live_stats.c multi_get.c
             operator.c prefixes.c read_only.c resources.c space.c upkeep.c
             expiry.c range_deletes.c
     LIBRARIES behaviour_fixtures)
 target_include_directories(test_behaviour PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(test_behaviour PRIVATE LOCALE_DIR="${locales}")
+
+winnow_test(budget SOURCES test_budget.c budget.c LIBRARIES behaviour_fixtures LABELS statistical)
 
 winnow_test(threads SOURCES test_threads.c conditional.c long_merges.c many_databases.c service.c
     LIBRARIES behaviour_fixtures LABELS threaded)

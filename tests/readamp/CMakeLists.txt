@@ -16,7 +16,8 @@ add_dependencies(readamp_runner winnow_bench)
 foreach(part figures comparisons database manners sweep)
     winnow_test(readamp_${part} SOURCES ${part}.c LIBRARIES readamp_runner)
 endforeach()
-set_tests_properties(readamp_figures readamp_comparisons PROPERTIES LABELS statistical)
+set_tests_properties(readamp_figures readamp_comparisons readamp_sweep
+    PROPERTIES LABELS statistical)
 winnow_test(timeline SOURCES timeline.c LIBRARIES readamp_runner LABELS seeded)
 
 add_test(NAME quickstart COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/quickstart.sh

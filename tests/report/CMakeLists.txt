@@ -15,3 +15,4 @@ winnow_test(bench_filters
     SOURCES filters.c ${PROJECT_SOURCE_DIR}/bench/filters/keys.c
             ${PROJECT_SOURCE_DIR}/bench/filters/sorted.c
     LIBRARIES report_test_support bench_support winnow_filter LABELS seeded)
+set_property(TEST bench_filters APPEND PROPERTY LABELS statistical)

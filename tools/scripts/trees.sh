@@ -25,8 +25,9 @@ build_tree() {
 }
 
 # test_tree NAME [CTEST_OPTION]...
+# One test more than there are cores, since some wait for the disk or a timer.
 test_tree() {
-    (cd "build/$1" && ctest -j "$jobs" --output-on-failure --no-tests=error "${@:2}")
+    (cd "build/$1" && ctest -j $((jobs + 1)) --output-on-failure --no-tests=error "${@:2}")
 }
 
 # A place for scratch files where a sync costs nothing, if there is one with room.
