@@ -7,13 +7,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* A debug build, as under a sanitizer, tries every third N. The seed says which. */
-#ifdef NDEBUG
-#define STRIDE 1
-#else
-#define STRIDE 3
-#endif
-
 /* Creation, rotation, flush, compaction, refilter, checkpoint, clean close and reopening. */
 static const char first_life[] = "pPbrdBbbbbbbbbbbbbbbsfgbbBrbbfnbbcikbxpBvmex";
 /* Recovery after a kill, with tables, range deletes and two logs to read. */
@@ -118,11 +111,10 @@ static bool try_failure(const fault_kind *kind, uint64_t skip, bool after_kill,
 START_TEST(every_failure_is_survived) {
     uint64_t tried = 0;
     for (int after_kill = 0; after_kill <= 1; after_kill++)
-        for (uint64_t skip = test_seed() % STRIDE; try_failure(&kinds[_i], skip, after_kill, "");
-             skip += STRIDE)
+        for (uint64_t skip = 0; try_failure(&kinds[_i], skip, after_kill, ""); skip++)
             tried++;
     printf("%" PRIu64 " failures: %s\n", tried, kinds[_i].name);
-    ck_assert_uint_gt(tried * STRIDE, 10);
+    ck_assert_uint_gt(tried, 10);
 }
 END_TEST
 

@@ -111,8 +111,8 @@ START_TEST(every_cut_keeps_the_promise) {
 END_TEST
 
 START_TEST(so_does_every_cut_beside_background_threads) {
-    static const char *const settings[] = {"background_threads=4"};
-    run_until(POWER_CUTS / 10, settings, 1);
+    static const char *const settings[] = {"background_threads=2", "background_threads=4"};
+    run_until(POWER_CUTS / 10, settings, 2);
 }
 END_TEST
 
