@@ -3,7 +3,7 @@
 #include "workload/trial.h"
 
 #include "support/kernel_io.h"
-#include "workload/crew.h"
+#include "workload/threads.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -85,21 +85,21 @@ static uint64_t bytes_in(const char *dir) {
     return bytes;
 }
 
-static engine_shape settled_shape(const crew *team) {
+static engine_shape settled_shape(const thread_group *group) {
     engine_shape shape;
-    worker_require(team->api, team->api->settle(team->db));
-    worker_require(team->api, team->api->shape(team->db, &shape));
+    worker_require(group->api, group->api->settle(group->db));
+    worker_require(group->api, group->api->shape(group->db, &shape));
     return shape;
 }
 
 /* Reads fill the cache, and in LevelDB they set off compactions that speed later reads. They go on
  * until the tree stays as it is, so every engine is measured in the state it would keep. */
-static engine_shape warm_up(const crew *team) {
-    engine_shape shape = settled_shape(team);
-    for (unsigned round = 0; team->work->warm_up != NULL && round < MAX_WARM_UP_ROUNDS; round++) {
+static engine_shape warm_up(const thread_group *group) {
+    engine_shape shape = settled_shape(group);
+    for (unsigned round = 0; group->work->warm_up != NULL && round < MAX_WARM_UP_ROUNDS; round++) {
         const engine_shape before = shape;
-        crew_warm_up(team, round);
-        shape = settled_shape(team);
+        threads_warm_up(group, round);
+        shape = settled_shape(group);
         if (memcmp(shape.levels, before.levels, sizeof shape.levels) == 0) {
             break;
         }
@@ -107,28 +107,28 @@ static engine_shape warm_up(const crew *team) {
     return shape;
 }
 
-static void measure_work(const crew *team, measurement *result) {
-    const engine_shape before = warm_up(team);
+static void measure_work(const thread_group *group, measurement *result) {
+    const engine_shape before = warm_up(group);
     const kernel_io start = kernel_io_now();
-    result->work_seconds = crew_work(team, &result->done);
+    result->work_seconds = threads_work(group, &result->done);
     const uint64_t worked = clock_ns();
     if (result->done.writes > 0) {
-        worker_require(team->api, team->api->flush(team->db));
+        worker_require(group->api, group->api->flush(group->db));
     }
-    worker_require(team->api, team->api->settle(team->db));
+    worker_require(group->api, group->api->settle(group->db));
     result->settle_seconds = clock_seconds_since(worked);
-    if (team->work->mode == ENGINE_EXPIRY) {
+    if (group->work->mode == ENGINE_EXPIRY) {
         /* Untimed: every key expires, even for an engine that counts whole seconds. */
         sleep(ENGINE_TTL_SECONDS + 1);
-        worker_require(team->api, team->api->settle(team->db));
+        worker_require(group->api, group->api->settle(group->db));
     }
     result->bytes_written = kernel_io_since(&start).bytes_written;
 
-    const engine_shape shape = team->work->fresh ? settled_shape(team) : before;
+    const engine_shape shape = group->work->fresh ? settled_shape(group) : before;
     result->runs = shape.runs;
     result->tables = shape.tables;
-    result->live_bytes = team->work->live_bytes != NULL
-                             ? team->work->live_bytes(team->work->plan, team->notes)
+    result->live_bytes = group->work->live_bytes != NULL
+                             ? group->work->live_bytes(group->work->plan, group->notes)
                              : result->done.live_bytes;
 }
 
@@ -143,18 +143,18 @@ static void measure(const contestant *who, const stage *work, measurement *resul
     if (api == NULL) {
         worker_fail("%s", why);
     }
-    crew team = {.work = work, .api = api, .notes = who->notes};
+    thread_group group = {.work = work, .api = api, .notes = who->notes};
     engine_settings settings = *who->settings;
     settings.mode = work != NULL ? work->mode : ENGINE_PLAIN;
     const uint64_t start = clock_ns();
-    worker_require(api, api->open(who->dir, &settings, &team.db));
+    worker_require(api, api->open(who->dir, &settings, &group.db));
     result->open_seconds = clock_seconds_since(start);
     snprintf(result->version, sizeof result->version, "%s", api->version());
-    snprintf(result->settings, sizeof result->settings, "%s", api->describe(team.db));
+    snprintf(result->settings, sizeof result->settings, "%s", api->describe(group.db));
     if (work != NULL) {
-        measure_work(&team, result);
+        measure_work(&group, result);
     }
-    worker_require(api, api->close(team.db));
+    worker_require(api, api->close(group.db));
     result->disk_bytes = bytes_in(who->dir);
     const uint64_t peak = memory_figure("VmHWM:");
     result->peak_memory_bytes = peak > inherited ? peak - inherited : 0;

@@ -18,23 +18,24 @@ typedef struct {
     void (*job)(winnow_db *db, uint64_t index);
     pthread_t threads[THREADS];
     atomic_uint started, finished;
-} crew;
+} thread_group;
 
 static void *run_job(void *argument) {
-    crew *c = argument;
-    c->job(c->db, c->started++);
-    c->finished++;
+    thread_group *group = argument;
+    group->job(group->db, group->started++);
+    group->finished++;
     return NULL;
 }
 
-static void crew_start(crew *c) {
+static void start_threads(thread_group *group) {
     for (int i = 0; i < THREADS; i++)
-        REQUIRE(pthread_create(&c->threads[i], NULL, run_job, c) == 0, "cannot start a thread");
+        REQUIRE(pthread_create(&group->threads[i], NULL, run_job, group) == 0,
+                "cannot start a thread");
 }
 
-static void crew_finish(crew *c) {
+static void join_threads(thread_group *group) {
     for (int i = 0; i < THREADS; i++)
-        pthread_join(c->threads[i], NULL);
+        pthread_join(group->threads[i], NULL);
 }
 
 static int slow_syncs(void *syncs, watched_call call) {
@@ -65,9 +66,9 @@ START_TEST(synced_writers_share_syncs) {
     uint64_t alone = test_count(db, "log_syncs");
     ck_assert_uint_eq(alone, SYNCED_PUTS);
 
-    crew writers = {.db = db, .job = put_synced};
-    crew_start(&writers);
-    crew_finish(&writers);
+    thread_group writers = {.db = db, .job = put_synced};
+    start_threads(&writers);
+    join_threads(&writers);
     ck_assert_uint_le(test_count(db, "log_syncs") - alone, THREADS * SYNCED_PUTS / 2);
     ck_assert_uint_ge(test_count(db, "log_syncs") - alone, SYNCED_PUTS);
     ck_assert_uint_le(test_count(db, "log_syncs"), syncs);
@@ -105,14 +106,14 @@ START_TEST(writers_that_outrun_the_disk_slow_down_and_finish) {
     atomic_uint events[WINNOW_EVENT_ERROR + 1] = {0};
     winnow_db *db = open_logged(watched_options(&fs, tiny[_i], slow_syncs, &syncs), events);
     uint64_t empty = test_count(db, "memtable_bytes");
-    crew writers = {.db = db, .job = put_interleaved};
-    crew_start(&writers);
+    thread_group writers = {.db = db, .job = put_interleaved};
+    start_threads(&writers);
     while (writers.finished < THREADS) {
         ck_assert_uint_le(test_count(db, "memtable_bytes"), 2 * (empty + (8 << 10)));
         ck_assert_uint_le(test_count(db, "runs"), 40);
         usleep(5000);
     }
-    crew_finish(&writers);
+    join_threads(&writers);
     ck_assert_uint_gt(test_count(db, "flushes"), 80);
     ck_assert_double_gt(test_real(db, "stall_seconds"), 0);
     ck_assert_uint_gt(events[WINNOW_EVENT_STALL], 0);
@@ -231,8 +232,8 @@ START_TEST(filters_are_swapped_safely_under_readers) {
         db = test_open(dir.text, "read_only=true");
     }
     swapping = true;
-    crew readers = {.db = db, .job = get_while_swapping};
-    crew_start(&readers);
+    thread_group readers = {.db = db, .job = get_while_swapping};
+    start_threads(&readers);
     for (size_t i = 0; i < 3 * sizeof filters / sizeof *filters; i++) {
         uint64_t lookups = test_count(db, "lookups");
         test_refilter(db, filters[i % (sizeof filters / sizeof *filters)]);
@@ -240,7 +241,7 @@ START_TEST(filters_are_swapped_safely_under_readers) {
             usleep(100);
     }
     swapping = false;
-    crew_finish(&readers);
+    join_threads(&readers);
     /* No count was lost in a swap or to a race. */
     ck_assert_uint_eq(test_count(db, "true_positives") + test_count(db, "unfiltered_found"),
                       test_count(db, "lookups") / 2);

@@ -1,5 +1,5 @@
 /* The threads of a trial: each opens its own client, and all start together. */
-#include "workload/crew.h"
+#include "workload/threads.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -7,21 +7,21 @@
 
 typedef struct {
     worker self;
-    const crew *team;
+    const thread_group *group;
     pthread_t thread;
     pthread_barrier_t *ready;
     const atomic_bool *stop; /* set only for the thread that runs beside the others */
     uint64_t started, ended;
-} member;
+} thread_state;
 
-static void enlist(worker *self, const crew *team, unsigned index, unsigned stream) {
-    self->api = team->api;
+static void open_client(worker *self, const thread_group *group, unsigned index, unsigned stream) {
+    self->api = group->api;
     self->index = index;
-    self->count = team->work->threads;
-    self->random = random_start(team->work->seed, stream);
-    self->notes = team->notes;
-    self->timing_period = team->work->timing_period;
-    worker_require(team->api, team->api->client_open(team->db, &self->client));
+    self->count = group->work->threads;
+    self->random = random_start(group->work->seed, stream);
+    self->notes = group->notes;
+    self->timing_period = group->work->timing_period;
+    worker_require(group->api, group->api->client_open(group->db, &self->client));
 }
 
 static uint64_t file_reads(worker *self) {
@@ -34,9 +34,9 @@ static uint64_t file_reads(worker *self) {
 }
 
 static void *serve(void *argument) {
-    member *me = argument;
-    const stage *work = me->team->work;
-    enlist(&me->self, me->team, me->self.index, me->self.index);
+    thread_state *me = argument;
+    const stage *work = me->group->work;
+    open_client(&me->self, me->group, me->self.index, me->self.index);
     const uint64_t reads_before = file_reads(&me->self);
     pthread_barrier_wait(me->ready);
     me->started = clock_ns();
@@ -67,27 +67,27 @@ static void add_all(tally *sum, const tally *part) {
     histogram_merge(&sum->latency, &part->latency);
 }
 
-void crew_warm_up(const crew *team, unsigned round) {
+void threads_warm_up(const thread_group *group, unsigned round) {
     worker *self = must(calloc(1, sizeof *self));
-    enlist(self, team, 0, MAX_THREADS + 1 + round);
-    team->work->warm_up(team->work->plan, self);
-    team->api->client_close(self->client);
+    open_client(self, group, 0, MAX_THREADS + 1 + round);
+    group->work->warm_up(group->work->plan, self);
+    group->api->client_close(self->client);
     free(self);
 }
 
-double crew_work(const crew *team, tally *done) {
-    const unsigned workers = team->work->threads;
-    const unsigned count = workers + (team->work->beside != NULL ? 1 : 0);
-    member *members = must(calloc(count, sizeof *members));
+double threads_work(const thread_group *group, tally *done) {
+    const unsigned workers = group->work->threads;
+    const unsigned count = workers + (group->work->beside != NULL ? 1 : 0);
+    thread_state *threads = must(calloc(count, sizeof *threads));
     atomic_bool stop = false;
     pthread_barrier_t ready;
     pthread_barrier_init(&ready, NULL, count);
     for (unsigned i = 0; i < count; i++) {
-        members[i].self.index = i;
-        members[i].team = team;
-        members[i].ready = &ready;
-        members[i].stop = i < workers ? NULL : &stop;
-        const int code = pthread_create(&members[i].thread, NULL, serve, &members[i]);
+        threads[i].self.index = i;
+        threads[i].group = group;
+        threads[i].ready = &ready;
+        threads[i].stop = i < workers ? NULL : &stop;
+        const int code = pthread_create(&threads[i].thread, NULL, serve, &threads[i]);
         if (code != 0) {
             worker_fail("cannot start a thread: %s", strerror(code));
         }
@@ -95,17 +95,17 @@ double crew_work(const crew *team, tally *done) {
     uint64_t started = UINT64_MAX;
     uint64_t ended = 0;
     for (unsigned i = 0; i < workers; i++) {
-        pthread_join(members[i].thread, NULL);
-        started = members[i].started < started ? members[i].started : started;
-        ended = members[i].ended > ended ? members[i].ended : ended;
-        add_all(done, &members[i].self.done);
+        pthread_join(threads[i].thread, NULL);
+        started = threads[i].started < started ? threads[i].started : started;
+        ended = threads[i].ended > ended ? threads[i].ended : ended;
+        add_all(done, &threads[i].self.done);
     }
     if (count > workers) {
         atomic_store(&stop, true);
-        pthread_join(members[workers].thread, NULL);
-        add_writes(done, &members[workers].self.done);
+        pthread_join(threads[workers].thread, NULL);
+        add_writes(done, &threads[workers].self.done);
     }
     pthread_barrier_destroy(&ready);
-    free(members);
+    free(threads);
     return (double)(ended - started) * 1e-9;
 }

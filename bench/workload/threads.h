@@ -1,6 +1,6 @@
 /* Runs a stage's threads on an open database. */
-#ifndef WINNOW_BENCH_WORKLOAD_CREW_H
-#define WINNOW_BENCH_WORKLOAD_CREW_H
+#ifndef WINNOW_BENCH_WORKLOAD_THREADS_H
+#define WINNOW_BENCH_WORKLOAD_THREADS_H
 
 #include "workload/trial.h"
 
@@ -9,12 +9,12 @@ typedef struct {
     const engine *api;
     engine_db *db;
     void *notes;
-} crew;
+} thread_group;
 
 /* One round of the stage's warm-up, on the caller's thread. */
-void crew_warm_up(const crew *team, unsigned round);
+void threads_warm_up(const thread_group *group, unsigned round);
 
 /* Adds what the threads did to `done`. Returns the seconds from the first start to the last end. */
-double crew_work(const crew *team, tally *done);
+double threads_work(const thread_group *group, tally *done);
 
 #endif
