@@ -12,9 +12,10 @@ enum {
 winnow_status wn_database_dir_init(wn_database_dir *directory, const char *dir,
                                    const winnow_options *options) {
     *directory = (wn_database_dir){.options = wn_options_or_defaults(options)};
-    directory->tables = (wn_table_env){
-        .dir = &directory->dir, .order = &directory->options.order, .files = &directory->files};
-    wn_fs *fs = directory->options.fs;
+    directory->tables = (wn_table_env){.dir = &directory->dir,
+                                       .order = &directory->options.config.order,
+                                       .files = &directory->files};
+    wn_fs *fs = directory->options.config.fs;
     winnow_status status = dir ? wn_dir_open(&directory->dir, fs, dir, false) : wn_null_argument();
     wn_descriptor_pool_init(&directory->files, fs, directory->dir.handle, WN_OPEN_READ,
                             OPEN_TABLES);
@@ -53,7 +54,7 @@ static winnow_status check_ownership(const wn_database_dir *directory) {
 }
 
 winnow_status wn_database_dir_take_over(wn_database_dir *directory) {
-    if (wn_options_config(&directory->options).read_only)
+    if (directory->options.config.read_only)
         return wn_fail(WINNOW_INVALID, "cannot change %s with read_only=true", directory->dir.path);
     directory->dir.salvaging = true;
     winnow_status status = wn_database_dir_list(directory);
@@ -68,7 +69,7 @@ winnow_status wn_database_dir_take_over(wn_database_dir *directory) {
 
 winnow_status wn_database_dir_check_comparator(const wn_database_dir *directory,
                                                winnow_slice stored) {
-    if (wn_same_bytes(stored, winnow_str(directory->options.order.name)))
+    if (wn_same_bytes(stored, winnow_str(directory->options.config.order.name)))
         return WINNOW_OK;
     winnow_slice name = stored.size > 0 ? stored : winnow_str("(bytewise)");
     return wn_fail(WINNOW_INVALID, "%s can be repaired only with its comparator, '%.*s'",

@@ -52,7 +52,7 @@ static bool is_missing(wn_fs *fs, const char *path) {
 winnow_status winnow_destroy(const char *dir, const winnow_options *options) {
     wn_database_dir directory;
     winnow_status status = wn_database_dir_init(&directory, dir, options);
-    wn_fs *fs = directory.options.fs;
+    wn_fs *fs = directory.options.config.fs;
     if (!status)
         status = wn_database_dir_take_over(&directory);
     else if (status == WINNOW_IO && is_missing(fs, dir))

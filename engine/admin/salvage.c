@@ -43,8 +43,8 @@ winnow_status wn_salvage_rewrite(wn_salvage *salvage, wn_iterator *entries, bool
     wn_rewrite_job job = {
         .env = &directory->tables,
         .next_file_number = &salvage->next_file_number,
-        .table_size = wn_options_config(&directory->options).table_size,
-        .compress = wn_options_config(&directory->options).compress,
+        .table_size = directory->options.config.table_size,
+        .compress = directory->options.config.compress,
         .recipe = {.kind = WINNOW_FILTER_NONE}, /* the next open builds them, within its budget */
         .survivors = {.order = directory->tables.order,
                       .snapshots = {.sequences = &before_every_write, .count = all ? 0 : 1},

@@ -117,7 +117,7 @@ static winnow_status take_entry(table_salvager *self, const wn_entry *entry) {
         uint64_t number =
             wn_dir_take_number(&directory->dir, WN_FILE_TABLE, &self->salvage->next_file_number);
         status = wn_table_writer_init(&self->writer, &directory->tables, number,
-                                      wn_options_config(&directory->options).compress);
+                                      directory->options.config.compress);
     }
     if (!status)
         status = wn_order_checker_add(&self->taken, directory->tables.order, entry);

@@ -155,7 +155,7 @@ static winnow_status check_against_manifest(verifier *self) {
     const wn_manifest *manifest = &directory->manifest;
     (void)wn_options_recall(&directory->options, manifest->options); /* only notes depend on them */
     directory->tables.unordered =
-        !wn_same_bytes(manifest->comparator, winnow_str(directory->options.order.name));
+        !wn_same_bytes(manifest->comparator, winnow_str(directory->options.config.order.name));
     self->order_skipped = directory->tables.unordered;
     winnow_status status = record(self, wn_file_name(WN_FILE_MANIFEST, 0),
                                   wn_inspect_runs(&directory->tables, manifest));

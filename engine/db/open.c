@@ -45,16 +45,16 @@ static void wake_scheduler(void *scheduler) {
 }
 
 static void wire(winnow_db *db, const winnow_options *options) {
-    db->config = wn_options_config(options);
+    db->config = options->config;
     db->fork_depth = wn_fork_depth();
     db->tables =
-        (wn_table_env){&db->dir, &db->config.order, &db->files, options->logger, NULL, false};
+        (wn_table_env){&db->dir, &db->config.order, &db->files, db->config.logger, NULL, false};
     wn_wal_init(&db->wal);
     wn_version_set_init(&db->versions, &db->config, &db->tables, &db->lock, &db->wal);
     db->compactor = (wn_compactor){&db->versions, &db->budget, &db->metrics, 0};
     wn_scheduler_init(&db->scheduler,
                       (wn_jobs){db, flush_job, compaction_job, wn_recover, purge_job,
-                                &db->versions.sequence, options->logger, wn_publish_stats});
+                                &db->versions.sequence, db->config.logger, wn_publish_stats});
     db->reads = (wn_read_path){&db->versions, &db->metrics, wake_scheduler, &db->scheduler,
                                .lock = WN_MUTEX(WN_DEAD_RANGES_LOCK)};
     wn_commit_init(&db->commit, &db->reads, &db->scheduler);
@@ -128,17 +128,17 @@ static winnow_status check_comparator(winnow_db *db, wn_order *order) {
 
 /* Fills in the options that the manifest remembers and those left to `auto`, and freezes them. */
 static winnow_status freeze_config(winnow_db *db, winnow_options *options) {
-    uint64_t *of = options->of;
+    wn_config *config = &options->config;
     if (!wn_options_recall(options, db->recovered.manifest.options))
         return wn_fail(WINNOW_UNSUPPORTED, "%s/MANIFEST holds an option value that winnow %s lacks",
                        db->dir.path, WINNOW_VERSION);
-    if (of[WN_OPTION_BACKGROUND_THREADS] == WN_AUTO)
-        of[WN_OPTION_BACKGROUND_THREADS] = 1 + wn_min(wn_core_count(), 4);
-    if (of[WN_OPTION_MAX_OPEN_FILES] == WN_AUTO)
-        of[WN_OPTION_MAX_OPEN_FILES] =
+    if (config->background_threads == WN_AUTO)
+        config->background_threads = 1 + wn_min(wn_core_count(), 4);
+    if (config->max_open_files == WN_AUTO)
+        config->max_open_files =
             wn_max(wn_min(wn_descriptor_budget(), INT32_MAX), FEWEST_DESCRIPTORS);
-    winnow_status status = check_comparator(db, &options->order);
-    db->config = wn_options_config(options);
+    winnow_status status = check_comparator(db, &config->order);
+    db->config = options->config;
     return status;
 }
 

@@ -1,5 +1,5 @@
-/* Options. As users set them, every one is a number, and one table gives its name, range, default
- * and help. The rest of the engine sees them typed, as a wn_config and a wn_filter_policy. */
+/* Options. Each is a field here, and a row of the table in options.c that gives its name, range,
+ * default and help. The rest of the engine sees them as a wn_config and a wn_filter_policy. */
 #ifndef WINNOW_OPTIONS_OPTIONS_H
 #define WINNOW_OPTIONS_OPTIONS_H
 
@@ -7,60 +7,6 @@
 #include "os/fs.h"
 
 #include <winnow/filter.h>
-
-typedef enum {
-    WN_OPTION_CREATE,
-    WN_OPTION_ERROR_IF_EXISTS,
-    WN_OPTION_READ_ONLY,
-    WN_OPTION_IGNORE_COMPARATOR,
-    WN_OPTION_MEMTABLE_SIZE,
-    WN_OPTION_TABLE_SIZE,
-    WN_OPTION_SIZE_RATIO,
-    WN_OPTION_LEVEL0_TRIGGER,
-    WN_OPTION_CACHE_SIZE,
-    WN_OPTION_COMPACTION,
-    WN_OPTION_COMPRESSION,
-    WN_OPTION_DIRECT_IO,
-    WN_OPTION_BACKGROUND_THREADS,
-    WN_OPTION_MAX_OPEN_FILES,
-    WN_OPTION_FILTER,
-    WN_OPTION_FILTER_BITS,
-    WN_OPTION_FILTER_ALLOCATION,
-    WN_OPTION_FILTER_MEMORY,
-    WN_OPTION_FILTER_PREFIX,
-    WN_OPTION_RANGE_FILTER_BITS,
-    WN_OPTION_COUNT,
-} wn_option;
-
-#define WN_AUTO UINT64_MAX
-
-struct winnow_options {
-    uint64_t of[WN_OPTION_COUNT];
-    bool is_set[WN_OPTION_COUNT];
-    wn_order order;
-    wn_logger logger;
-    wn_fs *fs;
-    wn_clock *clock;
-};
-
-/* A copy of the options; the defaults for NULL. */
-winnow_options wn_options_or_defaults(const winnow_options *options);
-
-/* For tests: puts the database on another file system. */
-void wn_options_set_fs(winnow_options *options, wn_fs *fs);
-
-/* The options that a database remembers, as the manifest holds them. */
-void wn_options_encode_kept(const winnow_options *options, wn_encoder *encoder);
-
-/* Takes the remembered value of each option that is not set. Skips names that it does not know;
- * false for a value that it does not. */
-bool wn_options_recall(winnow_options *options, winnow_slice kept);
-
-/* Copies the filter options that are set in `changes`. */
-void wn_options_change_filter(winnow_options *options, const winnow_options *changes);
-
-/* Adds an `options` row. */
-void wn_options_report(const winnow_options *options, winnow_report *report);
 
 typedef enum {
     WN_LEVELED,
@@ -80,12 +26,35 @@ typedef struct {
     uint64_t cache_size, background_threads, max_open_files;
 } wn_config;
 
-wn_config wn_options_config(const winnow_options *options);
-
 /* A table below this size is not worth a file of its own. */
 static inline uint64_t wn_small_table(const wn_config *config) {
     return wn_min(config->memtable_size, config->table_size) / 16;
 }
+
+#define WN_AUTO UINT64_MAX
+
+struct winnow_options {
+    wn_config config;
+    uint64_t filter, filter_allocation, filter_memory, filter_prefix;
+    uint64_t filter_bits, range_filter_bits; /* in millionths */
+    uint32_t set_by_user;                    /* a bit for each row of the table */
+};
+
+/* A copy of the options; the defaults for NULL. */
+winnow_options wn_options_or_defaults(const winnow_options *options);
+
+/* The options that a database remembers, as the manifest holds them. */
+void wn_options_encode_kept(const winnow_options *options, wn_encoder *encoder);
+
+/* Takes the remembered value of each option that is not set. Skips names that it does not know;
+ * false for a value that it does not. */
+bool wn_options_recall(winnow_options *options, winnow_slice kept);
+
+/* Copies the filter options that are set in `changes`. */
+void wn_options_change_filter(winnow_options *options, const winnow_options *changes);
+
+/* Adds an `options` row. */
+void wn_options_report(const winnow_options *options, winnow_report *report);
 
 /* What a table's filters were asked to be. */
 typedef struct {

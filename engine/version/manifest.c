@@ -144,7 +144,7 @@ winnow_status wn_manifest_set_options(wn_manifest *manifest, const winnow_option
     wn_options_encode_kept(options, &kept);
     manifest->bytes = kept.bytes;
     manifest->options = wn_buffer_slice(&kept.bytes);
-    manifest->comparator = winnow_str(options->order.name);
+    manifest->comparator = winnow_str(options->config.order.name);
     manifest->written_at = wn_unix_time();
     return kept.status;
 }

@@ -136,7 +136,7 @@ static winnow_db *open_on_disk(const char *settings, bool slow_syncs) {
     if (slow_syncs)
         disk.sync = sync_slowly;
     winnow_options *options = test_options(settings);
-    wn_options_set_fs(options, &disk);
+    options->config.fs = &disk;
     REQUIRE_OK(winnow_open(test_scratch().text, options, &interrupted));
     winnow_options_free(options);
     return interrupted;

@@ -20,7 +20,7 @@ static uint64_t read_clock(void) {
 
 static winnow_db *open_timed(const char *dir, const char *settings) {
     winnow_options *options = test_options(settings);
-    options->clock = read_clock;
+    options->config.clock = read_clock;
     now = START;
     winnow_db *db = NULL;
     REQUIRE_OK(winnow_open(dir, options, &db));
@@ -134,7 +134,7 @@ START_TEST(a_snapshot_keeps_its_answers_when_the_clock_steps_back) {
     late_reader reader = {.syncs_to_pass = _i};
     watched_fs fs;
     winnow_options *options = watched_options(&fs, INLINE, step_back_and_read, &reader);
-    options->clock = read_clock;
+    options->config.clock = read_clock;
     now = START;
     winnow_db *db = NULL;
     REQUIRE_OK(winnow_open(test_scratch().text, options, &db));

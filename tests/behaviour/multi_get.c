@@ -52,7 +52,7 @@ static winnow_db *open_runs(wn_fs *fs, const char *settings) {
     REQUIRE_OK(winnow_close(db));
     winnow_options *options = test_options(settings);
     fs->open = open_somehow;
-    wn_options_set_fs(options, fs);
+    options->config.fs = fs;
     REQUIRE_OK(winnow_open(dir.text, options, &db));
     winnow_options_free(options);
     single_reads = sets = reads_in_sets = 0;

@@ -53,7 +53,7 @@ winnow_options *watched_options(watched_fs *watched, const char *settings, watch
     watched->fs.rename = watched_rename;
     watched->fs.link = watched_link;
     winnow_options *options = test_options(settings);
-    wn_options_set_fs(options, &watched->fs);
+    options->config.fs = &watched->fs;
     return options;
 }
 

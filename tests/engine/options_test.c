@@ -1,33 +1,39 @@
 #include "options/options.h"
 #include "parts.h"
 
+#define FIELD(field) offsetof(winnow_options, field)
+
+static uint64_t value_at(const winnow_options *options, size_t field) {
+    return *(const uint64_t *)((const char *)options + field);
+}
+
 static const struct {
     const char *name, *text;
-    wn_option option;
+    size_t field;
     uint64_t value;
 } accepted[] = {
-    {"memtable_size", "4096", WN_OPTION_MEMTABLE_SIZE, 4096},
-    {"memtable_size", "1.5MiB", WN_OPTION_MEMTABLE_SIZE, 3 << 19},
-    {"cache_size", "8 GiB", WN_OPTION_CACHE_SIZE, (uint64_t)8 << 30},
-    {"filter_bits", "9.5", WN_OPTION_FILTER_BITS, 9500000},
-    {"filter_bits", ".25", WN_OPTION_FILTER_BITS, 250000},
-    {"filter", "ribbon", WN_OPTION_FILTER, WINNOW_FILTER_RIBBON},
-    {"max_open_files", "auto", WN_OPTION_MAX_OPEN_FILES, WN_AUTO},
+    {"memtable_size", "4096", FIELD(config.memtable_size), 4096},
+    {"memtable_size", "1.5MiB", FIELD(config.memtable_size), 3 << 19},
+    {"cache_size", "8 GiB", FIELD(config.cache_size), (uint64_t)8 << 30},
+    {"filter_bits", "9.5", FIELD(filter_bits), 9500000},
+    {"filter_bits", ".25", FIELD(filter_bits), 250000},
+    {"filter", "ribbon", FIELD(filter), WINNOW_FILTER_RIBBON},
+    {"max_open_files", "auto", FIELD(config.max_open_files), WN_AUTO},
 };
 
 START_TEST(reads_values_and_remembers_the_kept_ones) {
     winnow_options options = wn_options_or_defaults(NULL);
-    wn_option option = accepted[_i].option;
+    size_t field = accepted[_i].field;
     ck_assert_int_eq(winnow_options_set(&options, accepted[_i].name, accepted[_i].text), WINNOW_OK);
-    ck_assert_uint_eq(options.of[option], accepted[_i].value);
+    ck_assert_uint_eq(value_at(&options, field), accepted[_i].value);
 
     wn_encoder kept = {0};
     wn_options_encode_kept(&options, &kept);
     winnow_options later = wn_options_or_defaults(NULL);
-    bool is_kept = option != WN_OPTION_CACHE_SIZE && option != WN_OPTION_MAX_OPEN_FILES;
-    uint64_t expected = is_kept ? accepted[_i].value : later.of[option];
+    bool is_kept = field != FIELD(config.cache_size) && field != FIELD(config.max_open_files);
+    uint64_t expected = is_kept ? accepted[_i].value : value_at(&later, field);
     ck_assert(wn_options_recall(&later, wn_buffer_slice(&kept.bytes)));
-    ck_assert_uint_eq(later.of[option], expected);
+    ck_assert_uint_eq(value_at(&later, field), expected);
     winnow_buffer_free(&kept.bytes);
 }
 END_TEST
@@ -52,11 +58,12 @@ static const struct {
 
 START_TEST(refuses_with_what_would_be_right) {
     winnow_options options = wn_options_or_defaults(NULL);
-    winnow_options before = options;
+    unsigned char before[sizeof options];
+    memcpy(before, &options, sizeof options);
     ck_assert_int_eq(winnow_options_set(&options, refused[_i].name, refused[_i].text),
                      WINNOW_INVALID);
     ck_assert_msg(strstr(winnow_error(), refused[_i].hint), "%s", winnow_error());
-    ck_assert_mem_eq(options.of, before.of, sizeof options.of);
+    ck_assert_mem_eq(&options, before, sizeof options);
 }
 END_TEST
 

@@ -33,8 +33,8 @@ static bool purge(void *context) {
 
 static void set_up(void) {
     options = wn_options_or_defaults(NULL);
-    options.of[WN_OPTION_MEMTABLE_SIZE] = 64 << 10;
-    config = wn_options_config(&options);
+    options.config.memtable_size = 64 << 10;
+    config = options.config;
     REQUIRE_OK(wn_dir_open(&dir, config.fs, test_scratch().text, true));
     wn_descriptor_pool_init(&files, dir.fs, dir.handle, WN_OPEN_READ, 8);
     wn_wal_init(&wal);

@@ -76,7 +76,7 @@ winnow_options *fuzz_options_new(void) {
     unsynced.sync = skip_sync;
     winnow_options *options = winnow_options_new();
     FUZZ_REQUIRE(options);
-    wn_options_set_fs(options, &unsynced);
+    options->config.fs = &unsynced;
     set(options, "background_threads", "0");
     set(options, "cache_size", "64KiB");
     return options;

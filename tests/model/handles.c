@@ -7,7 +7,7 @@
 static winnow_db *open_with(trial *t, const char *dir, trial_settings settings) {
     winnow_options *options = test_options(settings.text);
     EXPECT_OK(t, winnow_options_set_comparator(options, t->model->order));
-    options->clock = trial_clock;
+    options->config.clock = trial_clock;
     winnow_db *db = NULL;
     winnow_status status = winnow_open(dir, options, &db);
     if (status == WINNOW_UNSUPPORTED && strstr(settings.text, "io=direct")) {

@@ -114,7 +114,7 @@ typedef winnow_status admin_call(const char *dir, const winnow_options *, winnow
 
 static winnow_status call_on(sim_disk *disk, admin_call *call, winnow_report **report) {
     winnow_options options = wn_options_or_defaults(NULL);
-    wn_options_set_fs(&options, sim_fs(disk));
+    options.config.fs = sim_fs(disk);
     size_t handles = sim_open_handles(disk);
     winnow_status status = call(STORE_DIR, &options, report);
     REQUIRE(sim_open_handles(disk) == handles, "a handle was left open");

@@ -23,7 +23,7 @@ winnow_options *store_options(sim_disk *disk, const char *settings) {
                             "background_threads=0");
     apply_settings(options, settings);
     if (disk)
-        wn_options_set_fs(options, sim_fs(disk));
+        options->config.fs = sim_fs(disk);
     return options;
 }
 
