@@ -11,8 +11,7 @@
 static winnow_status check_copied_wal(const winnow_db *db, const wn_dir *to,
                                       const wn_manifest *manifest, uint64_t last_sequence) {
     wn_replay replay;
-    winnow_status status = wn_wal_replay(to, manifest->wals, manifest->wal_count,
-                                         manifest->sequence, wn_batch_count, NULL, &replay);
+    winnow_status status = wn_manifest_check_wals(to, manifest, &replay);
     if (status ? status != WINNOW_CORRUPT : replay.sequence >= last_sequence)
         return status;
     return wn_fail(WINNOW_CORRUPT, "%s/%s or %s is damaged: it lacks writes that the handle has",
@@ -61,8 +60,7 @@ static winnow_status copy_database(winnow_db *db, const wn_dir *to) {
     const wn_manifest *manifest = &now.manifest;
     winnow_status status = wn_pin_manifest(&db->dir, &pin, &now.manifest);
     if (!status)
-        status = wn_wal_replay(&db->dir, manifest->wals, manifest->wal_count, manifest->sequence,
-                               wn_batch_count, NULL, &now.replay);
+        status = wn_manifest_check_wals(&db->dir, manifest, &now.replay);
     if (!status)
         status = copy_image(db, to, &now, last_sequence);
     wn_manifest_deinit(&now.manifest);

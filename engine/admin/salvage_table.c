@@ -175,12 +175,13 @@ static winnow_status take_by_carving(table_salvager *self) {
     return status;
 }
 
-/* `opened` is the table if its index can be read. A `stranger` is sound, but another database's. */
-static winnow_status copy_sound_blocks(table_salvager *self, wn_table *opened, bool stranger,
+/* `opened` is the table if its index can be read. A `foreign` one is sound, but another database's.
+ */
+static winnow_status copy_sound_blocks(table_salvager *self, wn_table *opened, bool foreign,
                                        wn_table **copy) {
     wn_listed_file *file = wn_salvage_file(self->salvage, WN_FILE_TABLE, self->number);
     winnow_status status = wn_buffer_reserve(&self->key, WINNOW_MAX_KEY_SIZE + WN_KEY_SLACK);
-    if (stranger || !file)
+    if (foreign || !file)
         self->in_gap = true;
     else if (!status)
         status = opened ? take_by_index(self, opened) : take_by_carving(self);
@@ -220,22 +221,15 @@ static winnow_status inspect(wn_salvage *salvage, wn_table *table) {
     return wn_salvage_note_damage(salvage, WN_FILE_FILTER, table->meta.number, winnow_error());
 }
 
-/* Whether a table that is not the listed one opens all the same. */
-static winnow_status check_stranger(const wn_table_env *env, uint64_t number, bool *stranger) {
-    wn_table *table = NULL;
-    winnow_status status = wn_table_open(env, number, &table);
-    wn_table_release(table);
-    *stranger = !status;
-    return status == WINNOW_CORRUPT ? WINNOW_OK : status;
-}
-
 winnow_status wn_salvage_table(wn_salvage *salvage, uint64_t number,
                                const wn_manifest_table *listed, wn_table **table) {
     const wn_table_env *env = &salvage->directory->tables;
     wn_table *opened = NULL;
     *table = NULL;
-    winnow_status status =
-        listed ? wn_listed_table_open(env, listed, &opened) : wn_table_open(env, number, &opened);
+    winnow_status status = wn_table_open(env, number, &opened);
+    if (!status && listed)
+        status = wn_table_match_manifest(opened, listed);
+    bool foreign = status && opened;
     if (!status)
         status = inspect(salvage, opened);
     if (!status)
@@ -247,10 +241,7 @@ winnow_status wn_salvage_table(wn_salvage *salvage, uint64_t number,
             self.smallest = listed ? &listed->smallest : &opened->meta.smallest;
             self.largest = listed ? &listed->largest : &opened->meta.largest;
         }
-        bool stranger = false;
-        status = listed && !opened ? check_stranger(env, number, &stranger) : WINNOW_OK;
-        if (!status)
-            status = copy_sound_blocks(&self, opened, stranger, table);
+        status = copy_sound_blocks(&self, opened, foreign, table);
     }
     wn_table_release(opened);
     return status;

@@ -24,8 +24,7 @@ static winnow_status check_listed_wal(gatherer *self, uint64_t *sequence) {
     const wn_dir *dir = &self->directory->dir;
     const wn_manifest *manifest = &self->directory->manifest;
     wn_replay replay;
-    winnow_status status = wn_wal_replay(dir, manifest->wals, manifest->wal_count,
-                                         manifest->sequence, wn_batch_count, NULL, &replay);
+    winnow_status status = wn_manifest_check_wals(dir, manifest, &replay);
     for (size_t i = 0; i < manifest->wal_count && !status; i++) {
         if (replay.unread[i])
             status = wn_fail_damaged(dir, wn_file_name(WN_FILE_WAL, manifest->wals[i].number),

@@ -86,10 +86,13 @@ static winnow_status check_table(verifier *self, uint64_t number, const wn_manif
     self->tables++;
     winnow_status status = count_file(self, name);
     if (!status)
-        status =
-            listed ? wn_listed_table_open(env, listed, &table) : wn_table_open(env, number, &table);
-    if (status)
+        status = wn_table_open(env, number, &table);
+    if (!status && listed)
+        status = wn_table_match_manifest(table, listed);
+    if (status) {
+        wn_table_release(table);
         return record(self, name, status);
+    }
     env->unordered = !wn_same_bytes(table->meta.comparator, winnow_str(env->order->name));
     self->order_skipped |= env->unordered;
     self->entries += table->meta.entries;
@@ -133,8 +136,7 @@ static winnow_status check_wal(verifier *self) {
     if (status || self->problems > earlier_problems)
         return status;
     wn_replay replay;
-    status = wn_wal_replay(&self->directory.dir, manifest->wals, manifest->wal_count,
-                           manifest->sequence, wn_batch_count, NULL, &replay);
+    status = wn_manifest_check_wals(&self->directory.dir, manifest, &replay);
     for (size_t i = 0; i < manifest->wal_count && status == WINNOW_CORRUPT; i++) {
         if (replay.suspect[i])
             (void)record(self, wn_file_name(WN_FILE_WAL, manifest->wals[i].number), status);

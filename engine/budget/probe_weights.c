@@ -15,17 +15,14 @@ void wn_probe_weights_update(const wn_version *version, uint64_t lookups) {
     double kept = exp(-exponent);
     /* The new probes came evenly over those lookups, so they too have partly decayed. */
     double weight = (1 - kept) / exponent;
-    for (size_t r = 0; r < version->count; r++) {
-        const wn_run *run = version->runs[r].run;
-        for (size_t i = 0; i < run->count; i++) {
-            wn_table *table = run->tables[i].table;
-            wn_tally tally = wn_counters_read(&table->stats.counters);
-            uint64_t probes = wn_tally_absent(&tally);
-            double probe_weight = wn_probe_weight(table) * kept +
-                                  (double)(probes - table->stats.weighed_probes) * weight;
-            atomic_store_explicit(&table->stats.probe_weight, probe_weight, memory_order_relaxed);
-            table->stats.weighed_probes = probes;
-        }
+    for (wn_table_walk at = {0}; wn_version_next_table(version, &at);) {
+        wn_table *table = at.ref.table;
+        wn_tally tally = wn_counters_read(&table->stats.counters);
+        uint64_t probes = wn_tally_absent(&tally);
+        double probe_weight =
+            wn_probe_weight(table) * kept + (double)(probes - table->stats.weighed_probes) * weight;
+        atomic_store_explicit(&table->stats.probe_weight, probe_weight, memory_order_relaxed);
+        table->stats.weighed_probes = probes;
     }
 }
 

@@ -143,20 +143,17 @@ winnow_status wn_pick_rebuilds(const wn_filter_policy *policy, const wn_version 
         return status;
     wn_rebuild *list = calloc(version->totals.tables + 1, sizeof *list);
     size_t listed = 0;
-    for (size_t r = 0; list && r < version->count; r++) {
-        for (size_t i = 0; i < version->runs[r].run->count; i++, listed++) {
-            wn_table_ref ref = version->runs[r].run->tables[i];
-            wn_filter_recipe recipe = shares[listed];
-            double excess =
-                (ref.filter ? ref.filter->recipe.bits_per_key : 0) - recipe.bits_per_key;
-            bool urgent = is_wrong(ref.filter, recipe);
-            /* With `all`, shrinking comes first, to make room under a cap. */
-            double priority = all      ? excess + range_bits_of(ref.filter) - recipe.range_bits
-                              : urgent ? WINNOW_FILTER_MAX_BITS + recipe.bits_per_key
-                                       : fabs(excess);
-            list[listed] = (wn_rebuild){
-                ref, version->runs[r].level, recipe, excess, priority, urgent, "asked for"};
-        }
+    for (wn_table_walk at = {0}; list && wn_version_next_table(version, &at); listed++) {
+        const wn_filter *filter = at.ref.filter;
+        wn_filter_recipe recipe = shares[listed];
+        double excess = (filter ? filter->recipe.bits_per_key : 0) - recipe.bits_per_key;
+        bool urgent = is_wrong(filter, recipe);
+        /* With `all`, shrinking comes first, to make room under a cap. */
+        double priority = all      ? excess + range_bits_of(filter) - recipe.range_bits
+                          : urgent ? WINNOW_FILTER_MAX_BITS + recipe.bits_per_key
+                                   : fabs(excess);
+        list[listed] = (wn_rebuild){
+            at.ref, version->runs[at.run].level, recipe, excess, priority, urgent, "asked for"};
     }
     free(shares);
     if (!list)

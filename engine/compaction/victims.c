@@ -18,7 +18,7 @@ enum {
     LEAST_GAIN = 2,
     /* Merge once a quarter of the inputs would go, which writes at most 3 bytes for each freed. */
     DEAD_SHARE = 4,
-    /* Survey a table that could free 1/32 of what lies beneath it, since several may add up. */
+    /* Survey a table that could free 1/32 of the older tables that it overlaps: several add up. */
     SHARE_TO_SURVEY = 32,
 };
 
@@ -50,12 +50,9 @@ static winnow_status list_estimates(const wn_version *version) {
     if (!list)
         return wn_no_memory();
     size_t count = 0;
-    for (size_t r = 0; r < version->count; r++) {
-        for (size_t i = 0; i < version->runs[r].run->count; i++) {
-            const wn_table *table = version->runs[r].run->tables[i].table;
-            const wn_estimate *known = find_estimate(version->estimates, table);
-            list[count++] = known ? *known : first_estimate(table);
-        }
+    for (wn_table_walk at = {0}; wn_version_next_table(version, &at);) {
+        const wn_estimate *known = find_estimate(version->estimates, at.ref.table);
+        list[count++] = known ? *known : first_estimate(at.ref.table);
     }
     qsort(list, count, sizeof *list, wn_compare_numbers);
     free(version->estimates->of);
@@ -65,26 +62,26 @@ static winnow_status list_estimates(const wn_version *version) {
 }
 
 static bool is_worth_a_survey(const wn_version *version, size_t run, const wn_table *table) {
-    const wn_table_meta *has = &table->meta;
-    if (has->entries > has->keys && find_estimate(version->estimates, table)->large_bytes > 0)
+    const wn_table_meta *meta = &table->meta;
+    if (meta->entries > meta->keys && find_estimate(version->estimates, table)->large_bytes > 0)
         return true;
-    uint64_t beneath = 0;
+    uint64_t older_bytes = 0;
     uint64_t large_bytes = 0;
     uint64_t largest_block = 0;
     for (size_t r = run + 1; r < version->count; r++) {
         const wn_run *older = version->runs[r].run;
-        for (wn_span span = wn_run_touching(older, has->smallest, has->largest);
+        for (wn_span span = wn_run_touching(older, meta->smallest, meta->largest);
              span.begin < span.end; span.begin++) {
             const wn_table *other = older->tables[span.begin].table;
             const wn_estimate *estimate = find_estimate(version->estimates, other);
-            beneath += other->meta.size;
+            older_bytes += other->meta.size;
             large_bytes += estimate->large_bytes;
             largest_block = wn_max(largest_block, estimate->largest_block);
         }
     }
-    uint64_t most = wn_min(beneath, has->tombstones * WN_BLOCK_SIZE +
-                                        wn_min(has->keys * largest_block, large_bytes));
-    return most >= LEAST_GAIN * has->size && most >= beneath / SHARE_TO_SURVEY;
+    uint64_t most = wn_min(older_bytes, meta->tombstones * WN_BLOCK_SIZE +
+                                            wn_min(meta->keys * largest_block, large_bytes));
+    return most >= LEAST_GAIN * meta->size && most >= older_bytes / SHARE_TO_SURVEY;
 }
 
 /* Adds up the victims in blocks of one kind. */
@@ -162,7 +159,7 @@ static winnow_status survey_table(const wn_version *version, size_t run, wn_tabl
     }
     /* A table that weighs about as much as its victims is left to the pickers that go by size. */
     uint64_t victims = (uint64_t)(self.ordinary.bytes + self.large.bytes);
-    estimate->dead_beneath =
+    estimate->dead_in_older_runs =
         victims >= LEAST_GAIN * table->meta.size ? victims - table->meta.size : 0;
     winnow_buffer_free(&key);
     wn_table_iterator_deinit(&entries);
@@ -173,18 +170,16 @@ static winnow_status survey_table(const wn_version *version, size_t run, wn_tabl
 winnow_status wn_survey_next_table(const wn_version *version, bool *surveyed) {
     *surveyed = false;
     winnow_status status = list_estimates(version);
-    for (size_t r = 0; r < version->count && !status; r++) {
-        for (size_t i = 0; i < version->runs[r].run->count; i++) {
-            wn_table *table = version->runs[r].run->tables[i].table;
-            wn_estimate *estimate = find_estimate(version->estimates, table);
-            if (estimate->considered)
-                continue;
-            estimate->considered = true;
-            *surveyed =
-                !atomic_load(&table->stats.unreadable) && is_worth_a_survey(version, r, table);
-            if (*surveyed)
-                return survey_table(version, r, table, estimate);
-        }
+    for (wn_table_walk at = {0}; !status && wn_version_next_table(version, &at);) {
+        wn_table *table = at.ref.table;
+        wn_estimate *estimate = find_estimate(version->estimates, table);
+        if (estimate->considered)
+            continue;
+        estimate->considered = true;
+        *surveyed =
+            !atomic_load(&table->stats.unreadable) && is_worth_a_survey(version, at.run, table);
+        if (*surveyed)
+            return survey_table(version, at.run, table, estimate);
     }
     return status;
 }
@@ -203,7 +198,7 @@ static bool frees_enough(const wn_plan *plan, uint64_t oldest_reader) {
         for (size_t i = plan->inputs.spans[r].begin; i < plan->inputs.spans[r].end; i++) {
             wn_estimate estimate = estimate_for(plan->version, oldest_reader, run->tables[i].table);
             dead += estimate.dead_within;
-            dead += r + 1 < plan->inputs.run_count ? estimate.dead_beneath : 0;
+            dead += r + 1 < plan->inputs.run_count ? estimate.dead_in_older_runs : 0;
         }
     }
     return dead * DEAD_SHARE >= plan->inputs.totals.bytes && !wn_plan_has_unreadable_input(plan);
@@ -212,20 +207,17 @@ static bool frees_enough(const wn_plan *plan, uint64_t oldest_reader) {
 void wn_pick_for_victims(wn_snapshot_list snapshots, wn_plan *plan) {
     const wn_version *version = plan->version;
     uint64_t oldest_reader = wn_earliest_snapshot(snapshots, 0);
-    for (size_t r = 0; r < version->count; r++) {
-        const wn_run *run = version->runs[r].run;
-        for (size_t i = 0; i < run->count; i++) {
-            wn_estimate estimate = estimate_for(version, oldest_reader, run->tables[i].table);
-            if (estimate.dead_within + estimate.dead_beneath == 0)
-                continue;
-            wn_plan_start(plan, r, (wn_span){i, i + 1}, "many bytes are dead");
-            if (frees_enough(plan, oldest_reader))
-                return;
-            while (wn_selection_end(&plan->inputs) < version->count)
-                wn_plan_descend(plan, (wn_span){0});
-            if (frees_enough(plan, oldest_reader))
-                return;
-            plan->action = WN_PLAN_NOTHING;
-        }
+    for (wn_table_walk at = {0}; wn_version_next_table(version, &at);) {
+        wn_estimate estimate = estimate_for(version, oldest_reader, at.ref.table);
+        if (estimate.dead_within + estimate.dead_in_older_runs == 0)
+            continue;
+        wn_plan_start(plan, at.run, (wn_span){at.index, at.index + 1}, "many bytes are dead");
+        if (frees_enough(plan, oldest_reader))
+            return;
+        while (wn_selection_end(&plan->inputs) < version->count)
+            wn_plan_descend(plan, (wn_span){0});
+        if (frees_enough(plan, oldest_reader))
+            return;
+        plan->action = WN_PLAN_NOTHING;
     }
 }

@@ -36,8 +36,7 @@ static uint64_t activity_of(winnow_db *db) {
 
 static void encode_counters(wn_encoder *out, const wn_counters *counters) {
     wn_tally tally = wn_counters_read(counters);
-    for (wn_count count = 0; count < WN_COUNT_KINDS; count++)
-        wn_encode_varint(out, tally.of[count]);
+    wn_encode_tally(out, &tally);
 }
 
 static winnow_status encode_stats(winnow_db *db, wn_encoder *out) {
@@ -56,12 +55,9 @@ static winnow_status encode_stats(winnow_db *db, wn_encoder *out) {
     encode_counters(out, &db->versions.counters);
     wn_version *version = wn_version_set_version(&db->versions);
     wn_encode_varint(out, version->totals.tables);
-    for (size_t r = 0; r < version->count; r++) {
-        const wn_run *run = version->runs[r].run;
-        for (size_t i = 0; i < run->count; i++) {
-            wn_encode_varint(out, run->tables[i].table->meta.number);
-            encode_counters(out, &run->tables[i].table->stats.counters);
-        }
+    for (wn_table_walk at = {0}; wn_version_next_table(version, &at);) {
+        wn_encode_varint(out, at.ref.table->meta.number);
+        encode_counters(out, &at.ref.table->stats.counters);
     }
     wn_version_release(version);
     wn_encode_raw(out, padding, spare);

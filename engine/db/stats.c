@@ -327,16 +327,13 @@ winnow_status winnow_tables(winnow_db *db, winnow_report **report) {
     winnow_report *out = wn_report_new();
     wn_version *version = wn_version_set_version(&db->versions);
     uint64_t as_of = counters_as_of(db);
-    for (size_t r = 0; r < version->count; r++) {
-        const wn_run *run = version->runs[r].run;
-        for (size_t i = 0; i < run->count; i++) {
-            wn_report_row(out, "table");
-            wn_report_integer(out, "table", run->tables[i].table->meta.number);
-            wn_report_integer(out, "level", version->runs[r].level);
-            wn_report_integer(out, "run", r);
-            report_table(out, run->tables[i]);
-            wn_report_integer(out, "counters_as_of", as_of);
-        }
+    for (wn_table_walk at = {0}; wn_version_next_table(version, &at);) {
+        wn_report_row(out, "table");
+        wn_report_integer(out, "table", at.ref.table->meta.number);
+        wn_report_integer(out, "level", version->runs[at.run].level);
+        wn_report_integer(out, "run", at.run);
+        report_table(out, at.ref);
+        wn_report_integer(out, "counters_as_of", as_of);
     }
     wn_version_release(version);
     return wn_report_finish(out, report);

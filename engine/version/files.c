@@ -2,22 +2,16 @@
 
 #include <stdlib.h>
 
-static int by_number(const void *left, const void *right) {
-    uint64_t a = ((const wn_tracked_file *)left)->file.number;
-    uint64_t b = ((const wn_tracked_file *)right)->file.number;
-    return (a > b) - (a < b);
-}
-
 static const wn_tracked_file *find(const wn_file_list *list, const wn_tracked_file *file) {
-    return list->count > 0 ? bsearch(file, list->files, list->count, sizeof *file, by_number)
-                           : NULL;
+    return list->count > 0
+               ? bsearch(file, list->files, list->count, sizeof *file, wn_compare_numbers)
+               : NULL;
 }
 
 winnow_status wn_file_list_of(const wn_manifest *manifest, const wn_file_list *earlier,
                               wn_file_list *list) {
-    *list = (wn_file_list){calloc(manifest->table_count + WN_LIVE_WALS + manifest->range_file_count,
-                                  sizeof *list->files),
-                           0};
+    size_t most = WN_LIVE_WALS + manifest->range_file_count + manifest->table_count;
+    *list = (wn_file_list){calloc(most, sizeof *list->files), 0};
     if (!list->files)
         return wn_no_memory();
     for (wn_tracked_file file = {0}; wn_manifest_file(manifest, list->count, &file.file);) {
@@ -27,7 +21,7 @@ winnow_status wn_file_list_of(const wn_manifest *manifest, const wn_file_list *e
                                           : 1;
         list->files[list->count++] = file;
     }
-    qsort(list->files, list->count, sizeof *list->files, by_number);
+    qsort(list->files, list->count, sizeof *list->files, wn_compare_numbers);
     return WINNOW_OK;
 }
 

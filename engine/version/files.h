@@ -1,5 +1,7 @@
 /* Who may delete a file: only wn_files_purge, once the file has been named by a manifest. (A job
- * that fails removes its own outputs, and an open removes drafts.)
+ * that fails removes its own outputs, an open removes drafts, and repair and destroy work on closed
+ * databases. No manifest names a filter file: one goes with its table, or earlier if the options
+ * want none or the disk is full.)
  *
  * A file is live while the manifest names it, and then obsolete. It is deleted when all these hold:
  *  - a manifest that does not name it is surely on the disk;

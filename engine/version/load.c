@@ -57,22 +57,13 @@ winnow_status wn_range_file_read(const wn_dir *dir, uint64_t number, const wn_ra
     return WINNOW_OK;
 }
 
-winnow_status wn_listed_table_open(const wn_table_env *env, const wn_manifest_table *listed,
-                                   wn_table **table) {
-    wn_table *opened;
-    winnow_status status = wn_table_open(env, listed->number, &opened);
-    if (status)
-        return status;
-    if (opened->meta.size != listed->size ||
-        !wn_checksum_matches(listed->digest, opened->meta.digest)) {
-        status = wn_fail_damaged(env->dir, opened->file.file.name, NOT_THE_LISTED_FILE);
-        wn_table_release(opened);
-        return status;
-    }
-    wn_counters_add(&opened->stats.counters, 0, &listed->tally);
-    atomic_init(&opened->stats.probe_weight, listed->probe_weight);
-    opened->stats.weighed_probes = wn_tally_absent(&listed->tally);
-    *table = opened;
+winnow_status wn_table_match_manifest(wn_table *table, const wn_manifest_table *listed) {
+    if (table->meta.size != listed->size ||
+        !wn_checksum_matches(listed->digest, table->meta.digest))
+        return wn_fail_damaged(table->env->dir, table->file.file.name, NOT_THE_LISTED_FILE);
+    wn_counters_add(&table->stats.counters, 0, &listed->tally);
+    atomic_init(&table->stats.probe_weight, listed->probe_weight);
+    table->stats.weighed_probes = wn_tally_absent(&listed->tally);
     return WINNOW_OK;
 }
 
@@ -101,7 +92,9 @@ static winnow_status load_run(const wn_table_env *env, wn_manifest_table *listed
         return wn_no_memory();
     winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < count && !status; i++) {
-        status = wn_listed_table_open(env, &listed[i], &tables[i].table);
+        status = wn_table_open(env, listed[i].number, &tables[i].table);
+        if (!status)
+            status = wn_table_match_manifest(tables[i].table, &listed[i]);
         if (!status)
             status = load_filter(&tables[i], filter_room);
         listed[i].open = tables[i].table;
@@ -126,13 +119,11 @@ winnow_status wn_version_load(const wn_table_env *env, wn_manifest *manifest,
         if (!status)
             wn_range_tombstones_stack(&loaded->range_tombstones, layer);
     }
-    for (size_t first = 0, end = 1; end <= manifest->table_count && !status; end++) {
-        if (end < manifest->table_count && !manifest->tables[end].starts_run)
-            continue;
+    for (size_t first = 0, count; first < manifest->table_count && !status; first += count) {
+        count = wn_manifest_run_length(manifest, first);
         wn_run *run = NULL;
-        status = load_run(env, &manifest->tables[first], end - first, filter_room, &run);
+        status = load_run(env, &manifest->tables[first], count, filter_room, &run);
         wn_version_append(loaded, run, manifest->tables[first].level);
-        first = end;
     }
     if (status)
         wn_version_release(loaded);
@@ -147,24 +138,20 @@ winnow_status wn_version_describe(const wn_version *version, wn_manifest *manife
     manifest->tables = malloc((version->totals.tables + 1) * sizeof *manifest->tables);
     if (!manifest->tables)
         return wn_no_memory();
-    for (size_t r = 0; r < version->count; r++) {
-        const wn_run *run = version->runs[r].run;
-        for (size_t i = 0; i < run->count; i++) {
-            wn_table *table = run->tables[i].table;
-            manifest->tables[manifest->table_count++] = (wn_manifest_table){
-                .number = table->meta.number,
-                .size = table->meta.size,
-                .digest = table->meta.digest,
-                .level = version->runs[r].level,
-                .starts_run = i == 0,
-                .smallest = table->meta.smallest,
-                .largest = table->meta.largest,
-                .tally = wn_counters_read(&table->stats.counters),
-                .probe_weight =
-                    atomic_load_explicit(&table->stats.probe_weight, memory_order_relaxed),
-                .open = table,
-            };
-        }
+    for (wn_table_walk at = {0}; wn_version_next_table(version, &at);) {
+        wn_table *table = at.ref.table;
+        manifest->tables[manifest->table_count++] = (wn_manifest_table){
+            .number = table->meta.number,
+            .size = table->meta.size,
+            .digest = table->meta.digest,
+            .level = version->runs[at.run].level,
+            .starts_run = at.index == 0,
+            .smallest = table->meta.smallest,
+            .largest = table->meta.largest,
+            .tally = wn_counters_read(&table->stats.counters),
+            .probe_weight = atomic_load_explicit(&table->stats.probe_weight, memory_order_relaxed),
+            .open = table,
+        };
     }
     return WINNOW_OK;
 }

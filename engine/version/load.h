@@ -5,9 +5,9 @@
 #include "version/manifest.h"
 #include "version/version.h"
 
-/* Opens the table that a manifest lists, and checks that it is that very table. */
-WN_MUST_USE winnow_status wn_listed_table_open(const wn_table_env *env,
-                                               const wn_manifest_table *listed, wn_table **table);
+/* For a table just opened: checks that it is the very one listed, and gives it its stored counts.
+ */
+WN_MUST_USE winnow_status wn_table_match_manifest(wn_table *table, const wn_manifest_table *listed);
 
 /* Whether a table that the manifest does not name has anything that the database lacks. */
 WN_MUST_USE winnow_status wn_table_holds_writes_after(const wn_table_env *env, uint64_t number,

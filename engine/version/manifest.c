@@ -1,6 +1,6 @@
 #include "version/manifest.h"
 
-#include "base/entry.h"
+#include "memtable/batch.h"
 #include "os/thread.h"
 
 #include <stdlib.h>
@@ -11,7 +11,7 @@ enum {
     RANGE_FILE_FIELD = 1 /* each one after the first */
 };
 
-static void encode_tally(wn_encoder *out, const wn_tally *tally) {
+void wn_encode_tally(wn_encoder *out, const wn_tally *tally) {
     for (wn_count count = 0; count < WN_COUNT_KINDS; count++)
         wn_encode_varint(out, tally->of[count]);
 }
@@ -35,7 +35,7 @@ static void encode_table(wn_encoder *out, const wn_manifest_table *table) {
     wn_encode_varint(out, table->starts_run);
     wn_encode_string(out, table->smallest);
     wn_encode_string(out, table->largest);
-    encode_tally(out, &table->tally);
+    wn_encode_tally(out, &table->tally);
     wn_encode_real(out, table->probe_weight);
 }
 
@@ -58,7 +58,7 @@ static void encode(wn_encoder *out, const wn_manifest *manifest) {
     wn_encode_u64(out, manifest->written_at);
     wn_encode_string(out, manifest->comparator);
     wn_encode_string(out, manifest->options);
-    encode_tally(out, &manifest->tally);
+    wn_encode_tally(out, &manifest->tally);
     wn_encode_varint(out, manifest->wal_count);
     for (size_t i = 0; i < manifest->wal_count; i++) {
         wn_encode_varint(out, manifest->wals[i].number);
@@ -80,7 +80,8 @@ static uint64_t decode_fields(wn_decoder *in, wn_manifest *manifest) {
     for (wn_range_file file;
          wn_decode_field(in, RANGE_FILE_FIELD, &file.number, &file.checksum, &unknown);) {
         wn_decoder_require(in, file.number > 0 && file.number < manifest->next_file_number &&
-                                   manifest->range_file_count % WN_MOST_LAYERS > 0);
+                                   manifest->range_file_count > 0 &&
+                                   manifest->range_file_count < WN_MOST_LAYERS);
         if (!in->failed)
             manifest->range_files[manifest->range_file_count++] = file;
     }
@@ -168,16 +169,29 @@ winnow_status wn_manifest_write(const wn_dir *dir, const wn_manifest *manifest, 
     return status;
 }
 
+winnow_status wn_manifest_check_wals(const wn_dir *dir, const wn_manifest *manifest,
+                                     wn_replay *replay) {
+    return wn_wal_replay(dir, manifest->wals, manifest->wal_count, manifest->sequence,
+                         wn_batch_count, NULL, replay);
+}
+
+size_t wn_manifest_run_length(const wn_manifest *manifest, size_t first) {
+    size_t end = first + 1;
+    while (end < manifest->table_count && !manifest->tables[end].starts_run)
+        end++;
+    return end - first;
+}
+
 bool wn_manifest_file(const wn_manifest *manifest, size_t index, wn_live_file *file) {
     size_t first_table = manifest->wal_count + manifest->range_file_count;
     if (index < manifest->wal_count) {
-        *file = (wn_live_file){WN_FILE_WAL, manifest->wals[index].number, NULL};
+        *file = (wn_live_file){manifest->wals[index].number, WN_FILE_WAL, NULL};
     } else if (index < first_table) {
-        *file = (wn_live_file){WN_FILE_RANGES,
-                               manifest->range_files[index - manifest->wal_count].number, NULL};
+        *file = (wn_live_file){manifest->range_files[index - manifest->wal_count].number,
+                               WN_FILE_RANGES, NULL};
     } else if (index < first_table + manifest->table_count) {
         const wn_manifest_table *table = &manifest->tables[index - first_table];
-        *file = (wn_live_file){WN_FILE_TABLE, table->number, table->open};
+        *file = (wn_live_file){table->number, WN_FILE_TABLE, table->open};
     }
     return index < first_table + manifest->table_count;
 }

@@ -36,6 +36,8 @@ typedef struct {
     winnow_buffer bytes; /* what its slices point into */
 } wn_manifest;
 
+void wn_encode_tally(wn_encoder *out, const wn_tally *tally);
+
 /* Deinit the manifest even after a failure. */
 WN_MUST_USE winnow_status wn_manifest_read(const wn_dir *dir, wn_manifest *manifest);
 void wn_manifest_deinit(wn_manifest *manifest);
@@ -50,9 +52,16 @@ WN_MUST_USE winnow_status wn_manifest_set_options(wn_manifest *manifest,
 WN_MUST_USE winnow_status wn_manifest_write(const wn_dir *dir, const wn_manifest *manifest,
                                             bool *in_doubt);
 
+/* Reads the WALs as an open would, but applies nothing. */
+WN_MUST_USE winnow_status wn_manifest_check_wals(const wn_dir *dir, const wn_manifest *manifest,
+                                                 wn_replay *replay);
+
+/* How many tables the run has that starts with tables[first]. */
+size_t wn_manifest_run_length(const wn_manifest *manifest, size_t first);
+
 typedef struct {
+    uint64_t number; /* first, so that wn_compare_numbers orders files */
     wn_file_type type;
-    uint64_t number;
     wn_table *table; /* if it is an open table */
 } wn_live_file;
 

@@ -45,7 +45,7 @@ winnow_status wn_reserve_fill(wn_version_set *set) {
     wn_stat now;
     wn_mutex_lock(&set->reserve_lock);
     if (wn_dir_stat(dir, name, &now) != WINNOW_OK || now.links > 1) {
-        wn_dir_discard(dir, name); /* a copy of the database counts on that one */
+        wn_dir_discard(dir, name); /* if it is linked, it is also a copy's reserve */
         now.size = 0;
     }
     bool will_do = now.size >= size - size / 8 && now.size <= 2 * size;
@@ -61,14 +61,11 @@ static bool remove_filter_files(wn_version_set *set, uint64_t wanted) {
     const wn_dir *dir = set->tables->dir;
     wn_version *version = wn_version_set_version(set);
     uint64_t freed = 0;
-    for (size_t r = 0; r < version->count; r++) {
-        const wn_run *run = version->runs[r].run;
-        for (size_t i = 0; i < run->count && freed < wanted; i++) {
-            wn_name name = wn_file_name(WN_FILE_FILTER, run->tables[i].table->meta.number);
-            wn_stat stat;
-            if (!wn_dir_stat(dir, name, &stat) && stat.links == 1 && !wn_dir_remove(dir, name))
-                freed += stat.size;
-        }
+    for (wn_table_walk at = {0}; freed < wanted && wn_version_next_table(version, &at);) {
+        wn_name name = wn_file_name(WN_FILE_FILTER, at.ref.table->meta.number);
+        wn_stat stat;
+        if (!wn_dir_stat(dir, name, &stat) && stat.links == 1 && !wn_dir_remove(dir, name))
+            freed += stat.size;
     }
     wn_version_release(version);
     return freed > 0;

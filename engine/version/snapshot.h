@@ -38,7 +38,7 @@ typedef struct {
     size_t count;
     wn_clock *clock;
     size_t jobs;          /* that may be dropping expired entries */
-    uint64_t judged_time; /* the latest that those have been told */
+    uint64_t judged_time; /* the latest time by which those jobs judge expiry */
 } wn_snapshots;
 
 struct winnow_snapshot {
@@ -62,8 +62,8 @@ size_t wn_snapshots_memory(wn_snapshots *snapshots, const wn_read_snapshot *pres
 typedef struct {
     uint64_t *sequences;
     size_t count;
-    uint64_t
-        time; /* the earliest of theirs and the present's: no reader sees what expired by then */
+    /* The earliest of their times and the clock's: no reader sees what had expired by then. */
+    uint64_t time;
 } wn_snapshot_list;
 
 /* These bracket a flush or a compaction, until its result is installed. No snapshot that opens in

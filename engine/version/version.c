@@ -47,6 +47,17 @@ void wn_version_release(wn_version *version) {
     free(version);
 }
 
+bool wn_version_next_table(const wn_version *version, wn_table_walk *at) {
+    if (at->ref.table && ++at->index == version->runs[at->run].run->count) {
+        at->run++;
+        at->index = 0;
+    }
+    if (at->run == version->count)
+        return false;
+    at->ref = version->runs[at->run].run->tables[at->index];
+    return true;
+}
+
 static bool is_removed(const wn_edit *edit, const wn_table *table) {
     return edit->removed_count > 0 &&
            bsearch(&table->meta.number, edit->removed, edit->removed_count, sizeof(uint64_t),
@@ -92,12 +103,6 @@ static winnow_status edit_run(wn_run *run, const wn_edit *edit, wn_addition addi
     return status;
 }
 
-static void renumber(wn_version *version) {
-    uint32_t level = 0;
-    for (size_t i = wn_version_l0_runs(version); i < version->count; i++)
-        version->runs[i].level = ++level;
-}
-
 winnow_status wn_version_edit(const wn_version *version, const wn_edit *edit, wn_version **edited) {
     wn_version *next;
     winnow_status status = allocate(version->count + 1, version->estimates, &next);
@@ -129,26 +134,29 @@ winnow_status wn_version_edit(const wn_version *version, const wn_edit *edit, wn
     uint64_t most = version->totals.bytes + added_bytes;
     next->unpruned_bytes =
         version->unpruned_bytes + added_bytes + most - wn_min(most, next->totals.bytes);
-    if (edit->renumber)
-        renumber(next);
+    for (size_t l0_runs = wn_version_l0_runs(next), i = l0_runs; edit->renumber && i < next->count;
+         i++)
+        next->runs[i].level = (uint32_t)(i - l0_runs + 1);
     *edited = next;
     return WINNOW_OK;
 }
 
+/* A table's writer has applied the range deletes up to its `applied_sequence`. */
 static bool hides_something(const void *context, wn_bounds bounds, uint64_t sequence) {
     const wn_version *version = context;
     for (size_t i = version->count; i-- > 0;) {
         const wn_run *run = version->runs[i].run;
         for (wn_span span = wn_run_within(run, bounds); span.begin < span.end; span.begin++) {
-            if (wn_may_hide_entries(run->tables[span.begin].table, sequence))
+            const wn_table_meta *meta = &run->tables[span.begin].table->meta;
+            if (sequence > meta->oldest_sequence && sequence > meta->applied_sequence)
                 return true;
         }
     }
     return false;
 }
 
-/* Looking at every step costs far less than writing as many bytes of tables, so that pays for it.
- */
+/* A thorough pruning looks at every range tombstone. It waits until as many bytes of tables have
+ * come or gone as those take, so its cost stays small beside that of writing the tables. */
 winnow_status wn_version_prune_range_tombstones(wn_version *version, const wn_order *order) {
     bool thorough =
         version->unpruned_bytes >=
@@ -159,44 +167,6 @@ winnow_status wn_version_prune_range_tombstones(wn_version *version, const wn_or
                                      version);
 }
 
-/* Gives a run of a version not yet shared these tables instead, and frees the array. */
-static winnow_status replace_run(wn_version *version, wn_run **run, wn_table_ref *tables) {
-    wn_run *made;
-    winnow_status status = wn_run_new(tables, (*run)->count, &made);
-    if (!status) {
-        version->totals.filter_bytes += made->totals.filter_bytes - (*run)->totals.filter_bytes;
-        version->totals.range_filter_bytes +=
-            made->totals.range_filter_bytes - (*run)->totals.range_filter_bytes;
-        wn_run_release(*run);
-        *run = made;
-    }
-    free(tables);
-    return status;
-}
-
-static winnow_status cap_run(wn_version *version, wn_run **run, uint64_t bytes) {
-    wn_table_ref *bare = malloc((*run)->count * sizeof *bare);
-    if (!bare)
-        return wn_no_memory();
-    uint64_t memory = wn_totals_filter_memory(&version->totals);
-    for (size_t i = 0; i < (*run)->count; i++) {
-        bare[i] = (*run)->tables[i];
-        if (memory > bytes) {
-            memory -= wn_filter_memory(bare[i].filter);
-            bare[i].filter = NULL;
-        }
-    }
-    return replace_run(version, run, bare);
-}
-
-winnow_status wn_version_cap_filters(wn_version *version, uint64_t bytes) {
-    winnow_status status = WINNOW_OK;
-    for (size_t i = 0;
-         i < version->count && wn_totals_filter_memory(&version->totals) > bytes && !status; i++)
-        status = cap_run(version, &version->runs[i].run, bytes);
-    return status;
-}
-
 static int compare_tables(const void *left, const void *right) {
     return wn_compare_numbers(&((const wn_table_ref *)left)->table->meta.number,
                               &((const wn_table_ref *)right)->table->meta.number);
@@ -204,20 +174,28 @@ static int compare_tables(const void *left, const void *right) {
 
 static winnow_status swap_in_run(wn_version *version, wn_run **run, const wn_table_ref *sorted,
                                  size_t count) {
-    wn_table_ref *tables = malloc((*run)->count * sizeof *tables);
+    wn_run *old = *run;
+    wn_table_ref *tables = malloc(old->count * sizeof *tables);
     if (!tables)
         return wn_no_memory();
     bool changes = false;
-    for (size_t i = 0; i < (*run)->count; i++) {
-        const wn_table_ref *old = &(*run)->tables[i];
-        const wn_table_ref *found = bsearch(old, sorted, count, sizeof *sorted, compare_tables);
-        tables[i] = found ? *found : *old;
+    for (size_t i = 0; i < old->count; i++) {
+        const wn_table_ref *found =
+            bsearch(&old->tables[i], sorted, count, sizeof *sorted, compare_tables);
+        tables[i] = found ? *found : old->tables[i];
         changes |= found != NULL;
     }
-    if (changes)
-        return replace_run(version, run, tables);
+    wn_run *made = NULL;
+    winnow_status status = changes ? wn_run_new(tables, old->count, &made) : WINNOW_OK;
+    if (!status && made) {
+        version->totals.filter_bytes += made->totals.filter_bytes - old->totals.filter_bytes;
+        version->totals.range_filter_bytes +=
+            made->totals.range_filter_bytes - old->totals.range_filter_bytes;
+        wn_run_release(old);
+        *run = made;
+    }
     free(tables);
-    return WINNOW_OK;
+    return status;
 }
 
 winnow_status wn_version_swap_filters(wn_version *version, wn_table_ref *tables, size_t count) {
@@ -225,6 +203,23 @@ winnow_status wn_version_swap_filters(wn_version *version, wn_table_ref *tables,
     winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < version->count && !status; i++)
         status = swap_in_run(version, &version->runs[i].run, tables, count);
+    return status;
+}
+
+winnow_status wn_version_cap_filters(wn_version *version, uint64_t bytes) {
+    uint64_t memory = wn_totals_filter_memory(&version->totals);
+    if (memory <= bytes)
+        return WINNOW_OK;
+    wn_table_ref *bare = malloc(version->totals.tables * sizeof *bare);
+    if (!bare)
+        return wn_no_memory();
+    size_t count = 0;
+    for (wn_table_walk at = {0}; memory > bytes && wn_version_next_table(version, &at);) {
+        memory -= wn_filter_memory(at.ref.filter);
+        bare[count++] = (wn_table_ref){at.ref.table, NULL};
+    }
+    winnow_status status = wn_version_swap_filters(version, bare, count);
+    free(bare);
     return status;
 }
 

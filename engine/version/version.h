@@ -13,12 +13,12 @@ typedef struct {
     uint64_t id;    /* stays the same through edits, and is never 0 */
 } wn_leveled_run;
 
-/* What is known of the dead bytes in a table and beneath it. See compaction/victims.c. */
+/* The dead bytes that a table holds, or hides in older runs. See compaction/victims.c. */
 typedef struct {
     uint64_t table; /* its number; first, so that wn_compare_numbers orders estimates */
     uint64_t large_bytes, largest_block; /* of the blocks that are one large value */
-    bool considered;                     /* for a survey, which sets the rest */
-    uint64_t dead_within, dead_beneath;
+    bool considered;                     /* for a survey, which sets the next two */
+    uint64_t dead_within, dead_in_older_runs;
 } wn_estimate;
 
 /* Unlike the rest of a version these change, and all its successors share them. They belong to the
@@ -48,6 +48,15 @@ void wn_version_append(wn_version *version, wn_run *run, uint32_t level);
 
 wn_version *wn_version_retain(wn_version *version);
 void wn_version_release(wn_version *version);
+
+/* For walking all the tables, newest run first. Start it zeroed. */
+typedef struct {
+    wn_table_ref ref;
+    size_t run, index; /* it is version->runs[run].run->tables[index] */
+} wn_table_walk;
+
+/* Moves to the next table, or returns false after the last. */
+bool wn_version_next_table(const wn_version *version, wn_table_walk *at);
 
 /* Some tables of a version: a span of each of the runs [first_run, first_run + run_count). */
 typedef struct {
@@ -84,12 +93,6 @@ typedef struct {
 
 WN_MUST_USE winnow_status wn_version_edit(const wn_version *version, const wn_edit *edit,
                                           wn_version **edited);
-
-/* Whether a range delete may still hide entries of a table that it overlaps. */
-static inline bool wn_may_hide_entries(const wn_table *table, uint64_t delete_sequence) {
-    return delete_sequence > table->meta.oldest_sequence &&
-           delete_sequence > table->meta.applied_sequence;
-}
 
 /* For a version not yet shared: forgets range deletes that have nothing left to hide. */
 WN_MUST_USE winnow_status wn_version_prune_range_tombstones(wn_version *version,

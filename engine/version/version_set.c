@@ -165,9 +165,9 @@ void wn_version_set_deinit(wn_version_set *set) {
     free(set->live.files);
 }
 
-static void remember_stored(wn_version_set *set, const wn_manifest *manifest) {
-    set->stored = (wn_manifest){.wals = {manifest->wals[0], manifest->wals[1]},
-                                .wal_count = manifest->wal_count};
+static void remember_wals(wn_version_set *set, const wn_manifest *manifest) {
+    memcpy(set->wals, manifest->wals, sizeof set->wals);
+    set->wal_count = manifest->wal_count;
 }
 
 static winnow_status insert_batch(void *context, uint64_t sequence, winnow_slice batch,
@@ -198,7 +198,7 @@ winnow_status wn_version_set_load(wn_version_set *set, const winnow_options *opt
         set->options = *options;
         set->generation = manifest->generation;
         set->active_since = manifest->sequence;
-        remember_stored(set, manifest);
+        remember_wals(set, manifest);
         atomic_store(&set->next_file_number, manifest->next_file_number);
         atomic_store(&set->sequence, replay->sequence);
         atomic_store(&set->has_expiry,
@@ -261,7 +261,7 @@ winnow_status wn_version_set_rotate(wn_version_set *set) {
 
 /* ---- Edits ---- */
 
-/* One edit on its way. */
+/* One change to the version: what was asked for, then what is made of it. */
 typedef struct {
     const wn_edit *edit;       /* NULL changes no table */
     const wn_flushed *flushed; /* NULL unless it is a flush */
@@ -295,7 +295,7 @@ static winnow_status make_version(const wn_version_set *set, transaction *self) 
 
 static winnow_status make_manifest(wn_version_set *set, transaction *self) {
     wn_manifest *manifest = &self->manifest;
-    *manifest = set->stored;
+    *manifest = (wn_manifest){.wals = {set->wals[0], set->wals[1]}, .wal_count = set->wal_count};
     for (size_t i = 0; self->flushed && i < self->flushed->new_wal_count; i++) {
         manifest->wals[0] = manifest->wals[1];
         manifest->wals[1] = (wn_wal_ref){self->flushed->new_wals[i]->number, WN_WAL_START};
@@ -330,7 +330,8 @@ static winnow_status persist(wn_version_set *set, transaction *self) {
         status = write_files(set, self);
     if (!status)
         return WINNOW_OK;
-    /* A full disk leaves the WAL in use, which is safe only if the manifest surely names it. */
+    /* After a full disk, deletes still go into the WAL. That is unsafe if the manifest may have
+     * been replaced by one that does not name it, so this must not count as a full disk. */
     if (self->in_doubt)
         wn_set_error_cause(0);
     wn_failure failure;
@@ -343,8 +344,8 @@ static winnow_status persist(wn_version_set *set, transaction *self) {
 
 static void publish_edit(wn_version_set *set, const transaction *self, wn_read_state *state) {
     const wn_flushed *flushed = self->flushed;
-    state_change change = {.version = self->after};
     wn_unflushed none = {0};
+    state_change change = {.immutable = flushed ? &none : NULL, .version = self->after};
     if (flushed && flushed->new_memtable) {
         release_unflushed(replace_active(set, flushed->new_memtable));
         wn_wal_reset(set->wal, flushed->new_wals[0], flushed->new_wals[1], flushed->sequence);
@@ -352,7 +353,6 @@ static void publish_edit(wn_version_set *set, const transaction *self, wn_read_s
     } else if (flushed) {
         wn_wal_flushed(set->wal, flushed->new_wals[0]);
     }
-    change.immutable = flushed ? &none : NULL;
     publish(set, state, change);
 }
 
@@ -371,10 +371,10 @@ static winnow_status apply(wn_version_set *set, transaction self) {
         publish_edit(set, &self, state);
     if (!status && !self.in_memory_only) {
         wn_obsolete_files_add_all(&set->obsolete, &set->live, &self.live, set->generation - 1);
-        wn_file_list old = set->live;
+        free(set->live.files);
         set->live = self.live;
-        self.live = old;
-        remember_stored(set, &self.manifest);
+        self.live.files = NULL;
+        remember_wals(set, &self.manifest);
         atomic_store(&set->durable_generation, set->generation);
     }
     free(self.live.files);
@@ -426,7 +426,7 @@ void wn_version_set_adopt_leftovers(wn_version_set *set, const wn_listing *listi
                      wn_max(atomic_load(&set->next_file_number), file->number + 1));
         wn_obsolete_files_add(
             &set->obsolete,
-            (wn_tracked_file){{file->type, file->number, NULL}, 1, set->generation - 1});
+            (wn_tracked_file){{file->number, file->type, NULL}, 1, set->generation - 1});
     }
 }
 

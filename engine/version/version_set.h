@@ -33,9 +33,10 @@ typedef struct {
 
 void wn_read_state_release(wn_read_state *state);
 
-/* The present. Load `sequence` from the version set *before* taking the state: then the state has
- * the range tombstones of all those writes, and if it is newer still, its own sequence number makes
- * up for what its compactions dropped. The range tombstones are borrowed from the state. */
+/* What a read without a snapshot sees. Load `sequence` from the version set *before* taking the
+ * state: then the state has the range tombstones of all those writes, and if it is newer still, its
+ * own sequence number makes up for what its compactions dropped. The range tombstones are borrowed
+ * from the state. */
 static inline wn_read_snapshot wn_present(const wn_read_state *state, uint64_t sequence,
                                           uint64_t time) {
     return (wn_read_snapshot){wn_max(sequence, state->sequence),
@@ -50,7 +51,7 @@ typedef struct {
     _Alignas(WN_CACHE_LINE) atomic_bool busy; /* guards the rest */
     wn_read_state *state;                     /* may be NULL */
     wn_block_reader reader;
-    bool passed_filter; /* the last get did, in some table */
+    bool passed_filter; /* some table's filter let the last get through */
 } wn_slot;
 
 enum {
@@ -82,9 +83,10 @@ typedef struct {
     wn_mutex reserve_lock;     /* held while the reserve's file changes */
     atomic_bool reserve_spent; /* the disk was full, and the reserve has not fitted whole since */
 
-    wn_mutex edit_lock;  /* guards the rest */
-    uint64_t generation; /* of the last manifest that was tried */
-    wn_manifest stored;  /* only the WALs of the last that was written */
+    wn_mutex edit_lock;            /* guards the rest */
+    uint64_t generation;           /* of the last manifest that was tried */
+    wn_wal_ref wals[WN_LIVE_WALS]; /* of the last that was written */
+    size_t wal_count;
     wn_file_list live;
     winnow_options options;
 } wn_version_set;
@@ -172,8 +174,9 @@ WN_MUST_USE winnow_status wn_version_set_check_files(wn_version_set *set);
 /* Grows it to the size that the tree needs, or as far as it can. Fails only on a full disk. */
 winnow_status wn_reserve_fill(wn_version_set *set);
 
-/* Returns whether it made room. Half is for anything but a put. `all` is only for dropping deleted
- * data, so that nothing else can use up the way out. Leaves winnow_error() as it was. */
+/* Shrinks it, and returns whether that made room. Anything but a put may use the first half. `all`
+ * is only for dropping deleted data, so that there is always room left for that; it may also remove
+ * filter files. Leaves winnow_error() as it was. */
 bool wn_reserve_spend(wn_version_set *set, bool all);
 
 #endif
