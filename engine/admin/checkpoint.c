@@ -27,16 +27,16 @@ static void share_filter(const winnow_db *db, const wn_dir *to, uint64_t number)
         wn_log_failure(&db->config.logger, status);
 }
 
-static winnow_status copy_image(const winnow_db *db, const wn_dir *to, const wn_recovered *image,
+static winnow_status copy_files(const winnow_db *db, const wn_dir *to, const wn_recovered *source,
                                 uint64_t last_sequence) {
-    wn_manifest manifest = image->manifest;
+    wn_manifest manifest = source->manifest;
     winnow_status status = wn_keep_leveldb_out(to);
     wn_live_file file;
     for (size_t i = 0; wn_manifest_file(&manifest, i, &file) && !status; i++) {
         wn_name name = wn_file_name(file.type, file.number);
         if (file.type == WN_FILE_WAL) {
-            manifest.wals[i].durable_size = image->replay.ends[i];
-            status = wn_copy_file(&db->dir, name, to, name, image->replay.ends[i]);
+            manifest.wals[i].durable_size = source->replay.ends[i];
+            status = wn_copy_file(&db->dir, name, to, name, source->replay.ends[i]);
         } else {
             status = wn_share_file(&db->dir, name, to, name);
         }
@@ -47,22 +47,20 @@ static winnow_status copy_image(const winnow_db *db, const wn_dir *to, const wn_
         status = check_copied_wal(db, to, &manifest, last_sequence);
     if (!status)
         status = wn_dir_sync_parent(to);
-    bool in_doubt;
-    return status ? status : wn_manifest_write(to, &manifest, &in_doubt);
+    return status ? status : wn_manifest_write(to, &manifest, &(bool){false});
 }
 
 static winnow_status copy_database(winnow_db *db, const wn_dir *to) {
     uint64_t last_sequence = atomic_load(&db->versions.sequence);
     if (db->config.read_only)
-        return copy_image(db, to, &db->recovered, last_sequence);
+        return copy_files(db, to, &db->recovered, last_sequence);
     wn_lock pin;
     wn_recovered now;
-    const wn_manifest *manifest = &now.manifest;
     winnow_status status = wn_pin_manifest(&db->dir, &pin, &now.manifest);
     if (!status)
-        status = wn_manifest_check_wals(&db->dir, manifest, &now.replay);
+        status = wn_manifest_check_wals(&db->dir, &now.manifest, &now.replay);
     if (!status)
-        status = copy_image(db, to, &now, last_sequence);
+        status = copy_files(db, to, &now, last_sequence);
     wn_manifest_deinit(&now.manifest);
     wn_unlock(&pin);
     return status;

@@ -1,7 +1,5 @@
 #include "admin/database_dir.h"
 
-#include "base/report.h"
-
 #include <stdlib.h>
 
 /* Tables are read one after another, or merged a block at a time. */
@@ -65,38 +63,4 @@ winnow_status wn_database_dir_take_over(wn_database_dir *directory) {
     if (!status)
         status = wn_lock_out_readers(&directory->lock);
     return status ? status : wn_database_dir_list(directory);
-}
-
-winnow_status wn_database_dir_check_comparator(const wn_database_dir *directory,
-                                               winnow_slice stored) {
-    if (wn_same_bytes(stored, winnow_str(directory->options.config.order.name)))
-        return WINNOW_OK;
-    winnow_slice name = stored.size > 0 ? stored : winnow_str("(bytewise)");
-    return wn_fail(WINNOW_INVALID, "%s can be repaired only with its comparator, '%.*s'",
-                   directory->dir.path, (int)name.size, (const char *)name.data);
-}
-
-static void copy_row(winnow_report *to, const winnow_report *from, size_t row) {
-    wn_report_row(to, winnow_report_kind(from, row));
-    for (size_t i = 0; winnow_report_at(from, row, i); i++) {
-        const winnow_value *value = winnow_report_at(from, row, i);
-        if (value->type == WINNOW_TEXT)
-            wn_report_text(to, value->name, value->bytes.data);
-        else
-            wn_report_bytes(to, value->name, value->bytes);
-    }
-}
-
-winnow_status wn_report_conclude(winnow_report *report, winnow_report *findings,
-                                 winnow_report **out) {
-    winnow_status status = wn_report_finish(findings, &findings);
-    if (!status) {
-        for (size_t row = 0; row < winnow_report_rows(findings); row++)
-            copy_row(report, findings, row);
-        winnow_report_free(findings);
-    }
-    if (!status && out)
-        return wn_report_finish(report, out);
-    winnow_report_free(report);
-    return status;
 }

@@ -28,13 +28,4 @@ WN_MUST_USE winnow_status wn_database_dir_list(wn_database_dir *directory);
  * unreadable sector reads as garbage. */
 WN_MUST_USE winnow_status wn_database_dir_take_over(wn_database_dir *directory);
 
-/* WINNOW_INVALID unless the options have the comparator of this name. */
-WN_MUST_USE winnow_status wn_database_dir_check_comparator(const wn_database_dir *directory,
-                                                           winnow_slice stored);
-
-/* Adds `findings`, rows of text and keys, to `report`, whose totals were known only last. Frees
- * `findings`, and then is as wn_report_finish, but `out` may be NULL. */
-WN_MUST_USE winnow_status wn_report_conclude(winnow_report *report, winnow_report *findings,
-                                             winnow_report **out);
-
 #endif

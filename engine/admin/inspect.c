@@ -23,8 +23,8 @@ static bool passes(const wn_filter *filter, const wn_order *order, winnow_slice 
 }
 
 /* A range filter hides a key if it shows a gap there, either way. */
-static winnow_status check_ranges(const wn_filter *filter, const wn_table *table, winnow_slice key,
-                                  wn_gap *gap, bool *hides_key) {
+static winnow_status check_range_filter(const wn_filter *filter, const wn_table *table,
+                                        winnow_slice key, wn_gap *gap, bool *hides_key) {
     winnow_status status = WINNOW_OK;
     for (int forward = 0; forward < 2 && wn_filter_ranges(filter) && !status; forward++) {
         status = wn_range_filter_find_gap(filter->ranges, table, &key, forward, gap);
@@ -77,7 +77,7 @@ winnow_status wn_inspect_table(wn_table *table, const wn_filter *filter, bool *h
         tombstones += wn_entry_kind(iterator.entry) == WN_TOMBSTONE;
         *hides_key |= !passes(filter, order, iterator.entry->key);
         if (!fault)
-            status = check_ranges(filter, table, iterator.entry->key, &gap, hides_key);
+            status = check_range_filter(filter, table, iterator.entry->key, &gap, hides_key);
         if (!status)
             status = wn_table_next(&iterator);
     }

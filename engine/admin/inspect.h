@@ -19,7 +19,7 @@ typedef struct {
 WN_MUST_USE winnow_status wn_order_checker_add(wn_order_checker *checker, const wn_order *order,
                                                const wn_entry *entry);
 
-/* Reads the whole table, and holds it against its index and properties; and against `filter`, if
+/* Reads the whole table, and compares it with its index and properties; and with `filter`, if
  * it is not NULL, setting *hides_key if that rejects a key. Without the table's comparator, only
  * checksums and counts are checked. */
 WN_MUST_USE winnow_status wn_inspect_table(wn_table *table, const wn_filter *filter,

@@ -1,5 +1,7 @@
-/* Getting what is readable out of a database's files, into new tables. Nothing here changes an old
- * file: what was damaged, and which keys that touches, is only noted. Damage is never a failure. */
+/* Getting what is readable out of one WAL or table, into new tables, for repair.c. Nothing here
+ * changes an old file: what was damaged, and which keys that touches, is only noted. Damage is
+ * never a failure. A file that is not known to be `ours` becomes so if anything in it is sound, and
+ * is otherwise left alone. */
 #ifndef WINNOW_ADMIN_SALVAGE_H
 #define WINNOW_ADMIN_SALVAGE_H
 
@@ -12,8 +14,7 @@ typedef struct {
 } wn_damaged_file;
 
 typedef struct {
-    wn_database_dir *directory;
-    uint64_t first_new_number; /* above every old file's; 0 until those are known */
+    wn_database_dir directory;
     _Atomic uint64_t next_file_number;
     uint64_t sequence;                     /* the newest that was met */
     wn_range_tombstones *range_tombstones; /* every range delete that was met, as a single layer */
@@ -22,18 +23,9 @@ typedef struct {
     uint64_t ranges_at_risk;
 } wn_salvage;
 
-/* Salvages every file. Reads the directory's manifest, which it leaves zeroed if it is damaged. If
- * nothing is noted, the version is the one in that manifest, and the WALs are left as they are.
- * Afterwards, the files that were salvaged are those `named` in the directory's listing. */
-WN_MUST_USE winnow_status wn_salvage_tree(wn_salvage *salvage, wn_version **version);
-
-static inline size_t wn_salvage_damaged_count(const wn_salvage *salvage) {
-    return salvage->damaged.size / sizeof(wn_damaged_file);
-}
-
-static inline bool wn_salvage_met_damage(const wn_salvage *salvage) {
-    return salvage->damaged.size > 0 || salvage->ranges_at_risk > 0;
-}
+/* WINNOW_INVALID unless the options have the comparator of this name. */
+WN_MUST_USE winnow_status wn_salvage_check_comparator(const wn_salvage *salvage,
+                                                      winnow_slice stored);
 
 /* Notes a file to be set aside, if it exists. */
 WN_MUST_USE winnow_status wn_salvage_note_damage(wn_salvage *salvage, wn_file_type type,
@@ -42,10 +34,6 @@ WN_MUST_USE winnow_status wn_salvage_note_damage(wn_salvage *salvage, wn_file_ty
 /* Notes that [from, to] is in doubt. NULL is unbounded. */
 void wn_salvage_note_risk(wn_salvage *salvage, const winnow_slice *from, const winnow_slice *to,
                           const char *consequence, const char *why);
-
-/* NULL if there is no such file. One that is not `ours` yet becomes so if anything in it is sound,
- * and is otherwise left alone. */
-wn_listed_file *wn_salvage_file(const wn_salvage *salvage, wn_file_type type, uint64_t number);
 
 /* Writes the newest entry of each key as a run, or gives NULL. Tombstones are kept unless the
  * entries are `all` that there are. */

@@ -3,16 +3,14 @@
 #include "admin/database_dir.h"
 #include "admin/inspect.h"
 #include "base/report.h"
-#include "memtable/batch.h"
 #include "version/load.h"
-#include "wal/record.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 typedef struct {
     wn_database_dir directory;
-    bool has_manifest;
+
     winnow_report *findings;
     wn_failure first_problem;
     uint64_t files, tables, entries, bytes, problems;
@@ -50,11 +48,6 @@ static winnow_status count_file(verifier *self, wn_name name) {
 
 /* ---- Tables and their filters ---- */
 
-static bool expects_filters(const verifier *self) {
-    wn_filter_recipe wanted = wn_options_filter_policy(&self->directory.options).average;
-    return wanted.kind != WINNOW_FILTER_NONE && wanted.bits_per_key > 0;
-}
-
 /* A filter that will not be used is no damage. One that would hide a key is. */
 static winnow_status check_contents(verifier *self, wn_table *table) {
     wn_name name = wn_file_name(WN_FILE_FILTER, table->meta.number);
@@ -64,7 +57,7 @@ static winnow_status check_contents(verifier *self, wn_table *table) {
         status = wn_filter_load(table, &filter);
     if (status == WINNOW_NO_MEMORY)
         return status;
-    if (status && expects_filters(self)) {
+    if (status && wn_options_filter_policy(&self->directory.options).average.bits_per_key > 0) {
         char message[WN_MESSAGE_SIZE + 64];
         (void)snprintf(message, sizeof message, "%s; filters are rebuilt as needed",
                        winnow_error());
@@ -106,7 +99,8 @@ static winnow_status check_table(verifier *self, uint64_t number, const wn_manif
 
 /* ---- The other files ---- */
 
-static winnow_status check_ranges(verifier *self, uint64_t number, const wn_range_file *listed) {
+static winnow_status check_range_file(verifier *self, uint64_t number,
+                                      const wn_range_file *listed) {
     const wn_database_dir *directory = &self->directory;
     wn_name name = wn_file_name(WN_FILE_RANGES, number);
     wn_range_tombstones *range_tombstones = NULL;
@@ -164,7 +158,7 @@ static winnow_status check_against_manifest(verifier *self) {
     if (!status)
         status = check_wal(self);
     for (size_t i = 0; i < manifest->range_file_count && !status; i++)
-        status = check_ranges(self, manifest->range_files[i].number, &manifest->range_files[i]);
+        status = check_range_file(self, manifest->range_files[i].number, &manifest->range_files[i]);
     for (size_t i = 0; i < manifest->table_count && !status; i++)
         status = check_table(self, manifest->tables[i].number, &manifest->tables[i]);
     for (size_t i = 0; i < directory->listing.count; i++) {
@@ -185,7 +179,7 @@ static winnow_status check_each_alone(verifier *self) {
         if (file.type == WN_FILE_TABLE)
             status = check_table(self, file.number, NULL);
         else if (file.type == WN_FILE_RANGES)
-            status = check_ranges(self, file.number, NULL);
+            status = check_range_file(self, file.number, NULL);
         else if (file.type == WN_FILE_WAL)
             status = check_wal_header(self, file.number);
     }
@@ -196,7 +190,7 @@ static winnow_status check_all(verifier *self) {
     wn_database_dir *directory = &self->directory;
     wn_name name = wn_file_name(WN_FILE_MANIFEST, 0);
     winnow_status status = wn_pin_manifest(&directory->dir, &directory->lock, &directory->manifest);
-    self->has_manifest = !status;
+    bool has_manifest = !status;
     status = record(self, name, status);
     if (!status)
         status = count_file(self, name);
@@ -204,11 +198,11 @@ static winnow_status check_all(verifier *self) {
         status = wn_database_dir_list(directory);
     if (status)
         return status;
-    return self->has_manifest ? check_against_manifest(self) : check_each_alone(self);
+    return has_manifest ? check_against_manifest(self) : check_each_alone(self);
 }
 
 static winnow_status conclude(verifier *self, winnow_report **out) {
-    winnow_report *report = wn_report_new();
+    winnow_report *report = self->findings;
     wn_report_row(report, "total");
     wn_report_integer(report, "files", self->files);
     wn_report_integer(report, "tables", self->tables);
@@ -216,7 +210,8 @@ static winnow_status conclude(verifier *self, winnow_report **out) {
     wn_report_integer(report, "bytes", self->bytes);
     wn_report_integer(report, "problems", self->problems);
     wn_report_integer(report, "order_checked", !self->order_skipped);
-    winnow_status status = wn_report_conclude(report, self->findings, out);
+    wn_report_move_to_front(report);
+    winnow_status status = wn_report_finish(report, out);
     if (status || self->problems <= 1)
         return status ? status : wn_failure_raise(&self->first_problem);
     return wn_fail(WINNOW_CORRUPT, "%s (the first of %" PRIu64 " problems)",

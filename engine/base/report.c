@@ -128,13 +128,23 @@ void wn_report_decode_row(winnow_report *report, wn_decoder *decoder) {
     }
 }
 
+void wn_report_move_to_front(winnow_report *report) {
+    if (!report || report->status)
+        return;
+    report_row *rows = report->rows.data;
+    size_t earlier = winnow_report_rows(report) - 1;
+    report_row latest = rows[earlier];
+    memmove(rows + 1, rows, earlier * sizeof *rows);
+    rows[0] = latest;
+}
+
 winnow_status wn_report_finish(winnow_report *report, winnow_report **out) {
-    if (!report || report->status) {
+    winnow_status status = !report || report->status ? wn_no_memory() : WINNOW_OK;
+    if (status || !out)
         winnow_report_free(report);
-        return wn_no_memory();
-    }
-    *out = report;
-    return WINNOW_OK;
+    else
+        *out = report;
+    return status;
 }
 
 size_t winnow_report_rows(const winnow_report *report) {

@@ -20,11 +20,13 @@ void wn_report_bytes(winnow_report *report, const char *name, winnow_slice bytes
 /* A row's values as bytes, each under its name, so that another release can read them. */
 void wn_report_encode_row(const winnow_report *report, size_t row, wn_encoder *encoder);
 
-/* Adds such values to the latest row. With a NULL report it only checks them, and passes them by.
- */
+/* Adds such values to the latest row. With a NULL report it only checks and skips them. */
 void wn_report_decode_row(winnow_report *report, wn_decoder *decoder);
 
-/* Gives the report to *out, or frees it and fails. */
+/* Makes the latest row the first, for totals that are known only at the end. */
+void wn_report_move_to_front(winnow_report *report);
+
+/* Gives the report to *out, or frees it and fails. With a NULL `out` it only frees it. */
 WN_MUST_USE winnow_status wn_report_finish(winnow_report *report, winnow_report **out);
 
 #endif
