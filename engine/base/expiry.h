@@ -1,5 +1,5 @@
 /* When a table's entries expire. Its writer keeps a sample of their times, weighted by size, and
- * stores two moments that let the compaction picker act without reading the table. */
+ * stores two times that let the compaction picker act without reading the table. */
 #ifndef WINNOW_BASE_EXPIRY_H
 #define WINNOW_BASE_EXPIRY_H
 
@@ -8,7 +8,7 @@
 /* Milliseconds since 1970. Tests give a database a clock of their own. */
 typedef uint64_t wn_clock(void);
 
-/* Both are 0 for a moment that never comes. */
+/* 0 means never. */
 typedef struct {
     uint64_t due;  /* from then on, the table is worth compacting */
     uint64_t gone; /* from then on, it holds no value */

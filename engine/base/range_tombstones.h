@@ -8,7 +8,7 @@
  * outline. A snapshot holds on to the function as it was. Functions are immutable and counted,
  * and NULL is the one that deletes nothing.
  *
- * A function is a stack of layers, each under half the size of the older one beneath it. New
+ * A function is a stack of layers, each under half the size of the next older one. New
  * deletes go on top, and layers merge like the runs of an LSM tree. So a delete is copied, and
  * written to a file, a logarithmic number of times, and snapshots share the layers that have not
  * changed. */
@@ -85,7 +85,7 @@ static inline size_t wn_range_tombstones_memory(const wn_range_tombstones *range
     return range_tombstones ? range_tombstones->memory : 0;
 }
 
-/* Whether this is one of the function's layers. All beneath it then are too. */
+/* Whether this is one of the function's layers. All older ones then are too. */
 static inline bool wn_range_tombstones_has(const wn_range_tombstones *range_tombstones,
                                            const wn_range_tombstones *layer) {
     while (range_tombstones && range_tombstones != layer)

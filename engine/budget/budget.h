@@ -36,8 +36,7 @@ typedef enum {
 } wn_rebuild_outcome;
 
 /* Does a batch of the most useful rebuilds. While writes come in, it is `thrifty`: it keeps to an
- * allowance of bytes to read. A table that cannot be read is logged, and left alone from then on.
- */
+ * allowance of bytes to read. An unreadable table is logged, and left alone from then on. */
 WN_MUST_USE winnow_status wn_budget_rebuild_next(wn_budget *budget, bool thrifty,
                                                  wn_rebuild_outcome *outcome);
 

@@ -2,6 +2,7 @@
  * filters that it probes. For fixed memory, that sum is least when each filter's rate is in
  * proportion to its keys over its probes (Monkey: Dayan, Athanassoulis and Idreos, 2017).
  * winnow_filter_solve finds those rates, given each group's keys and probes:
+ *   uniform   Every table gets filter_bits, and nothing is solved.
  *   by_size   A group is a sorted run, and its probes are its reach (see wn_run_reach).
  *   by_reads  Starts from by_size. Then it solves again, with a group for each table and the probes
  *             that were counted, and moves the shares toward that answer as far as is safe.
@@ -11,7 +12,6 @@
 #include "budget/shares.h"
 
 #include "budget/probe_weights.h"
-#include "budget/range_shares.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -50,6 +50,8 @@ uint64_t wn_range_budget_bytes(const wn_filter_policy *policy, uint64_t keys) {
     double left = CAP_AIM * 8 * (double)policy->cap - total_bits(policy, (double)keys);
     return (uint64_t)(fmin(policy->average.range_bits * (double)keys, fmax(left, 0)) / 8);
 }
+
+/* ---- Reach: how often a run is probed ---- */
 
 /* Tables that lie wholly inside the range need no look at their index. */
 static uint64_t run_bytes_between(const wn_run *run, winnow_slice smallest, winnow_slice largest) {
@@ -92,6 +94,8 @@ double wn_run_reach(const wn_version *version, const wn_run *run) {
     return fmax(reach, (double)run->totals.bytes / (double)version->totals.bytes);
 }
 
+/* ---- Point filters ---- */
+
 static winnow_status solve(const wn_filter_policy *policy, winnow_filter_group *groups,
                            size_t count) {
     double keys = 0;
@@ -99,6 +103,7 @@ static winnow_status solve(const wn_filter_policy *policy, winnow_filter_group *
         keys += groups[i].keys;
     double bits = total_bits(policy, keys);
     if (policy->allocation == WN_UNIFORM || bits == 0) {
+        /* The factor keeps rounding from taking a share just below the average. */
         for (size_t i = 0; i < count; i++)
             groups[i].bits_per_key = fmin(policy->average.bits_per_key, bits / keys * (1 + 1e-12));
         return WINNOW_OK;
@@ -167,6 +172,70 @@ static void describe_run(const wn_run *run, double reach, wn_span leaving,
     }
 }
 
+/* ---- Range filters ----
+ * A seek wastes a read in each run that has no range filter, and about 2^(2.4 - b) in one that has
+ * b bits per key. So as with point filters, a run of half the size should have one more bit. But
+ * the first bits buy nothing, and a small budget does best if the largest runs get none at all.
+ * That costs a seek little: the largest run usually holds the key that it finds. */
+
+/* The bits per key that a range filter spends on its encoding, as measured. */
+#define OVERHEAD_BITS 2.4
+
+/* A run gets at most this many bits per key over the average, or over 8. By then its filter wastes
+ * a read in 10,000 seeks or fewer, and a share that moved further would only cause rebuilds. */
+#define MOST_EXTRA_BITS 8.0
+
+typedef struct {
+    double cost; /* log2 of its keys per probe */
+    winnow_filter_group *run;
+} candidate;
+
+static int by_cost(const void *left, const void *right) {
+    const candidate *a = left;
+    const candidate *b = right;
+    int sign = (a->cost > b->cost) - (a->cost < b->cost);
+    return sign ? sign : (a->run > b->run) - (a->run < b->run);
+}
+
+/* Sets each run's `bits_per_key`, given its `keys` and `probes`, within `bits` in all. This is
+ * water-filling: the chosen runs get `level - cost` bits. It tries each number of the cheapest. */
+static winnow_status solve_range_shares(double bits, winnow_filter_group *runs, size_t count) {
+    candidate *cheapest = malloc((count + 1) * sizeof *cheapest);
+    if (!cheapest)
+        return wn_no_memory();
+    size_t candidates = 0;
+    for (size_t i = 0; i < count; i++) {
+        runs[i].bits_per_key = 0;
+        if (runs[i].keys > 0 && runs[i].probes > 0)
+            cheapest[candidates++] = (candidate){log2(runs[i].keys / runs[i].probes), &runs[i]};
+    }
+    qsort(cheapest, candidates, sizeof *cheapest, by_cost);
+
+    double keys = 0;
+    double costs = 0;
+    double probes = 0;
+    double most_saved = 0;
+    double best_level = 0;
+    size_t chosen = 0;
+    for (size_t i = 0; i < candidates; i++) {
+        keys += cheapest[i].run->keys;
+        costs += cheapest[i].run->keys * cheapest[i].cost;
+        probes += cheapest[i].run->probes;
+        double level = (bits + costs) / keys;
+        double saved = probes - keys * exp2(OVERHEAD_BITS - level);
+        if (level - cheapest[i].cost >= WN_LEAST_RANGE_BITS && saved > most_saved) {
+            most_saved = saved;
+            best_level = level;
+            chosen = i + 1;
+        }
+    }
+    double most = fmin(fmax(bits / keys, 8) + MOST_EXTRA_BITS, WN_MOST_RANGE_BITS);
+    for (size_t i = 0; i < chosen; i++)
+        cheapest[i].run->bits_per_key = fmin(best_level - cheapest[i].cost, most);
+    free(cheapest);
+    return WINNOW_OK;
+}
+
 /* Runs get range filters whole or not at all, so the outputs count as part of the run that they
  * join. Overwrites `runs`, whose last is the outputs. */
 static winnow_status share_out_ranges(const wn_filter_policy *policy, const wn_version *version,
@@ -183,16 +252,17 @@ static winnow_status share_out_ranges(const wn_filter_policy *policy, const wn_v
     for (size_t r = 0; r <= version->count; r++)
         keys += runs[r].keys;
     double bits = 8 * (double)wn_range_budget_bytes(policy, (uint64_t)keys);
-    winnow_status status = wn_solve_range_shares(bits, runs, version->count + 1);
-    for (size_t r = 0; r < version->count; r++) {
-        for (size_t i = 0; i < version->runs[r].run->count; i++)
-            shares++->range_bits = runs[r].bits_per_key;
-    }
+    winnow_status status = solve_range_shares(bits, runs, version->count + 1);
+    for (wn_table_walk at = {0}; wn_version_next_table(version, &at);)
+        shares++->range_bits = runs[at.run].bits_per_key;
     shares->range_bits = runs[joined].bits_per_key;
     return status;
 }
 
-/* Gives the share of each table, and last that of the tables that will replace `inputs`, if any. */
+/* ---- All the shares ---- */
+
+/* Gives the share of each table, and last that of the tables that will replace `inputs`, if any.
+ * Those outputs are also the last group in `runs` and in `tables`. */
 static winnow_status share_out(const wn_filter_policy *policy, const wn_version *version,
                                const wn_selection *inputs, wn_filter_recipe **result) {
     size_t outputs = version->totals.tables;
@@ -213,13 +283,13 @@ static winnow_status share_out(const wn_filter_policy *policy, const wn_version 
     if (inputs->totals.keys > 0)
         tables[outputs] = runs[version->count] = describe_outputs(version, inputs);
 
+    /* by_size or uniform, run by run. */
     winnow_status status = solve(policy, runs, version->count + 1);
     for (size_t t = 0; t <= outputs; t++)
         shares[t] = policy->average;
-    for (size_t r = 0, t = 0; r < version->count; r++) {
-        for (size_t i = 0; i < version->runs[r].run->count; i++)
-            shares[t++].bits_per_key = runs[r].bits_per_key;
-    }
+    wn_filter_recipe *share = shares;
+    for (wn_table_walk at = {0}; wn_version_next_table(version, &at);)
+        share++->bits_per_key = runs[at.run].bits_per_key;
     shares[outputs].bits_per_key = runs[version->count].bits_per_key;
     if (!status)
         status = share_out_ranges(policy, version, inputs, runs, shares);

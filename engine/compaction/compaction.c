@@ -14,13 +14,13 @@ typedef struct {
     wn_version *version;
     wn_snapshot_list snapshots;
     wn_plan plan;
-    wn_snapshots *told; /* of this job */
+    wn_snapshots *registry; /* for wn_snapshots_end_job; NULL once the planning has ended */
 } planning;
 
 /* With `unflushed`, the version is as it would be if the memtables' range tombstones were in it.
  * End the planning even after a failure. */
 static winnow_status begin_planning(planning *self, wn_version_set *versions, bool unflushed) {
-    *self = (planning){0};
+    *self = (planning){.registry = &versions->snapshots};
     wn_read_state *state = wn_version_set_state(versions);
     const wn_order *order = versions->tables->order;
     winnow_status status = wn_version_edit(state->version, &(wn_edit){0}, &self->version);
@@ -31,8 +31,7 @@ static winnow_status begin_planning(planning *self, wn_version_set *versions, bo
         status = wn_range_tombstones_push(&self->version->range_tombstones, order,
                                           state->active.range_tombstones);
     wn_read_state_release(state);
-    self->told = &versions->snapshots;
-    wn_snapshots_begin_job(self->told);
+    wn_snapshots_begin_job(self->registry);
     if (!status)
         status = wn_snapshots_list(&versions->snapshots, &self->snapshots);
     return status ? status : wn_plan_init(&self->plan, self->version);
@@ -41,8 +40,8 @@ static winnow_status begin_planning(planning *self, wn_version_set *versions, bo
 static void end_planning(planning *self) {
     wn_plan_deinit(&self->plan);
     free(self->snapshots.sequences);
-    if (self->told)
-        wn_snapshots_end_job(self->told);
+    if (self->registry)
+        wn_snapshots_end_job(self->registry);
     wn_version_release(self->version);
     *self = (planning){0};
 }
@@ -82,8 +81,7 @@ typedef struct {
 
 static winnow_status carry_out(long_merge self, planning *job);
 
-/* Twice what a merge takes in a leveled tree that is in shape. Cutting those would only add writes.
- */
+/* Twice the inputs of an ordinary leveled merge, which slicing would only make dearer. */
 static bool is_long(const wn_config *config, const wn_plan *plan) {
     return plan->action == WN_PLAN_MERGE &&
            plan->inputs.totals.bytes > 2 * (config->size_ratio + config->level0_trigger) *
@@ -131,10 +129,8 @@ static winnow_status serve_writers(const long_merge *self, uint64_t deadline) {
                                    &job.plan);
         worked = !status && job.plan.action;
         if (worked)
-            status = carry_out((long_merge){.compactor = self->compactor,
-                                            .occasion = self->occasion,
-                                            .cancel = self->cancel},
-                               &job);
+            status = carry_out(
+                (long_merge){self->compactor, self->occasion, .cancel = self->cancel}, &job);
         end_planning(&job);
         if (worked && !status)
             self->occasion.step_done(self->occasion.scheduler);
@@ -167,8 +163,7 @@ static winnow_status plan_the_rest(const long_merge *self, planning *job) {
 /* Replaces `job` by each slice in turn. After a failure in one, that is what it holds. */
 static winnow_status merge_in_slices(long_merge *self, planning *job) {
     wn_plan *plan = &job->plan;
-    /* Two tables, even if not quite full. A slice ends with a short one, so one would be too few.
-     */
+    /* At least two tables, even if not quite full, because each slice leaves one short table. */
     uint64_t least_bytes = self->compactor->versions->config->table_size * 3 / 2;
     /* Writers could add keys ahead of it for ever, so the number of slices has a limit. */
     uint64_t cuts_left = 2 * plan->inputs.totals.tables;
@@ -199,7 +194,7 @@ static winnow_status merge_in_slices(long_merge *self, planning *job) {
     return status;
 }
 
-/* `self` needs only its first four fields. */
+/* Executes the plan, in slices if it is long. `self` needs only its first four fields. */
 static winnow_status carry_out(long_merge self, planning *job) {
     return self.requested || is_long(self.compactor->versions->config, &job->plan)
                ? merge_in_slices(&self, job)
@@ -214,8 +209,7 @@ winnow_status wn_compact_range(wn_compactor *compactor, wn_occasion occasion, wn
     if (!status)
         wn_pick_range((wn_span){0, job.version->count}, bounds, NULL, &job.plan);
     if (job.plan.action)
-        status = carry_out(
-            (long_merge){.compactor = compactor, .occasion = occasion, .requested = &bounds}, &job);
+        status = carry_out((long_merge){compactor, occasion, .requested = &bounds}, &job);
     end_planning(&job);
     return status;
 }
@@ -258,7 +252,7 @@ static void give_up_optional_job(wn_compactor *compactor, winnow_status status,
 }
 
 static winnow_status try_compaction(wn_compactor *compactor, wn_occasion occasion,
-                                    const atomic_bool *closing, wn_work_left *left) {
+                                    wn_work_left *left) {
     const wn_config *config = compactor->versions->config;
     bool paused = is_optional_work_paused(compactor);
     planning job;
@@ -276,10 +270,8 @@ static winnow_status try_compaction(wn_compactor *compactor, wn_occasion occasio
     bool outlasts_close = merges && plan->inputs.totals.bytes > SHORT_COMPACTION;
     if (!status && plan->action && !(outlasts_close && occasion.activity == WN_WHILE_CLOSING)) {
         *left = WN_MORE_WORK;
-        status = carry_out((long_merge){.compactor = compactor,
-                                        .occasion = occasion,
-                                        .cancel = outlasts_close ? closing : NULL},
-                           &job);
+        const atomic_bool *cancel = outlasts_close ? occasion.closing : NULL;
+        status = carry_out((long_merge){compactor, occasion, .cancel = cancel}, &job);
         if (status && !required) {
             give_up_optional_job(compactor, status, merges && wn_plan_has_unreadable_input(plan));
             status = WINNOW_OK;
@@ -301,10 +293,10 @@ static bool try_survey(wn_version_set *versions) {
 }
 
 winnow_status wn_do_background_job(wn_compactor *compactor, wn_occasion occasion,
-                                   const atomic_bool *closing, wn_work_left *left) {
+                                   wn_work_left *left) {
     wn_budget_weigh(compactor->budget);
     *left = WN_NO_WORK;
-    winnow_status status = try_compaction(compactor, occasion, closing, left);
+    winnow_status status = try_compaction(compactor, occasion, left);
     if (status || *left == WN_MORE_WORK || occasion.activity == WN_WHILE_CLOSING ||
         is_optional_work_paused(compactor))
         return status;

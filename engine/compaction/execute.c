@@ -1,5 +1,4 @@
 /* Carries out one plan: writes its outputs, and installs them in the place of its inputs. */
-#include "base/iterator.h"
 #include "budget/probe_weights.h"
 #include "compaction/jobs.h"
 #include "os/thread.h"

@@ -12,8 +12,7 @@ typedef struct {
     wn_version_set *versions;
     wn_budget *budget;
     wn_metrics *metrics;
-    /* The generation of the manifest under which optional work last failed. It waits for another.
-     */
+    /* Optional work is paused while the manifest has this generation, in which it last failed. */
     _Atomic uint64_t optional_work_failed_in;
 } wn_compactor;
 
@@ -44,14 +43,14 @@ typedef enum {
 /* What the scheduler tells a job. */
 typedef struct {
     wn_activity activity;
+    const atomic_bool *closing; /* set once the database begins to close */
     /* For a job of many steps to call after each, with no version held. It purges obsolete files,
      * wakes stalled writers, and runs a flush that is waiting for a thread. */
     void (*step_done)(void *scheduler);
     void *scheduler;
 } wn_occasion;
 
-/* Merges all that overlaps the bounds into the last run. After a failure, some slices may be done.
- */
+/* Merges all that overlaps the bounds into the last run. A failure may leave part of it done. */
 WN_MUST_USE winnow_status wn_compact_range(wn_compactor *compactor, wn_occasion occasion,
                                            wn_bounds bounds);
 
@@ -65,10 +64,10 @@ typedef enum {
     WN_MORE_WORK,       /* it did one job, and there may be more */
 } wn_work_left;
 
-/* Does the most useful compaction, filter rebuild or survey, if there is one. A long compaction is
- * abandoned once `closing` is set. Fails only if a compaction does that writes depend on; other
- * failures are logged. */
+/* Does the most useful compaction, filter rebuild or survey (victims.c), if there is one. A long
+ * compaction is abandoned when the database closes. Only the failure of a compaction that writes
+ * depend on is returned; others are logged. */
 WN_MUST_USE winnow_status wn_do_background_job(wn_compactor *compactor, wn_occasion occasion,
-                                               const atomic_bool *closing, wn_work_left *left);
+                                               wn_work_left *left);
 
 #endif

@@ -37,8 +37,8 @@ void wn_plan_deinit(wn_plan *plan);
 void wn_plan_start(wn_plan *plan, size_t run, wn_span span, const char *reason);
 void wn_plan_start_whole(wn_plan *plan, size_t first_run, size_t run_count, const char *reason);
 
-/* Extends the plan to the next older run. It takes every table there that the inputs so far
- * touch, so that no entry sinks beneath an older one, and those in `also`. */
+/* Extends the plan to the next older run. It takes the tables in `also`, and every table there that
+ * the inputs so far overlap, so that a key's newer entries always stay in newer runs. */
 void wn_plan_descend(wn_plan *plan, wn_span also);
 
 /* Adds the tables on either side in the last run, if they are smaller than `size`. */

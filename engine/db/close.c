@@ -27,7 +27,7 @@ static winnow_status rescue_writes(winnow_db *db) {
     return status || wal_will_do ? status : wn_failure_raise(&failure);
 }
 
-/* A WAL file that has gone is made good from the memtable, but a failed sync is always reported. */
+/* If someone has removed a WAL file, a flush saves its writes. A failed sync is always reported. */
 static winnow_status save_writes(winnow_db *db) {
     if (db->scheduler.error.failed || wn_wal_check(&db->wal) != WINNOW_OK)
         return rescue_writes(db);

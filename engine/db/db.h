@@ -77,8 +77,6 @@ WN_MUST_USE winnow_status wn_take_over_files(winnow_db *db);
  * the scheduler's `recover` job. */
 WN_MUST_USE winnow_status wn_recover(void *context, bool short_of_space);
 
-/* ---- retry.c ---- */
-
 /* wn_flush, unless the last one failed and a cheap test shows that this one would too. */
 WN_MUST_USE winnow_status wn_flush_unless_futile(winnow_db *db, bool everything);
 
@@ -94,8 +92,8 @@ void wn_look_for_writer(winnow_db *db);
 
 /* ---- stats.c ---- */
 
-/* One row of what only this handle knows: its memory, its work and its background error. */
-WN_MUST_USE winnow_status wn_report_handle(winnow_db *db, winnow_report **out);
+/* Encodes a row of what only this handle knows: its memory, its work and its background error. */
+WN_MUST_USE winnow_status wn_encode_handle_stats(winnow_db *db, wn_encoder *out);
 
 /* The report of winnow_refilter: the filters that `changes` would give, or those there are. */
 WN_MUST_USE winnow_status wn_report_filters(winnow_db *db, const winnow_options *changes,

@@ -8,10 +8,8 @@
  * A reader believes the file only while a writer vouches for it with a lock (os/lock.h). So it is
  * not misled by a writer that has died or could not write, or by a copy of the directory. Nothing
  * else depends on the file, and no failure here is an error. docs/format.md has the layout. */
-#include "base/hash.h"
 #include "base/report.h"
 #include "db/db.h"
-#include "os/file_header.h"
 #include "os/thread.h"
 
 #include <stdlib.h>
@@ -20,7 +18,7 @@
 
 /* ---- The writer ---- */
 
-/* Never 0. Unlike the report, it takes no longer with more tables. */
+/* A digest of the counters, never 0. Unlike the report, its cost does not grow with the tables. */
 static uint64_t activity_of(winnow_db *db) {
     wn_failure failure;
     bool failed = wn_scheduler_last_error(&db->scheduler, &failure);
@@ -42,13 +40,10 @@ static void encode_counters(wn_encoder *out, const wn_counters *counters) {
 static winnow_status encode_stats(winnow_db *db, wn_encoder *out) {
     /* Room for an error message and longer numbers, so that they need no new disk block. */
     static const uint8_t padding[3 * WN_MESSAGE_SIZE];
-    winnow_report *report = NULL;
-    winnow_status status = wn_report_handle(db, &report);
+    wn_encode_varint(out, wn_unix_time());
+    winnow_status status = wn_encode_handle_stats(db, out);
     if (status)
         return status;
-    wn_encode_varint(out, wn_unix_time());
-    wn_report_encode_row(report, 0, out);
-    winnow_report_free(report);
     size_t spare = sizeof padding - wn_min(out->bytes.size, sizeof padding);
 
     wn_encode_varint(out, WN_COUNT_KINDS);

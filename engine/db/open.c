@@ -20,13 +20,12 @@ static winnow_status flush_job(void *context) {
     return status;
 }
 
-static winnow_status compaction_job(void *context, wn_occasion occasion, const atomic_bool *closing,
-                                    wn_work_left *left) {
+static winnow_status compaction_job(void *context, wn_occasion occasion, wn_work_left *left) {
     winnow_db *db = context;
     *left = WN_NO_WORK;
     if (db->config.read_only)
         return WINNOW_OK;
-    winnow_status status = wn_do_background_job(&db->compactor, occasion, closing, left);
+    winnow_status status = wn_do_background_job(&db->compactor, occasion, left);
     /* Looking again and again, rather than at a set time, also copes with a clock that jumps. */
     if (!status && *left != WN_MORE_WORK && atomic_load(&db->versions.has_expiry)) {
         *left = WN_NO_WORK_FOR_NOW;
@@ -78,12 +77,11 @@ void wn_db_free(winnow_db *db) {
 
 static winnow_status create(winnow_db *db, const winnow_options *options) {
     wn_manifest manifest = {.generation = 1, .next_file_number = 1};
-    bool in_doubt;
     winnow_status status = wn_manifest_set_options(&manifest, options);
     if (!status)
         status = wn_dir_sync_parent(&db->dir);
     if (!status)
-        status = wn_manifest_write(&db->dir, &manifest, &in_doubt);
+        status = wn_manifest_write(&db->dir, &manifest, &(bool){false});
     wn_manifest_deinit(&manifest);
     return status ? status : wn_manifest_read(&db->dir, &db->recovered.manifest);
 }
@@ -172,10 +170,8 @@ static void rebuild_filters_to_fit(winnow_db *db) {
 
 static winnow_status start_background_work(winnow_db *db) {
     winnow_status status = wn_scheduler_start(&db->scheduler, db->config.background_threads);
-    if (status) {
-        winnow_status background = wn_scheduler_stop(&db->scheduler);
-        return background ? background : status;
-    }
+    if (status)
+        return status;
     wn_start_publishing(db);
     /* Each open after a crash adds a run, so opens must feel the backlog as writers do. */
     wn_stall_await_room(&db->commit.stall);

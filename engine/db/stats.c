@@ -13,7 +13,6 @@ typedef struct {
     uint64_t runs;
     wn_totals totals;
     wn_tally tally;
-    uint64_t index_bytes;
     double rate_by_keys; /* the sum of each table's predicted rate times its keys */
     double wasted_reads; /* per absent key spread like the stored keys */
 } level_summary;
@@ -39,7 +38,6 @@ static level_summary sum_run(const wn_version *version, const wn_run *run,
                                              : wn_range_filter_bytes(wn_filter_ranges(ref.filter));
         sum.totals.filter_bytes += filter.bytes;
         sum.rate_by_keys += filter.rate * (double)ref.table->meta.keys;
-        sum.index_bytes += wn_table_memory(ref.table);
         wn_tally tally = wn_counters_read(&ref.table->stats.counters);
         wn_tally_add(&sum.tally, &tally);
     }
@@ -51,7 +49,6 @@ static void add(level_summary *sum, const level_summary *more) {
     sum->runs += more->runs;
     wn_totals_add(&sum->totals, &more->totals);
     wn_tally_add(&sum->tally, &more->tally);
-    sum->index_bytes += more->index_bytes;
     sum->rate_by_keys += more->rate_by_keys;
     sum->wasted_reads += more->wasted_reads;
 }
@@ -167,19 +164,21 @@ static uint64_t unflushed_memory(wn_unflushed unflushed) {
            wn_range_tombstones_memory(unflushed.range_tombstones);
 }
 
-static void report_memory(winnow_db *db, const wn_read_state *state, const level_summary *all,
-                          winnow_report *report) {
+static void report_memory(winnow_db *db, const wn_read_state *state, winnow_report *report) {
+    const wn_totals *totals = &state->version->totals;
     uint64_t memtables = unflushed_memory(state->active) + unflushed_memory(state->immutable);
     uint64_t cache = wn_cache_memory(db->tables.cache);
     wn_read_snapshot present = wn_present(state, 0, 0);
-    uint64_t indexes = all->index_bytes + wn_snapshots_memory(&db->versions.snapshots, &present) +
+    uint64_t indexes = wn_snapshots_memory(&db->versions.snapshots, &present) +
                        wn_range_tombstones_memory(state->version->range_tombstones) +
                        atomic_load(&db->reads.dead_ranges_memory);
+    for (wn_table_walk at = {0}; wn_version_next_table(state->version, &at);)
+        indexes += wn_table_memory(at.ref.table);
     wn_report_integer(report, "memtable_bytes", memtables);
     wn_report_integer(report, "cache_bytes", cache);
     wn_report_integer(report, "index_bytes", indexes);
-    wn_report_ratio(report, "index_bits_per_key", 8 * (double)indexes, all->totals.keys);
-    uint64_t for_reads = cache + indexes + wn_totals_filter_memory(&all->totals);
+    wn_report_ratio(report, "index_bits_per_key", 8 * (double)indexes, totals->keys);
+    uint64_t for_reads = cache + indexes + wn_totals_filter_memory(totals);
     wn_report_integer(report, "read_memory_bytes", for_reads);
     wn_report_integer(report, "memory_bytes", memtables + for_reads);
 }
@@ -217,9 +216,8 @@ static void report_metrics(const wn_metrics *metrics, winnow_report *report) {
     }
 }
 
-static void report_handle(winnow_db *db, const wn_read_state *state, const tree_summary *levels,
-                          winnow_report *report) {
-    report_memory(db, state, &levels->all, report);
+static void report_handle(winnow_db *db, const wn_read_state *state, winnow_report *report) {
+    report_memory(db, state, report);
     wn_report_integer(report, "log_syncs", atomic_load(&db->wal.syncs));
     report_metrics(&db->metrics, report);
     wn_failure failure;
@@ -239,14 +237,6 @@ static void report_writer(const wn_seen_writer *writer, winnow_report *report) {
     wn_report_decode_row(report, &figures);
 }
 
-static winnow_report *handle_report(winnow_db *db, const wn_read_state *state,
-                                    const tree_summary *levels) {
-    winnow_report *report = wn_report_new();
-    wn_report_row(report, "writer");
-    report_handle(db, state, levels, report);
-    return report;
-}
-
 static winnow_report *stats_report(winnow_db *db, const wn_read_state *state,
                                    const tree_summary *levels) {
     winnow_report *report = wn_report_new();
@@ -256,7 +246,7 @@ static winnow_report *stats_report(winnow_db *db, const wn_read_state *state,
     wn_report_integer(report, "lookups", tally.of[WN_LOOKUPS]);
     report_counters(report, &tally, NULL);
     wn_report_integer(report, "counters_as_of", counters_as_of(db));
-    report_handle(db, state, levels, report);
+    report_handle(db, state, report);
 
     for (size_t i = 0; i < levels->count; i++) {
         report_level(&levels->levels[i], report);
@@ -270,49 +260,52 @@ static winnow_report *stats_report(winnow_db *db, const wn_read_state *state,
     return report;
 }
 
-typedef winnow_report *reporter(winnow_db *db, const wn_read_state *state,
-                                const tree_summary *levels);
-
-static winnow_status report_present(winnow_db *db, reporter *build, winnow_report **out) {
+winnow_status winnow_stats(winnow_db *db, winnow_report **report) {
+    if (!db || !report)
+        return wn_null_argument();
+    *report = NULL;
     wn_read_state *state = wn_version_set_state(&db->versions);
     tree_summary levels;
     winnow_status status = sum_levels(state->version, NULL, &levels);
     if (!status)
-        status = wn_report_finish(build(db, state, &levels), out);
+        status = wn_report_finish(stats_report(db, state, &levels), report);
     free(levels.levels);
     wn_read_state_release(state);
     return status;
 }
 
-winnow_status winnow_stats(winnow_db *db, winnow_report **report) {
-    if (!db || !report)
-        return wn_null_argument();
-    *report = NULL;
-    return report_present(db, stats_report, report);
-}
-
-winnow_status wn_report_handle(winnow_db *db, winnow_report **out) {
-    return report_present(db, handle_report, out);
+winnow_status wn_encode_handle_stats(winnow_db *db, wn_encoder *out) {
+    winnow_report *report = wn_report_new();
+    wn_read_state *state = wn_version_set_state(&db->versions);
+    wn_report_row(report, "writer");
+    report_handle(db, state, report);
+    wn_read_state_release(state);
+    winnow_status status = wn_report_finish(report, &report);
+    if (status)
+        return status;
+    wn_report_encode_row(report, 0, out);
+    winnow_report_free(report);
+    return WINNOW_OK;
 }
 
 static void report_table(winnow_report *report, wn_table_ref ref) {
-    const wn_table_meta *has = &ref.table->meta;
-    wn_report_bytes(report, "smallest", has->smallest);
-    wn_report_bytes(report, "largest", has->largest);
-    wn_report_integer(report, "keys", has->keys);
-    wn_report_integer(report, "entries", has->entries);
-    wn_report_integer(report, "tombstones", has->tombstones);
-    wn_report_integer(report, "blocks", has->blocks);
-    wn_report_integer(report, "table_bytes", ref.table->meta.size);
+    const wn_table_meta *meta = &ref.table->meta;
+    wn_report_bytes(report, "smallest", meta->smallest);
+    wn_report_bytes(report, "largest", meta->largest);
+    wn_report_integer(report, "keys", meta->keys);
+    wn_report_integer(report, "entries", meta->entries);
+    wn_report_integer(report, "tombstones", meta->tombstones);
+    wn_report_integer(report, "blocks", meta->blocks);
+    wn_report_integer(report, "table_bytes", meta->size);
 
     uint64_t bytes = wn_filter_bytes(ref.filter);
     wn_report_text(report, "filter", wn_filter_kind_name(ref.filter));
     wn_report_integer(report, "filter_bytes", bytes);
-    wn_report_ratio(report, "filter_bits_per_key", 8 * (double)bytes, has->keys);
+    wn_report_ratio(report, "filter_bits_per_key", 8 * (double)bytes, meta->keys);
     if (wn_filter_set(ref.filter))
         wn_report_real(report, "filter_fill", winnow_filter_fill(ref.filter->set));
     wn_report_real(report, "predicted_rate", wn_filter_rate(ref.filter));
-    report_range_filters(report, wn_range_filter_bytes(wn_filter_ranges(ref.filter)), has->keys);
+    report_range_filters(report, wn_range_filter_bytes(wn_filter_ranges(ref.filter)), meta->keys);
 
     wn_tally tally = wn_counters_read(&ref.table->stats.counters);
     static const wn_filter never = {.earlier_rejected = UINT64_MAX,

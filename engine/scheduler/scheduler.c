@@ -3,14 +3,32 @@
 #define RECHECK_INTERVAL WN_SECOND
 #define WAKE_INTERVAL (50 * WN_MILLISECOND)
 
-/* A forked child that reads through its parent's handle must not start jobs on the parent's files.
- */
+/* A forked child may read through its parent's handle, but must start no job on its files. */
 static bool uses_pool(const wn_scheduler *scheduler) {
     return scheduler->thread_count > 0 && scheduler->fork_depth == wn_fork_depth() &&
            !scheduler->stopping;
 }
 
 /* ---- With the lock held. Those that run a job let go of it meanwhile. ---- */
+
+/* Records this thread's last failure. The first one is kept, unless corruption follows it. */
+static void record_error(wn_error_state *error, winnow_status status, bool wal_is_sound,
+                         bool reported) {
+    error->out_of_space =
+        wal_is_sound && wn_is_out_of_space(status) && (error->out_of_space || !error->failed);
+    if (!error->failed || (status == WINNOW_CORRUPT && error->failure.status != WINNOW_CORRUPT)) {
+        wn_failure_keep(&error->failure, status);
+        error->reported = false;
+    }
+    error->reported |= reported;
+    error->failed = true;
+}
+
+/* Returns the error, if there is one, and notes that a caller has seen it. */
+static winnow_status report_error(wn_error_state *error) {
+    error->reported |= error->failed;
+    return error->failed ? wn_failure_raise(&error->failure) : WINNOW_OK;
+}
 
 /* The part of every job that follows its work, and still runs without the lock. */
 static bool clean_up(wn_scheduler *scheduler, winnow_status status) {
@@ -62,7 +80,7 @@ static void run_flush(wn_scheduler *scheduler) {
     wn_mutex_lock(&scheduler->lock);
     scheduler->flush_slot_busy = false;
     if (status)
-        wn_error_state_record(&scheduler->error, status, true, false);
+        record_error(&scheduler->error, status, true, false);
     else
         note_flushed(scheduler);
     note_job_ended(scheduler, look_again);
@@ -80,7 +98,7 @@ static void step_done(void *argument) {
 }
 
 wn_occasion wn_scheduler_occasion(wn_scheduler *scheduler, wn_activity activity) {
-    return (wn_occasion){activity, step_done, scheduler};
+    return (wn_occasion){activity, &scheduler->closing, step_done, scheduler};
 }
 
 static void run_compaction(wn_scheduler *scheduler) {
@@ -93,14 +111,13 @@ static void run_compaction(wn_scheduler *scheduler) {
     scheduler->compaction_due = false;
     wn_mutex_unlock(&scheduler->lock);
     wn_work_left left = WN_NO_WORK;
-    winnow_status status =
-        scheduler->jobs.compact(scheduler->jobs.context, occasion, &scheduler->closing, &left);
+    winnow_status status = scheduler->jobs.compact(scheduler->jobs.context, occasion, &left);
     bool look_again = clean_up(scheduler, status) || left == WN_NO_WORK_FOR_NOW;
     wn_mutex_lock(&scheduler->lock);
     scheduler->compaction_slot_busy = false;
     scheduler->compaction_due |= left == WN_MORE_WORK;
     if (status)
-        wn_error_state_record(&scheduler->error, status, true, false);
+        record_error(&scheduler->error, status, true, false);
     note_job_ended(scheduler, look_again);
 }
 
@@ -113,11 +130,11 @@ static winnow_status run_recovery(wn_scheduler *scheduler, bool short_of_space) 
     wn_mutex_lock(&scheduler->lock);
     scheduler->flush_slot_busy = scheduler->compaction_slot_busy = false;
     if (!status) {
-        wn_error_state_clear(&scheduler->error);
+        scheduler->error.failed = scheduler->error.out_of_space = false;
         note_flushed(scheduler);
     } else if (scheduler->error.failed || !wn_is_out_of_space(status)) {
         /* Otherwise it found no room, has changed nothing, and writes may go on as they were. */
-        wn_error_state_record(&scheduler->error, status, true, true);
+        record_error(&scheduler->error, status, true, true);
     }
     note_job_ended(scheduler, look_again);
     return status;
@@ -207,13 +224,15 @@ void wn_scheduler_init(wn_scheduler *scheduler, wn_jobs jobs) {
 
 winnow_status wn_scheduler_start(wn_scheduler *scheduler, size_t threads) {
     winnow_status status = threads > 0 ? wn_thread_pool_retain() : WINNOW_OK;
+    if (status)
+        return status;
     wn_mutex_lock(&scheduler->lock);
-    scheduler->thread_count = status ? 0 : threads;
+    scheduler->thread_count = threads;
     scheduler->fork_depth = wn_fork_depth();
-    scheduler->compaction_due = !status;
+    scheduler->compaction_due = true;
     dispatch(scheduler);
     wn_mutex_unlock(&scheduler->lock);
-    return status;
+    return WINNOW_OK;
 }
 
 winnow_status wn_scheduler_stop(wn_scheduler *scheduler) {
@@ -231,7 +250,7 @@ winnow_status wn_scheduler_stop(wn_scheduler *scheduler) {
         wn_task_withdraw(&scheduler->compaction_task);
         wn_thread_pool_release();
     }
-    return scheduler->error.reported ? WINNOW_OK : wn_error_state_report(&scheduler->error);
+    return scheduler->error.reported ? WINNOW_OK : report_error(&scheduler->error);
 }
 
 void wn_scheduler_wake(wn_scheduler *scheduler) {
@@ -296,7 +315,7 @@ winnow_status wn_scheduler_run_exclusive(wn_scheduler *scheduler,
         pthread_cond_wait(&scheduler->changed, &scheduler->lock.mutex);
     scheduler->waiting_for_exclusive--;
     wn_failure outcome;
-    wn_failure_keep(&outcome, wn_error_state_report(&scheduler->error));
+    wn_failure_keep(&outcome, report_error(&scheduler->error));
     if (!outcome.status) {
         scheduler->compaction_slot_busy = true;
         wn_mutex_unlock(&scheduler->lock);
@@ -314,7 +333,7 @@ winnow_status wn_scheduler_run_exclusive(wn_scheduler *scheduler,
 
 winnow_status wn_scheduler_report_error(wn_scheduler *scheduler) {
     wn_mutex_lock(&scheduler->lock);
-    winnow_status status = wn_error_state_report(&scheduler->error);
+    winnow_status status = report_error(&scheduler->error);
     wn_mutex_unlock(&scheduler->lock);
     return status;
 }
@@ -330,7 +349,7 @@ bool wn_scheduler_last_error(wn_scheduler *scheduler, wn_failure *failure) {
 winnow_status wn_scheduler_fail(wn_scheduler *scheduler, winnow_status status, bool wal_is_sound,
                                 bool reported) {
     wn_mutex_lock(&scheduler->lock);
-    wn_error_state_record(&scheduler->error, status, wal_is_sound, reported);
+    record_error(&scheduler->error, status, wal_is_sound, reported);
     pthread_cond_broadcast(&scheduler->changed);
     wn_mutex_unlock(&scheduler->lock);
     return wn_log_failure(&scheduler->jobs.logger, status);
@@ -339,9 +358,10 @@ winnow_status wn_scheduler_fail(wn_scheduler *scheduler, winnow_status status, b
 winnow_status wn_scheduler_recover(wn_scheduler *scheduler) {
     wn_mutex_lock(&scheduler->lock);
     await_idle(scheduler);
-    winnow_status status = wn_error_state_allows_recovery(&scheduler->error)
-                               ? run_recovery(scheduler, scheduler->error.out_of_space)
-                               : wn_error_state_report(&scheduler->error);
+    wn_error_state *error = &scheduler->error;
+    winnow_status status = error->reported && error->failure.status != WINNOW_CORRUPT
+                               ? run_recovery(scheduler, error->out_of_space)
+                               : report_error(error);
     wn_mutex_unlock(&scheduler->lock);
     return status;
 }

@@ -10,14 +10,21 @@
 #include "base/mutex.h"
 #include "compaction/jobs.h"
 #include "os/thread_pool.h"
-#include "scheduler/error_state.h"
+
+/* The background error. While there is one, jobs and writes stop. Recovery is tried only after some
+ * caller has been given the error, so that none goes unseen; and never after corruption. */
+typedef struct {
+    atomic_bool failed;
+    atomic_bool out_of_space; /* every failure was for that, and the WAL can still take deletes */
+    bool reported;
+    wn_failure failure;
+} wn_error_state;
 
 /* Each is called with no lock of the scheduler's. */
 typedef struct {
     void *context;
     winnow_status (*flush)(void *context);
-    winnow_status (*compact)(void *context, wn_occasion occasion, const atomic_bool *closing,
-                             wn_work_left *left);
+    winnow_status (*compact)(void *context, wn_occasion occasion, wn_work_left *left);
     winnow_status (*recover)(void *context, bool short_of_space);
     bool (*purge)(void *context); /* after every job; returns whether to call it again later */
     const _Atomic uint64_t *last_sequence; /* stands still while nobody writes */
@@ -38,8 +45,9 @@ typedef struct {
     uint64_t flushes_done;
     bool compaction_due;
     bool flush_slot_busy, compaction_slot_busy;
-    unsigned settlers, waiting_for_exclusive;
-    atomic_bool closing, stopping;
+    unsigned settlers; /* threads in wn_scheduler_settle */
+    unsigned waiting_for_exclusive;
+    atomic_bool closing, stopping; /* wn_scheduler_stop has begun; has seen the last job end */
 
     uint64_t woken_at;
     bool will_recheck;         /* it will look for work unprompted */
@@ -49,7 +57,7 @@ typedef struct {
 
 void wn_scheduler_init(wn_scheduler *scheduler, wn_jobs jobs);
 
-/* Looks for work. Stop the scheduler even after a failure. */
+/* Looks for work. After a failure there is nothing to stop. */
 WN_MUST_USE winnow_status wn_scheduler_start(wn_scheduler *scheduler, size_t threads);
 
 /* Finishes the flush and short compactions, abandons the rest, and leaves the pool. Returns the
@@ -67,12 +75,10 @@ void wn_scheduler_request_flush(wn_scheduler *scheduler);
  * given since it last fired, so set it again if you need it again. Any thread or job may set one,
  * with any lock held. Without threads, before the start and after the stop, nothing happens. */
 
-/* Makes the `compact` job due. As ever, that waits for its slot, and stops at a background error.
- */
+/* Makes the `compact` job due. It still waits for its slot, and stops at a background error. */
 void wn_scheduler_wake_by(wn_scheduler *scheduler, uint64_t deadline);
 
-/* Calls `tick`. It takes no slot, so it runs beside a long compaction and after a background error.
- */
+/* Calls `tick`, which takes no slot: neither a compaction nor a background error holds it up. */
 void wn_scheduler_tick_by(wn_scheduler *scheduler, uint64_t deadline);
 
 /* ---- Waiting. Each wait also ends at a background error. ---- */
@@ -87,13 +93,12 @@ void wn_scheduler_await_flush(wn_scheduler *scheduler);
 /* Waits until no work is left. */
 void wn_scheduler_settle(wn_scheduler *scheduler);
 
-/* Runs `job` in the compaction slot, on this thread. Its failure is returned, and stops no write.
- */
+/* Runs `job` in the compaction slot, on this thread. Its failure is returned and stops no write. */
 WN_MUST_USE winnow_status wn_scheduler_run_exclusive(wn_scheduler *scheduler,
                                                      winnow_status (*job)(void *argument),
                                                      void *argument);
 
-/* For such a job, if it is one of many steps. */
+/* What such a job needs if it compacts. */
 wn_occasion wn_scheduler_occasion(wn_scheduler *scheduler, wn_activity activity);
 
 /* ---- The background error ---- */
@@ -105,7 +110,8 @@ WN_MUST_USE winnow_status wn_scheduler_report_error(wn_scheduler *scheduler);
  * as seen, so the next write still gets it. */
 bool wn_scheduler_last_error(wn_scheduler *scheduler, wn_failure *failure);
 
-/* Logs and records a failure from outside the jobs, as wn_error_state_record does. Returns it. */
+/* Logs and records a failure from outside the jobs, and returns it. `reported` says that the user
+ * is about to be given it. */
 winnow_status wn_scheduler_fail(wn_scheduler *scheduler, winnow_status status, bool wal_is_sound,
                                 bool reported);
 

@@ -23,14 +23,13 @@ static winnow_status flush(void *context) {
     return jobs.flush_status ? wn_fail(jobs.flush_status, "the flush failed") : WINNOW_OK;
 }
 
-static winnow_status compact(void *context, wn_occasion occasion, const atomic_bool *closing,
-                             wn_work_left *left) {
+static winnow_status compact(void *context, wn_occasion occasion, wn_work_left *left) {
     (void)context;
     *left = jobs.compactions_left > 0 ? WN_MORE_WORK : WN_NO_WORK;
     if (*left == WN_NO_WORK)
         return WINNOW_OK;
     jobs.compactions_left--;
-    for (jobs.compacting = true; jobs.hold_compaction && !*closing;)
+    for (jobs.compacting = true; jobs.hold_compaction && !*occasion.closing;)
         sched_yield();
     jobs.ran[jobs.count++] = occasion.activity == WN_WHILE_IDLE ? 'i' : 'c';
     return WINNOW_OK;
