@@ -34,7 +34,8 @@ winnow_status wn_database_dir_list(wn_database_dir *directory) {
     return wn_manifest_list_files(&directory->dir, &directory->manifest, &directory->listing);
 }
 
-/* A lock file says nothing, unless it is all that an interrupted creation or destroy has left. */
+/* One file of winnow's makes the directory winnow's. Other programs have an empty LOCK too, so that
+ * counts only if it is all there is, as after an interrupted creation or destroy. */
 static winnow_status check_ownership(const wn_database_dir *directory) {
     const wn_listing *listing = &directory->listing;
     bool has_data = false;

@@ -322,7 +322,7 @@ static winnow_status set_aside(repairer *self) {
     return status;
 }
 
-/* Their tables stay, so no manifest gets rid of them. */
+/* No manifest names a filter file, so these would otherwise stay in use beside their tables. */
 static winnow_status remove_damaged_filters(const repairer *self) {
     const wn_damaged_file *damaged = self->salvage.damaged.data;
     winnow_status status = WINNOW_OK;

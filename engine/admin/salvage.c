@@ -49,7 +49,9 @@ winnow_status wn_salvage_check_comparator(const wn_salvage *salvage, winnow_slic
 winnow_status wn_salvage_rewrite(wn_salvage *salvage, wn_iterator *entries, bool all,
                                  wn_run **run) {
     const wn_database_dir *directory = &salvage->directory;
-    uint64_t before_every_write = 0; /* a snapshot there keeps all tombstones, and nothing else */
+    /* A snapshot at sequence number 0 sees no entry, but keeps every tombstone from being dropped.
+     */
+    uint64_t before_every_write = 0;
     wn_rewrite_job job = {
         .env = &directory->tables,
         .next_file_number = &salvage->next_file_number,
@@ -328,8 +330,7 @@ static winnow_status take_by_carving(table_salvager *self) {
     return status;
 }
 
-/* `opened` is the table if its index can be read. A `foreign` one is sound, but another database's.
- */
+/* `opened` is the table if its index can be read. A `foreign` one is another database's. */
 static winnow_status copy_sound_blocks(table_salvager *self, wn_table *opened, bool foreign,
                                        wn_table **copy) {
     wn_listed_file *file = listed_file(self->salvage, WN_FILE_TABLE, self->number);

@@ -1,6 +1,7 @@
 /* Every mutex of the engine, and the order in which they may be taken. A thread that holds one may
  * take only those further down this list, which rules out deadlock. Builds with assertions check
- * it at every acquisition. A function returns with the locks that it was called with. */
+ * it at every acquisition. A function returns with the locks that it was called with. Reads never
+ * take the first two, which are held across disk writes. */
 #ifndef WINNOW_BASE_MUTEX_H
 #define WINNOW_BASE_MUTEX_H
 
@@ -10,8 +11,8 @@
 #include <stdint.h>
 
 typedef enum {
-    WN_COMMIT_LOCK = 1 << 0,         /* one writer at a time; readers never take it */
-    WN_VERSION_EDIT_LOCK = 1 << 1,   /* one edit at a time, held across its syncs; nor this one */
+    WN_COMMIT_LOCK = 1 << 0,         /* one writer at a time */
+    WN_VERSION_EDIT_LOCK = 1 << 1,   /* one edit at a time, held across its syncs */
     WN_SCHEDULER_LOCK = 1 << 2,      /* job slots and the error state; never held during a job */
     WN_FILTER_OPTIONS_LOCK = 1 << 3, /* the options that winnow_refilter changes */
     WN_SNAPSHOTS_LOCK = 1 << 4,      /* the list of open snapshots */

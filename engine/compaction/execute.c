@@ -26,8 +26,8 @@ winnow_status wn_write_outputs(wn_compactor *compactor, const wn_version *versio
     if (!status)
         status = wn_rewrite_ranges(&job, ranges, count, outputs);
     free(job.survivors.snapshots.sequences);
-    if (end > 0)
-        wn_budget_weigh(compactor->budget); /* a flush does not hold the compaction slot */
+    if (end > 0) /* not in a flush, which does not hold the compaction slot */
+        wn_budget_weigh(compactor->budget);
     if (outputs->count > earlier)
         wn_probe_weights_inherit(version, end > 0 ? end - 1 : 0, outputs->tables + earlier,
                                  outputs->count - earlier);
@@ -65,32 +65,40 @@ static winnow_status open_inputs(const wn_order *order, const wn_version *versio
     return status;
 }
 
-static winnow_status rewrite_inputs(wn_compactor *compactor, const wn_version *version,
-                                    const wn_selection *inputs, wn_bounds bounds,
-                                    const atomic_bool *cancel, wn_outputs *outputs) {
-    const wn_config *config = compactor->versions->config;
+typedef struct {
+    wn_compactor *compactor;
+    const wn_plan *plan;
+    const atomic_bool *cancel;
+    wn_outputs outputs; /* the new tables of all the input runs, run after run */
+} merger;
+
+/* Adds to the outputs, unless the merge has been cancelled. */
+static winnow_status rewrite_inputs(merger *self, const wn_selection *inputs, wn_bounds bounds) {
+    if (self->outputs.cancelled)
+        return WINNOW_OK;
+    const wn_version *version = self->plan->version;
+    const wn_config *config = self->compactor->versions->config;
     size_t threads = wn_max(config->background_threads, 2) - 1; /* one is for flushes */
     wn_subcompaction ranges[WN_MOST_SUBCOMPACTIONS] = {{0}};
     size_t count = wn_cut_into_subcompactions(version, inputs, bounds, config->table_size,
                                               wn_min(threads, WN_MOST_SUBCOMPACTIONS), ranges);
     winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < count && !status; i++)
-        status =
-            open_inputs(compactor->versions->tables->order, version, inputs, &ranges[i].entries);
+        status = open_inputs(&config->order, version, inputs, &ranges[i].entries);
     wn_rewrite_job job = {
         .survivors = {.sequence = version->sequence, .range_tombstones = version->range_tombstones},
-        .cancel = cancel};
+        .cancel = self->cancel};
     if (!status)
-        status = wn_write_outputs(compactor, version, inputs, job, ranges, count, outputs);
+        status =
+            wn_write_outputs(self->compactor, version, inputs, job, ranges, count, &self->outputs);
     for (size_t i = 0; i < count; i++)
         wn_iterator_close(ranges[i].entries);
     return status;
 }
 
 /* Rewrites what one input run has before the slice, or after it. That is part of one table. */
-static winnow_status rewrite_remainder(wn_compactor *compactor, const wn_plan *plan, size_t r,
-                                       bool before, const atomic_bool *cancel,
-                                       wn_outputs *outputs) {
+static winnow_status rewrite_remainder(merger *self, size_t r, bool before) {
+    const wn_plan *plan = self->plan;
     wn_span span = plan->inputs.spans[r];
     if (span.begin == span.end || !(before ? plan->cut_before : plan->cut_after))
         return WINNOW_OK;
@@ -104,32 +112,25 @@ static winnow_status rewrite_remainder(wn_compactor *compactor, const wn_plan *p
                : !wn_beyond(table->env->order, cut.largest, wn_plan_bounds(plan)))
         return WINNOW_OK;
     wn_bounds bounds = before ? (wn_bounds){NULL, &plan->from} : (wn_bounds){&plan->to, NULL};
-    return rewrite_inputs(compactor, plan->version, &cut, bounds, cancel, outputs);
+    return rewrite_inputs(self, &cut, bounds);
 }
 
-/* Writes the tables that take the place of one input run's span. */
-static winnow_status rewrite_span(wn_compactor *compactor, const wn_plan *plan, size_t r,
-                                  const atomic_bool *cancel, wn_outputs *outputs) {
-    winnow_status status = rewrite_remainder(compactor, plan, r, true, cancel, outputs);
-    if (!status && !outputs->cancelled && r + 1 == plan->inputs.run_count)
-        status = rewrite_inputs(compactor, plan->version, &plan->inputs, wn_plan_bounds(plan),
-                                cancel, outputs);
-    if (!status && !outputs->cancelled)
-        status = rewrite_remainder(compactor, plan, r, false, cancel, outputs);
-    return status;
-}
-
-/* `outputs` gets the new tables of all the input runs, run after run. */
-static winnow_status rewrite_and_install(wn_compactor *compactor, const wn_plan *plan,
-                                         const atomic_bool *cancel, wn_outputs *outputs) {
+static winnow_status rewrite_and_install(merger *self) {
+    const wn_plan *plan = self->plan;
+    wn_outputs *outputs = &self->outputs;
     size_t runs = plan->inputs.run_count;
     wn_addition *added = calloc(runs, sizeof *added);
     if (!added)
         return wn_no_memory();
+    /* Each run keeps its remainders, and the last also gets all that is merged. */
     winnow_status status = WINNOW_OK;
-    for (size_t r = 0; r < runs && !status && !outputs->cancelled; r++) {
+    for (size_t r = 0; r < runs && !status; r++) {
         size_t earlier = outputs->count;
-        status = rewrite_span(compactor, plan, r, cancel, outputs);
+        status = rewrite_remainder(self, r, true);
+        if (!status && r + 1 == runs)
+            status = rewrite_inputs(self, &plan->inputs, wn_plan_bounds(plan));
+        if (!status)
+            status = rewrite_remainder(self, r, false);
         added[r].run = plan->version->runs[plan->inputs.first_run + r].id;
         added[r].count = outputs->count - earlier;
     }
@@ -138,7 +139,7 @@ static winnow_status rewrite_and_install(wn_compactor *compactor, const wn_plan 
     } else {
         for (size_t r = 0, first = 0; r < runs; first += added[r++].count)
             added[r].tables = added[r].count > 0 ? outputs->tables + first : NULL;
-        status = install(compactor, plan,
+        status = install(self->compactor, plan,
                          (wn_edit){.added = added[runs - 1].tables,
                                    .added_count = added[runs - 1].count,
                                    .remainders = added,
@@ -152,23 +153,23 @@ static winnow_status merge(wn_compactor *compactor, const wn_plan *plan,
                            const atomic_bool *cancel) {
     uint64_t start = wn_now();
     const wn_totals *inputs = &plan->inputs.totals;
-    wn_outputs outputs = {0};
-    winnow_status status = rewrite_and_install(compactor, plan, cancel, &outputs);
-    if (!status && !outputs.cancelled) {
+    merger self = {compactor, plan, .cancel = cancel};
+    winnow_status status = rewrite_and_install(&self);
+    if (!status && !self.outputs.cancelled) {
         wn_metrics *metrics = compactor->metrics;
         wn_metrics_add(metrics, WN_COMPACTIONS, 1);
         wn_metrics_add(metrics, WN_COMPACTION_BYTES_READ, inputs->bytes);
-        wn_metrics_add(metrics, WN_COMPACTION_BYTES_WRITTEN, outputs.bytes);
+        wn_metrics_add(metrics, WN_COMPACTION_BYTES_WRITTEN, self.outputs.bytes);
         wn_metrics_add(metrics, WN_COMPACTION_TIME, wn_now() - start);
-        wn_metrics_add(metrics, WN_FILTER_BUILD_TIME, outputs.filter_nanoseconds);
+        wn_metrics_add(metrics, WN_FILTER_BUILD_TIME, self.outputs.filter_nanoseconds);
         wn_log_event(&compactor->versions->config->logger, WINNOW_EVENT_COMPACTION,
                      "merged %" PRIu64 " tables (%" PRIu64 " bytes) from level %" PRIu32
                      " into %zu (%" PRIu64 " bytes): %s",
                      inputs->tables, inputs->bytes,
-                     plan->version->runs[plan->inputs.first_run].level, outputs.count,
-                     outputs.bytes, plan->reason);
+                     plan->version->runs[plan->inputs.first_run].level, self.outputs.count,
+                     self.outputs.bytes, plan->reason);
     }
-    wn_outputs_deinit(&outputs);
+    wn_outputs_deinit(&self.outputs);
     return status;
 }
 

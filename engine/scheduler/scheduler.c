@@ -170,7 +170,7 @@ static void await_idle(wn_scheduler *scheduler) {
         wait_or_work(scheduler);
 }
 
-/* ---- The pool's tasks. Each runs one job at most, so that databases take turns. ---- */
+/* ---- The pool's tasks. Each runs one job at most, so that no database starves. ---- */
 
 static void flush_task(void *argument) {
     wn_scheduler *scheduler = argument;

@@ -5,8 +5,7 @@
 #include "version/manifest.h"
 #include "version/version.h"
 
-/* For a table just opened: checks that it is the very one listed, and gives it its stored counts.
- */
+/* For a table just opened: checks that it is the one listed, and restores its counters. */
 WN_MUST_USE winnow_status wn_table_match_manifest(wn_table *table, const wn_manifest_table *listed);
 
 /* Whether a table that the manifest does not name has anything that the database lacks. */
