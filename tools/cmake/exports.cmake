@@ -8,7 +8,10 @@
 set(winnow_prelink ${CMAKE_C_COMPILER} -r -nostdlib)
 if(CMAKE_INTERPROCEDURAL_OPTIMIZATION OR CMAKE_C_FLAGS MATCHES -flto)
     # Only machine code can be sealed.
-    list(APPEND winnow_prelink -flto -fPIC $<$<C_COMPILER_ID:GNU>:-flinker-output=nolto-rel>)
+    list(APPEND winnow_prelink -flto -fPIC)
+    if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+        list(APPEND winnow_prelink -flinker-output=nolto-rel)
+    endif()
 endif()
 
 function(winnow_list_functions header result)
