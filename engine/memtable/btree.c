@@ -93,6 +93,7 @@ typedef struct {
 
 struct wn_paths {
     visit of[WN_INSERT_GROUP][MAX_HEIGHT];
+    unsigned root_height;
 };
 
 /* Searches the node of path[height], and unless that is a leaf, starts path[height - 1]. */
@@ -343,14 +344,17 @@ static const wn_packed *pack(wn_btree *tree, const wn_entry *entry) {
     return (const wn_packed *)packed;
 }
 
+static _Atomic uint64_t *newest_below(const visit *at) {
+    return &inner(at->node)->newest[child_before(at->ranks, at->rank)];
+}
+
 static winnow_status insert_at(wn_btree *tree, const wn_entry *entry, const visit *path,
                                unsigned root_height) {
     arrival incoming = {.record = pack(tree, entry), .sequence = wn_entry_sequence(entry)};
     if (!incoming.record)
         return wn_no_memory();
     for (const visit *at = path + 1; at <= path + root_height; at++)
-        atomic_store_explicit(&inner(at->node)->newest[child_before(at->ranks, at->rank)],
-                              incoming.sequence, memory_order_relaxed);
+        atomic_store_explicit(newest_below(at), incoming.sequence, memory_order_relaxed);
     for (unsigned height = 0; height <= root_height; height++) {
         if (count_of(path[height].ranks) < FANOUT) {
             add_to(tree, &path[height], &incoming);
@@ -389,24 +393,42 @@ static unsigned finish_path(const wn_btree *tree, const wn_entry *entry, visit *
     return root_height;
 }
 
-winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entries, size_t count) {
-    visit(*paths)[MAX_HEIGHT] = tree->paths->of;
-    unsigned root_height = 0;
-    for (size_t i = 0; i < count; i++)
-        root_height = begin_path(tree, paths[i]);
-    for (unsigned height = root_height; height > 0; height--) {
-        for (size_t i = 0; i < count; i++)
-            search_node(tree, &entries[i], false, paths[i], height);
+/* What an insert writes, and what a split of its leaf reads. */
+static void prefetch_for_insert(const wn_btree *tree, const visit *path) {
+    for (size_t line = 0; line < 3; line++) {
+        __builtin_prefetch(tree->records.free_space + (line + 1) * WN_CACHE_LINE);
+        __builtin_prefetch(tree->nodes.free_space + line * WN_CACHE_LINE);
     }
+    __builtin_prefetch(path->lower);
+    __builtin_prefetch(path->upper);
+}
+
+void wn_btree_approach(wn_btree *tree, const wn_entry *entries, size_t count) {
+    struct wn_paths *paths = tree->paths;
+    for (size_t i = 0; i < count; i++)
+        paths->root_height = begin_path(tree, paths->of[i]);
+    for (unsigned height = paths->root_height; height > 0; height--) {
+        for (size_t i = 0; i < count; i++) {
+            search_node(tree, &entries[i], false, paths->of[i], height);
+            __builtin_prefetch((const void *)newest_below(&paths->of[i][height]));
+        }
+    }
+    /* A larger group has enough misses under way. */
+    if (count == 1)
+        prefetch_for_insert(tree, paths->of[0]);
+}
+
+winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entries, size_t count) {
+    struct wn_paths *paths = tree->paths;
     winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < count && !status; i++)
-        status = insert_at(tree, &entries[i], paths[i],
-                           finish_path(tree, &entries[i], paths[i], root_height));
+        status = insert_at(tree, &entries[i], paths->of[i],
+                           finish_path(tree, &entries[i], paths->of[i], paths->root_height));
     return status;
 }
 
 winnow_status wn_btree_init(wn_btree *tree, const wn_order *order) {
-    *tree = (wn_btree){.order = order, .paths = malloc(sizeof *tree->paths)};
+    *tree = (wn_btree){.order = order, .paths = calloc(1, sizeof *tree->paths)};
     wn_node *root = build_node(tree, (blueprint){0});
     atomic_init(&tree->root, root);
     return root && tree->paths ? WINNOW_OK : wn_no_memory();

@@ -39,9 +39,11 @@ enum {
     WN_INSERT_GROUP = 16
 };
 
-/* Copies up to WN_INSERT_GROUP entries, each newer than all before it. They go down the tree
- * together, a level at a time, so that their cache misses overlap. After a failure, some may be in
- * place. */
+/* Inserting takes two steps, for the same entries: up to WN_INSERT_GROUP, each newer than all
+ * before it. The first changes nothing. It takes them down to their leaves together, a level at a
+ * time, so that their cache misses overlap, and does not wait for the leaves. The second copies
+ * them in. After a failure, some may be in place. */
+void wn_btree_approach(wn_btree *tree, const wn_entry *entries, size_t count);
 WN_MUST_USE winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entries, size_t count);
 
 /* A reader finds and uses places only between these two. Entries stay valid afterwards. */

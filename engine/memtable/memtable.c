@@ -63,49 +63,85 @@ void wn_memtable_release(wn_memtable *memtable) {
     free(memtable);
 }
 
-static winnow_status add_group(wn_memtable *memtable, const wn_entry *entries, size_t count) {
-    uint64_t hashes[WN_INSERT_GROUP];
-    size_t hashed = memtable->filter ? count : 0;
-    for (size_t i = 0; i < hashed; i++) {
-        hashes[i] = wn_hash_key(memtable->tree.order, entries[i].key);
-        wn_memtable_prefetch(memtable, hashes[i]);
+/* Reads the next few puts and deletes, and starts to fetch all that inserting them will touch. */
+static void approach_group(wn_insertion *insertion) {
+    wn_memtable *memtable = insertion->memtable;
+    size_t count = 0;
+    for (wn_write write; count < WN_INSERT_GROUP && wn_batch_next(&insertion->rest, &write);
+         insertion->next_sequence++) {
+        insertion->has_range_deletes |= write.is_range;
+        if (!write.is_range)
+            insertion->entries[count++] =
+                (wn_entry){write.key, write.value, wn_tag(insertion->next_sequence, write.kind)};
     }
-    for (size_t i = 0; i < count; i++) {
-        if (wn_entry_kind(&entries[i]) != WN_EXPIRING)
-            continue;
-        memtable->expiring_bytes += entries[i].key.size + entries[i].value.size;
-        memtable->first_expiry = wn_min(memtable->first_expiry, wn_entry_expiry(&entries[i]));
+    for (size_t i = 0; memtable->filter && i < count; i++) {
+        insertion->hashes[i] = wn_hash_key(memtable->tree.order, insertion->entries[i].key);
+        wn_memtable_prefetch(memtable, insertion->hashes[i]);
     }
-    winnow_status status = wn_btree_insert(&memtable->tree, entries, count);
-    for (size_t i = 0; i < hashed; i++) {
-        _Atomic uint64_t *word = filter_word(memtable, hashes[i]);
-        uint64_t bits = atomic_load_explicit(word, memory_order_relaxed) | filter_bits(hashes[i]);
-        atomic_store_explicit(word, bits, memory_order_relaxed);
+    wn_btree_approach(&memtable->tree, insertion->entries, count);
+    insertion->count = count;
+}
+
+static winnow_status insert_group(const wn_insertion *insertion) {
+    wn_memtable *memtable = insertion->memtable;
+    for (size_t i = 0; i < insertion->count; i++) {
+        const wn_entry *entry = &insertion->entries[i];
+        if (wn_entry_kind(entry) == WN_EXPIRING) {
+            memtable->expiring_bytes += entry->key.size + entry->value.size;
+            memtable->first_expiry = wn_min(memtable->first_expiry, wn_entry_expiry(entry));
+        }
+        if (memtable->filter) {
+            _Atomic uint64_t *word = filter_word(memtable, insertion->hashes[i]);
+            uint64_t bits = atomic_load_explicit(word, memory_order_relaxed);
+            atomic_store_explicit(word, bits | filter_bits(insertion->hashes[i]),
+                                  memory_order_relaxed);
+        }
+    }
+    return wn_btree_insert(&memtable->tree, insertion->entries, insertion->count);
+}
+
+static winnow_status add_range_deletes(const wn_insertion *insertion,
+                                       wn_range_tombstones **range_tombstones) {
+    wn_decoder in = wn_decoder_over(insertion->batch);
+    winnow_status status = WINNOW_OK;
+    uint64_t sequence = insertion->first_sequence;
+    for (wn_write write; !status && wn_batch_next(&in, &write); sequence++) {
+        if (write.is_range)
+            status = wn_range_tombstones_add(range_tombstones, insertion->memtable->tree.order,
+                                             wn_write_bounds(&write), sequence);
     }
     return status;
 }
 
+void wn_insertion_begin(wn_insertion *insertion, wn_memtable *memtable, uint64_t sequence,
+                        winnow_slice batch) {
+    insertion->memtable = memtable;
+    insertion->batch = batch;
+    insertion->rest = wn_decoder_over(batch);
+    insertion->first_sequence = insertion->next_sequence = sequence;
+    insertion->has_range_deletes = false;
+    approach_group(insertion);
+}
+
+winnow_status wn_insertion_finish(wn_insertion *insertion, wn_range_tombstones **range_tombstones,
+                                  uint64_t *count) {
+    winnow_status status = insert_group(insertion);
+    while (!status && wn_decoder_left(&insertion->rest) > 0) {
+        approach_group(insertion);
+        status = insert_group(insertion);
+    }
+    if (!status && insertion->has_range_deletes)
+        status = add_range_deletes(insertion, range_tombstones);
+    count_memory(insertion->memtable);
+    *count = insertion->next_sequence - insertion->first_sequence;
+    return insertion->rest.failed ? WINNOW_CORRUPT : status;
+}
+
 winnow_status wn_memtable_apply(wn_memtable *memtable, wn_range_tombstones **range_tombstones,
                                 uint64_t sequence, winnow_slice batch, uint64_t *count) {
-    wn_decoder in = wn_decoder_over(batch);
-    winnow_status status = WINNOW_OK;
-    wn_entry group[WN_INSERT_GROUP];
-    size_t grouped = 0;
-    uint64_t next = sequence;
-    for (wn_write write; !status && wn_batch_next(&in, &write); next++) {
-        if (write.is_range)
-            status = wn_range_tombstones_add(range_tombstones, memtable->tree.order,
-                                             wn_write_bounds(&write), next);
-        else
-            group[grouped++] = (wn_entry){write.key, write.value, wn_tag(next, write.kind)};
-        if (!status && (grouped == WN_INSERT_GROUP || wn_decoder_left(&in) == 0)) {
-            status = add_group(memtable, group, grouped);
-            grouped = 0;
-        }
-    }
-    count_memory(memtable);
-    *count = next - sequence;
-    return in.failed ? WINNOW_CORRUPT : status;
+    wn_insertion insertion;
+    wn_insertion_begin(&insertion, memtable, sequence, batch);
+    return wn_insertion_finish(&insertion, range_tombstones, count);
 }
 
 void wn_memtable_prefetch(const wn_memtable *memtable, uint64_t hash) {

@@ -29,6 +29,26 @@ WN_MUST_USE winnow_status wn_memtable_apply(wn_memtable *memtable,
                                             wn_range_tombstones **range_tombstones,
                                             uint64_t sequence, winnow_slice batch, uint64_t *count);
 
+/* wn_memtable_apply in two steps. The first changes nothing, and has the processor start to fetch
+ * the memory that the second will need. A commit writes the WAL in between, which hides the wait.
+ * The memtable must not be written to meanwhile. An insertion need not be finished. */
+typedef struct {
+    wn_memtable *memtable;
+    winnow_slice batch;
+    wn_decoder rest;
+    uint64_t first_sequence, next_sequence;
+    bool has_range_deletes;
+    size_t count; /* of the entries that have been read from the batch, and go in next */
+    wn_entry entries[WN_INSERT_GROUP];
+    uint64_t hashes[WN_INSERT_GROUP];
+} wn_insertion;
+
+void wn_insertion_begin(wn_insertion *insertion, wn_memtable *memtable, uint64_t sequence,
+                        winnow_slice batch);
+WN_MUST_USE winnow_status wn_insertion_finish(wn_insertion *insertion,
+                                              wn_range_tombstones **range_tombstones,
+                                              uint64_t *count);
+
 /* `hash` is wn_hash_key's. */
 void wn_memtable_prefetch(const wn_memtable *memtable, uint64_t hash);
 

@@ -213,14 +213,13 @@ winnow_status wn_version_set_load(wn_version_set *set, const winnow_options *opt
 
 /* ---- Memtables ---- */
 
-winnow_status wn_version_set_insert(wn_version_set *set, const winnow_batch *batch) {
+winnow_status wn_version_set_insert(wn_version_set *set, wn_insertion *insertion) {
     uint64_t sequence = atomic_load_explicit(&set->sequence, memory_order_relaxed);
     uint64_t count = 0;
     wn_read_state *state = NULL;
-    winnow_status status =
-        insert_batch(&set->active, sequence + 1, wn_buffer_slice(&batch->bytes), &count);
+    winnow_status status = wn_insertion_finish(insertion, &set->active.range_tombstones, &count);
     /* Readers find new entries in the memtable that they have. Range tombstones are immutable. */
-    if (!status && batch->has_range_deletes)
+    if (!status && insertion->has_range_deletes)
         status = allocate_state(&state);
     if (status)
         return status;

@@ -121,8 +121,9 @@ WN_MUST_USE winnow_status wn_version_set_snapshot(wn_version_set *set, winnow_sn
 
 /* ---- For the thread that writes ---- */
 
-/* Inserts a batch that is in the WAL into the active memtable, and shows it to readers. */
-WN_MUST_USE winnow_status wn_version_set_insert(wn_version_set *set, const winnow_batch *batch);
+/* Finishes inserting a batch that is in the WAL into the active memtable, and shows it to readers.
+ */
+WN_MUST_USE winnow_status wn_version_set_insert(wn_version_set *set, wn_insertion *insertion);
 
 /* Makes the active memtable immutable, and goes on with a new one and the spare WAL file. There
  * must be no immutable memtable. */

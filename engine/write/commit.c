@@ -96,7 +96,7 @@ static winnow_status append_to_wal(wn_commit *commit, winnow_slice batch, bool s
 /* On a full disk, deletes go on while puts are refused: they may use up the reserve and overfill
  * the memtable, since nothing else can give the space back. */
 static winnow_status log_batch(wn_commit *commit, const winnow_batch *batch, bool sync,
-                               bool *frees_tables) {
+                               wn_insertion *insertion, bool *frees_tables) {
     bool overfill = atomic_load(&commit->scheduler->error.out_of_space) && !batch->has_puts;
     winnow_status status = overfill ? WINNOW_OK : become_writable(commit);
     if (status || batch->bytes.size == 0)
@@ -107,7 +107,12 @@ static winnow_status log_batch(wn_commit *commit, const winnow_batch *batch, boo
         status = wn_reserve_fill(commit->versions);
     if (!status && !overfill)
         status = make_room(commit, batch->bytes.size);
-    return status ? status : append_to_wal(commit, wn_buffer_slice(&batch->bytes), sync, true);
+    if (status)
+        return status;
+    winnow_slice bytes = wn_buffer_slice(&batch->bytes);
+    wn_insertion_begin(insertion, commit->versions->active.memtable, last_sequence(commit) + 1,
+                       bytes);
+    return append_to_wal(commit, bytes, sync, true);
 }
 
 /* Gives back the space of what was deleted. Returns whether that worked, and leaves winnow_error()
@@ -139,15 +144,16 @@ static bool is_short_of_space(const wn_commit *commit) {
 
 static winnow_status commit_batch(wn_commit *commit, const winnow_batch *batch, bool sync) {
     bool frees_tables = false;
-    winnow_status status = log_batch(commit, batch, sync, &frees_tables);
+    wn_insertion insertion;
+    winnow_status status = log_batch(commit, batch, sync, &insertion, &frees_tables);
     if (status && wn_is_out_of_space(status) && find_space(commit, batch))
-        status = log_batch(commit, batch, sync, &frees_tables);
+        status = log_batch(commit, batch, sync, &insertion, &frees_tables);
     if (batch->has_puts)
         commit->last_put_had_no_room = status && wn_is_out_of_space(status);
     if (status || batch->bytes.size == 0)
         return status;
     bool had_expiry = atomic_load(&commit->versions->has_expiry);
-    status = wn_version_set_insert(commit->versions, batch);
+    status = wn_version_set_insert(commit->versions, &insertion);
     if (status)
         return wn_scheduler_fail(commit->scheduler, status, false, true);
     wn_metrics_add(commit->metrics, WN_USER_BYTES_WRITTEN, batch->user_bytes);
