@@ -1,5 +1,6 @@
 #include "cache/cache.h"
 
+#include "base/coding.h"
 #include "base/mutex.h"
 
 #include <assert.h>
@@ -22,7 +23,13 @@ enum {
     BUCKET_ENTRIES = 16,
     SMALLEST_ITEM = 96, /* any item takes this much, or the items would overflow the index */
 
-    LOAD_STEP = 1 << 10,
+    /* So much of an item is fetched along with its header: a usual row, or a usual block. In a
+     * block that has gone cold, each hop of a search and each value would otherwise be a miss. */
+    COPY_PREFETCH = 192,
+    PIN_PREFETCH = 4096,
+
+    LARGEST_ITEM = (1 << 29) - 1,
+    MOST_PINS_PASSED = 16, /* for one insert, which otherwise gives up */
 
     LARGE_ITEM = 1 << 10,
     /* The doorkeeper remembers about as many misses as the small queue has room for blocks. */
@@ -31,16 +38,23 @@ enum {
     MOST_MISSES = 1 << 20,
 };
 
-/* Items start at multiples of its size, so a header never wraps round the end of a ring. */
-typedef struct {
+/* Items start at multiples of its size, so there is always room for one that marks padding. */
+typedef struct wn_cache_item {
     uint64_t hash;
-    uint32_t size; /* of the contents */
-    uint32_t name_size : 30, hits : 2;
+    uint32_t size : 29; /* of the contents */
+    uint32_t hits : 2, is_padding : 1;
+    uint16_t name_size;
+    _Atomic uint16_t pins; /* taken under the lock, and released without it */
 } header;
 
-/* A position's bytes are at that position modulo the size. */
+typedef struct ring_memory {
+    struct ring_memory *next; /* in the shard's `abandoned` */
+    header items[];
+} ring_memory;
+
+/* A position's bytes are at that position modulo the size. No item wraps round the end. */
 typedef struct {
-    uint8_t *bytes;
+    ring_memory *memory;
     uint64_t size, head, tail;
 } ring;
 
@@ -56,6 +70,7 @@ typedef struct {
     _Atomic uint64_t bucket_count;
     uint64_t size; /* its share of the capacity so far */
     ring queues[2];
+    ring_memory *abandoned; /* rings that were replaced while they had a pinned item */
 } shard;
 
 struct wn_cache {
@@ -70,7 +85,15 @@ struct wn_cache {
 /* ---- Rings ---- */
 
 static header *header_at(const ring *fifo, uint64_t position) {
-    return (header *)(fifo->bytes + position % fifo->size);
+    return &fifo->memory->items[position % fifo->size / sizeof(header)];
+}
+
+static uint8_t *name_of(header *item) {
+    return (uint8_t *)(item + 1);
+}
+
+static winnow_slice contents_of(header *item) {
+    return wn_slice(name_of(item) + item->name_size, item->size);
 }
 
 static uint64_t round_down(uint64_t size) {
@@ -82,51 +105,30 @@ static uint64_t footprint(uint64_t name_size, uint64_t size) {
 }
 
 static uint64_t footprint_of(const header *item) {
-    return footprint(item->name_size, item->size);
+    return item->is_padding ? item->size : footprint(item->name_size, item->size);
 }
 
 static uint64_t room_in(const ring *fifo) {
     return fifo->size - (fifo->tail - fifo->head);
 }
 
-/* Some bytes of a ring. The second piece is what wraps round. */
-typedef struct {
-    uint8_t *first, *second;
-    size_t first_size, second_size;
-} pieces;
-
-/* The `size` bytes that lie `skip` bytes into an item. */
-static pieces pieces_of(const ring *fifo, const header *item, size_t skip, size_t size) {
-    size_t offset = (size_t)((const uint8_t *)item - fifo->bytes) + skip;
-    offset -= offset >= fifo->size ? fifo->size : 0;
-    size_t first_size = wn_min(size, fifo->size - offset);
-    return (pieces){fifo->bytes + offset, fifo->bytes, first_size, size - first_size};
+static bool is_pinned(const header *item) {
+    return atomic_load_explicit(&item->pins, memory_order_acquire) > 0;
 }
 
-/* When an item goes round a full ring, the bytes overlap their new place from above. */
-static void store(ring *fifo, const header *item, size_t skip, winnow_slice bytes) {
-    pieces place = pieces_of(fifo, item, skip, bytes.size);
-    if (place.first_size > 0)
-        memmove(place.first, bytes.data, place.first_size);
-    if (place.second_size > 0)
-        memmove(place.second, wn_bytes(bytes) + place.first_size, place.second_size);
+static void pad(ring *fifo, uint64_t size) {
+    if (size > 0)
+        *header_at(fifo, fifo->tail) = (header){.size = size & LARGEST_ITEM, .is_padding = true};
+    fifo->tail += size;
 }
 
-/* In steps, since glibc copies a whole block with `rep movsb`, which takes a third longer on AMD.
- */
-static void load(uint8_t *into, const uint8_t *from, size_t size) {
-    for (size_t at = 0; at < size; at += LOAD_STEP)
-        memmove(into + at, from + at, wn_min(size - at, LOAD_STEP));
-}
-
-static bool has_key(const ring *fifo, const header *item, wn_cache_key key) {
-    if (item->hash != key.hash || item->name_size != key.name.size)
-        return false;
-    pieces name = pieces_of(fifo, item, sizeof *item, key.name.size);
-    return key.name.size == 0 ||
-           (memcmp(name.first, key.name.data, name.first_size) == 0 &&
-            (name.second_size == 0 ||
-             memcmp(name.second, wn_bytes(key.name) + name.first_size, name.second_size) == 0));
+/* Copies an item, but not its pins, to the tail. Its old and new places may overlap. */
+static void append(ring *fifo, header *item, unsigned hits) {
+    header copy = {item->hash, item->size, hits & MAX_HITS, false, item->name_size, 0};
+    header *place = header_at(fifo, fifo->tail);
+    memmove(name_of(place), name_of(item), (size_t)copy.name_size + copy.size);
+    *place = copy;
+    fifo->tail += footprint_of(place);
 }
 
 /* ---- The index ----
@@ -172,7 +174,7 @@ typedef struct {
 } lookup;
 
 /* A ghost lasts until as much has left the small queue as the main queue holds. */
-static lookup look_up(const shard *part, wn_cache_key key) {
+static lookup look_up(const shard *part, wn_cache_key key, size_t prefetched) {
     lookup found = {0};
     if (!part->index)
         return found;
@@ -186,9 +188,11 @@ static lookup look_up(const shard *part, wn_cache_key key) {
         uint64_t position = position_of(bucket[i]);
         if (position >= fifo->head) {
             header *item = header_at(fifo, position);
-            __builtin_prefetch((uint8_t *)item + WN_CACHE_LINE);
-            __builtin_prefetch((uint8_t *)item + (size_t)2 * WN_CACHE_LINE);
-            if (has_key(fifo, item, key))
+#pragma GCC unroll 8
+            for (size_t at = WN_CACHE_LINE; at < prefetched; at += WN_CACHE_LINE)
+                __builtin_prefetch((uint8_t *)item + at);
+            if (item->hash == key.hash &&
+                wn_same_bytes(wn_slice(name_of(item), item->name_size), key.name))
                 return (lookup){item, &bucket[i]};
         } else if (queue_of(bucket[i]) == SMALL &&
                    fifo->head - position <= part->queues[MAIN].size) {
@@ -224,48 +228,55 @@ static bool is_new(const shard *part, uint64_t entry, const header *item) {
            fifo->tail - position_of(entry) - footprint_of(item) < fifo->size * NEW_PERCENT / 100;
 }
 
-/* Moves the item at the head of a queue to the tail of the main queue, which has room. */
-static void requeue(shard *part, queue which, header *item, unsigned hits) {
-    const ring *from = &part->queues[which];
-    ring *to = &part->queues[MAIN];
+/* The entry of the item at the head of a queue; NULL if it has lost that, and is no longer found.
+ */
+static uint64_t *entry_of_head(const shard *part, queue which, const header *item) {
     uint64_t *bucket = bucket_of(part, item->hash);
-    uint64_t old = entry_for(item->hash, which, from->head);
+    uint64_t wanted = entry_for(item->hash, which, part->queues[which].head);
     for (size_t i = 0; i < BUCKET_ENTRIES; i++) {
-        if (bucket[i] != old)
+        if (bucket[i] == wanted)
+            return &bucket[i];
+    }
+    return NULL;
+}
+
+/* A pinned item cannot move, so the tail jumps the free space to take it in where it lies. */
+static void pass_pinned(shard *part, queue which, const header *item) {
+    ring *fifo = &part->queues[which];
+    uint64_t *entry = entry_of_head(part, which, item);
+    pad(fifo, room_in(fifo));
+    if (entry)
+        *entry = entry_for(item->hash, which, fifo->tail);
+    fifo->tail += footprint_of(item);
+}
+
+/* Evicts until `size` bytes are free at the tail. Returns false if pinned items are in the way. */
+static bool make_room(shard *part, queue which, uint64_t size) {
+    ring *fifo = &part->queues[which];
+    for (unsigned pins_passed = 0; pins_passed < MOST_PINS_PASSED;) {
+        uint64_t to_end = fifo->size - fifo->tail % fifo->size;
+        if (wn_min(room_in(fifo), to_end) >= size)
+            return true;
+        if (room_in(fifo) >= to_end) {
+            pad(fifo, to_end);
             continue;
-        bucket[i] = entry_for(item->hash, MAIN, to->tail);
-        item->hits = hits & MAX_HITS;
-        pieces all = pieces_of(from, item, 0, footprint_of(item));
-        const header *moved = header_at(to, to->tail);
-        store(to, moved, 0, wn_slice(all.first, all.first_size));
-        store(to, moved, all.first_size, wn_slice(all.second, all.second_size));
-        to->tail += all.first_size + all.second_size;
-        return;
-    }
-}
-
-static void make_room_in_main(shard *part, uint64_t size) {
-    ring *fifo = &part->queues[MAIN];
-    while (room_in(fifo) < size) {
+        }
+        /* The free space now lies just before the head, so the main queue can take its own back. */
         header *item = header_at(fifo, fifo->head);
         uint64_t taken = footprint_of(item);
-        if (item->hits > 0)
-            requeue(part, MAIN, item, item->hits - 1U);
-        fifo->head += taken;
-    }
-}
-
-static void make_room_in_small(shard *part, uint64_t size) {
-    ring *fifo = &part->queues[SMALL];
-    while (room_in(fifo) < size) {
-        header *item = header_at(fifo, fifo->head);
-        uint64_t taken = footprint_of(item);
-        if (item->hits > 0) {
-            make_room_in_main(part, taken);
-            requeue(part, SMALL, item, 0);
+        if (is_pinned(item)) {
+            pass_pinned(part, which, item);
+            pins_passed++;
+        } else if (item->hits > 0) {
+            uint64_t *entry = entry_of_head(part, which, item);
+            if (entry && (which == MAIN || make_room(part, MAIN, taken))) {
+                *entry = entry_for(item->hash, MAIN, part->queues[MAIN].tail);
+                append(&part->queues[MAIN], item, which == MAIN ? item->hits - 1U : 0);
+            }
         }
         fifo->head += taken;
     }
+    return false;
 }
 
 /* ---- Filling up ---- */
@@ -287,32 +298,51 @@ static uint64_t main_size(uint64_t size) {
 }
 
 static bool is_full(const shard *part) {
-    return part->queues[SMALL].bytes != NULL;
+    return part->queues[SMALL].memory != NULL;
 }
 
-/* Nothing has been evicted yet, so the items lie in order from the start of the ring. */
+/* Its memory is NULL if there is none. */
+static ring ring_new(uint64_t size) {
+    assert(size > 0); /* a cache too small for any item never comes here */
+    return (ring){malloc(sizeof(ring_memory) + size), size, size, size};
+}
+
+/* A ring with a pinned item is kept until the cache is freed. All the rings that a shard outgrows
+ * are together a seventh of its capacity. */
+static void ring_free(shard *part, ring fifo) {
+    for (uint64_t at = fifo.head; at < fifo.tail; at += footprint_of(header_at(&fifo, at))) {
+        if (is_pinned(header_at(&fifo, at))) {
+            fifo.memory->next = part->abandoned;
+            part->abandoned = fifo.memory;
+            return;
+        }
+    }
+    free(fifo.memory);
+}
+
 static bool grow(shard *part, uint64_t capacity) {
     uint64_t size = capacity;
     while (size / GROWTH > wn_max(part->size, FIRST_SIZE))
         size /= GROWTH;
-    ring *fifo = &part->queues[MAIN];
-    uint64_t ring_size = main_size(size);
-    assert(ring_size > 0); /* a cache too small for any item never comes here */
-    uint64_t *index = wn_alloc_lines(index_size(buckets_for(size)));
-    uint8_t *bytes = index ? realloc(fifo->bytes, ring_size) : NULL;
-    if (!bytes) {
-        free(index);
+    ring larger = ring_new(main_size(size));
+    uint64_t *index = larger.memory ? wn_alloc_lines(index_size(buckets_for(size))) : NULL;
+    if (!index) {
+        free(larger.memory);
         return false;
     }
     free(part->index);
     part->index = index;
     part->bucket_count = buckets_for(size);
     part->size = size;
-    *fifo = (ring){bytes, ring_size, ring_size, ring_size + (fifo->tail - fifo->head)};
-    for (uint64_t at = fifo->head; at < fifo->tail; at += footprint_of(header_at(fifo, at))) {
-        uint64_t hash = header_at(fifo, at)->hash;
-        *spare_entry(part, hash) = entry_for(hash, MAIN, at);
+    ring old = part->queues[MAIN];
+    ring *fifo = &part->queues[MAIN];
+    *fifo = larger;
+    for (uint64_t at = old.head; at < old.tail; at += footprint_of(header_at(&old, at))) {
+        header *item = header_at(&old, at);
+        *spare_entry(part, item->hash) = entry_for(item->hash, MAIN, fifo->tail);
+        append(fifo, item, item->hits);
     }
+    ring_free(part, old);
     return true;
 }
 
@@ -324,9 +354,7 @@ static bool take_memory(wn_cache *cache, shard *part, uint64_t size) {
                 return false;
             continue;
         }
-        uint64_t small = small_size(part->size);
-        assert(small > 0);
-        part->queues[SMALL] = (ring){malloc(small), small, small, small};
+        part->queues[SMALL] = ring_new(small_size(part->size));
         atomic_store_explicit(&cache->full, true, memory_order_relaxed);
         return is_full(part);
     }
@@ -335,8 +363,8 @@ static bool take_memory(wn_cache *cache, shard *part, uint64_t size) {
 
 static void empty(shard *part) {
     free(part->index);
-    free(part->queues[MAIN].bytes);
-    free(part->queues[SMALL].bytes);
+    ring_free(part, part->queues[MAIN]);
+    ring_free(part, part->queues[SMALL]);
     part->index = NULL;
     part->bucket_count = 0;
     part->size = 0;
@@ -371,8 +399,16 @@ winnow_status wn_cache_new(uint64_t capacity, wn_cache **cache) {
 void wn_cache_free(wn_cache *cache) {
     if (!cache)
         return;
-    for (size_t i = 0; i < cache->shard_count; i++)
-        empty(&cache->shards[i]);
+    for (shard *part = cache->shards; part < cache->shards + cache->shard_count; part++) {
+        free(part->index);
+        free(part->queues[MAIN].memory);
+        free(part->queues[SMALL].memory);
+        while (part->abandoned) {
+            ring_memory *next = part->abandoned->next;
+            free(part->abandoned);
+            part->abandoned = next;
+        }
+    }
     free((void *)cache->misses);
     free(cache);
 }
@@ -387,29 +423,46 @@ void wn_cache_prefetch(wn_cache *cache, wn_cache_key key) {
     __builtin_prefetch(index + bucket_start(part, key.hash) + BUCKET_ENTRIES - 1);
 }
 
+/* With the shard's lock held. */
+static header *find(const shard *part, wn_cache_key key, bool peek, size_t prefetched) {
+    lookup found = look_up(part, key, prefetched);
+    header *item = found.item;
+    if (item && !peek && item->hits < MAX_HITS && !is_new(part, *found.entry, item))
+        item->hits++;
+    return item;
+}
+
 bool wn_cache_find(wn_cache *cache, wn_cache_key key, bool peek, winnow_buffer *contents) {
     shard *part = shard_of(cache, key.hash);
     wn_mutex_lock(&part->lock);
-    lookup found = look_up(part, key);
-    header *item = found.item;
-    bool hit = item && wn_buffer_reserve(contents, item->size) == WINNOW_OK;
-    if (hit) {
-        const ring *fifo = &part->queues[queue_of(*found.entry)];
-        pieces stored = pieces_of(fifo, item, sizeof *item + key.name.size, item->size);
-        load(contents->data, stored.first, stored.first_size);
-        wn_copy((uint8_t *)contents->data + stored.first_size, stored.second, stored.second_size);
-        contents->size = item->size;
-        if (!peek && item->hits < MAX_HITS && !is_new(part, *found.entry, item))
-            item->hits++;
-    }
+    header *item = find(part, key, peek, COPY_PREFETCH);
+    bool hit = item && wn_buffer_assign(contents, contents_of(item)) == WINNOW_OK;
     wn_mutex_unlock(&part->lock);
     return hit;
+}
+
+wn_cache_item *wn_cache_pin(wn_cache *cache, wn_cache_key key, bool peek, winnow_slice *contents) {
+    shard *part = shard_of(cache, key.hash);
+    wn_mutex_lock(&part->lock);
+    header *item = find(part, key, peek, PIN_PREFETCH);
+    if (item && item->pins == UINT16_MAX)
+        item = NULL;
+    if (item) {
+        atomic_fetch_add_explicit(&item->pins, 1, memory_order_relaxed);
+        *contents = contents_of(item);
+    }
+    wn_mutex_unlock(&part->lock);
+    return item;
+}
+
+void wn_cache_unpin(wn_cache_item *item) {
+    atomic_fetch_sub_explicit(&item->pins, 1, memory_order_release);
 }
 
 bool wn_cache_holds(wn_cache *cache, wn_cache_key key) {
     shard *part = shard_of(cache, key.hash);
     wn_mutex_lock(&part->lock);
-    bool held = look_up(part, key).item != NULL;
+    bool held = look_up(part, key, 0).item != NULL;
     wn_mutex_unlock(&part->lock);
     return held;
 }
@@ -429,24 +482,22 @@ bool wn_cache_admits(wn_cache *cache, wn_cache_key key, size_t size, bool useful
 void wn_cache_insert(wn_cache *cache, wn_cache_key key, winnow_slice first, winnow_slice second) {
     uint64_t size = first.size + second.size;
     uint64_t taken = footprint(key.name.size, size);
-    if (size > UINT32_MAX || taken > main_size(cache->shard_capacity))
+    if (key.name.size > UINT16_MAX ||
+        taken > wn_min(main_size(cache->shard_capacity), LARGEST_ITEM))
         return;
     shard *part = shard_of(cache, key.hash);
     wn_mutex_lock(&part->lock);
     if (wn_max(part->queues[MAIN].tail, part->queues[SMALL].tail) > POSITION_LIMIT / 2)
         empty(part); /* after a petabyte */
     bool has_memory = take_memory(cache, part, taken);
-    lookup found = look_up(part, key); /* another thread may have missed it too, and been first */
-    if (has_memory && !found.item) {
-        queue which =
-            found.entry || !is_full(part) || taken > part->queues[SMALL].size ? MAIN : SMALL;
-        (which == MAIN ? make_room_in_main : make_room_in_small)(part, taken);
+    lookup found =
+        look_up(part, key, 0); /* another thread may have missed it too, and been first */
+    queue which = found.entry || !is_full(part) || taken > part->queues[SMALL].size ? MAIN : SMALL;
+    if (has_memory && !found.item && make_room(part, which, taken)) {
         ring *fifo = &part->queues[which];
         header *item = header_at(fifo, fifo->tail);
-        *item = (header){key.hash, (uint32_t)size, .name_size = key.name.size & 0x3fffffff};
-        store(fifo, item, sizeof *item, key.name);
-        store(fifo, item, sizeof *item + key.name.size, first);
-        store(fifo, item, sizeof *item + key.name.size + first.size, second);
+        *item = (header){key.hash, size & LARGEST_ITEM, .name_size = (uint16_t)key.name.size};
+        wn_store_bytes(wn_store_bytes(wn_store_bytes(name_of(item), key.name), first), second);
         *(found.entry ? found.entry : spare_entry(part, key.hash)) =
             entry_for(key.hash, which, fifo->tail);
         fifo->tail += taken;

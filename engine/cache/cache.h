@@ -15,13 +15,15 @@
  *     item:   header | name | contents
  *
  * Positions only grow. So evicting an item just moves the head, and the index entry that now points
- * behind the small queue's head is the ghost. Items move, so readers get a copy. */
+ * behind the small queue's head is the ghost. Items move, so a reader takes a copy of a small one,
+ * and pins a large one in its place. */
 #ifndef WINNOW_CACHE_CACHE_H
 #define WINNOW_CACHE_CACHE_H
 
 #include "base/bytes.h"
 
 typedef struct wn_cache wn_cache;
+typedef struct wn_cache_item wn_cache_item;
 
 typedef struct {
     winnow_slice name;
@@ -43,6 +45,11 @@ void wn_cache_prefetch(wn_cache *cache, wn_cache_key key);
 /* Copies out the item's contents, if it is there and memory allows. A `peek` leaves the cache as it
  * is. */
 bool wn_cache_find(wn_cache *cache, wn_cache_key key, bool peek, winnow_buffer *contents);
+
+/* The same without a copy: the contents stay where they are until the item is unpinned. NULL if it
+ * is not there. A pin may last long, since eviction goes on round it. */
+wn_cache_item *wn_cache_pin(wn_cache *cache, wn_cache_key key, bool peek, winnow_slice *contents);
+void wn_cache_unpin(wn_cache_item *item);
 
 /* A peek that copies nothing. */
 bool wn_cache_holds(wn_cache *cache, wn_cache_key key);

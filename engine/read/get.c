@@ -26,40 +26,62 @@ static void gather(const wn_version *version, winnow_slice key, uint64_t hash, c
     }
 }
 
+static size_t locate_block(const wn_table *table, winnow_slice key) {
+    size_t block = wn_fences_find(&table->index, key);
+    wn_prefetch_block(table, block);
+    return block;
+}
+
+/* Looks for the key's row, and then in its block. If the last get needed a block, this one probably
+ * will too, so it searches the index while the row is being fetched. */
+static winnow_status find_in_table(wn_reading *reading, const wn_table_ref *ref,
+                                   const wn_query *query, bool expect_block,
+                                   const wn_entry **entry) {
+    size_t block = 0;
+    if (expect_block) {
+        wn_prefetch_row(ref->table, query);
+        block = locate_block(ref->table, query->key);
+    }
+    reading->slot->last_get = WN_REACHED_ROW;
+    if (wn_find_in_rows(reading, ref, query, entry))
+        return WINNOW_OK;
+    reading->slot->last_get = WN_REACHED_BLOCK;
+    if (!expect_block)
+        block = locate_block(ref->table, query->key);
+    return wn_find_in_blocks(reading, ref, block, query, entry);
+}
+
 winnow_status wn_look_up(wn_reading *reading, winnow_slice key, winnow_buffer *value) {
     if (wn_reading_excludes(reading, key))
         return WINNOW_NOT_FOUND;
     const wn_version *version = reading->state->version;
-    uint64_t hash = wn_hash_key(reading->order, key);
+    wn_query query = wn_query_of(reading, key, wn_hash_key(reading->order, key));
+
+    /* Start to fetch what the search will need. Most keys are in the oldest run, but fetching its
+     * row would only slow a series of absent keys. */
+    wn_prefetch_memtables(reading, query.hash);
     candidates tables;
     tables.next_run = 0;
-    wn_prefetch_memtables(reading, hash);
-    gather(version, key, hash, &tables);
-
-    /* Most keys are in the oldest run, so its row can be fetched while the filters are. That would
-     * only slow a series of absent keys. */
-    wn_query query = wn_query_of(reading, key, hash);
-    if (reading->slot->passed_filter && tables.count > 0)
+    gather(version, key, query.hash, &tables);
+    wn_get_depth last_get = reading->slot->last_get;
+    reading->slot->last_get = WN_REACHED_NO_TABLE;
+    if (last_get != WN_REACHED_NO_TABLE && tables.count > 0)
         wn_prefetch_row(tables.tables[tables.count - 1]->table, &query);
-    reading->slot->passed_filter = false;
 
     wn_entry unflushed;
-    if (wn_find_in_memtables(reading, key, hash, &unflushed))
+    if (wn_find_in_memtables(reading, key, query.hash, &unflushed))
         return wn_answer(reading, &unflushed, value);
 
-    for (; tables.count > 0; gather(version, key, hash, &tables)) {
+    for (; tables.count > 0; gather(version, key, query.hash, &tables)) {
         for (size_t i = 0; i < tables.count; i++) {
             const wn_table_ref *ref = tables.tables[i];
-            if (wn_filter_rejects(ref, hash)) {
+            if (wn_filter_rejects(ref, query.hash)) {
                 wn_count_rejections(reading, ref, 1);
                 continue;
             }
             const wn_entry *entry;
-            reading->slot->passed_filter = true;
-            winnow_status status = WINNOW_OK;
-            if (!wn_find_in_rows(reading, ref, &query, &entry))
-                status = wn_find_in_blocks(reading, ref, wn_fences_find(&ref->table->index, key),
-                                           &query, &entry);
+            winnow_status status =
+                find_in_table(reading, ref, &query, last_get == WN_REACHED_BLOCK, &entry);
             if (status || entry)
                 return status ? status : wn_answer(reading, entry, value);
         }

@@ -164,6 +164,7 @@ static winnow_status search_rows(multi_get *self) {
             continue;
         }
         key.block = wn_fences_find(&key.ref->table->index, query.key);
+        wn_prefetch_block(key.ref->table, key.block);
         self->pending[at] = self->pending[self->passed];
         self->pending[self->passed++] = key;
     }

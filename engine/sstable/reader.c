@@ -22,6 +22,9 @@ static wn_cache_key row_key(const wn_table *table, const wn_query *query) {
 }
 
 static void let_go(wn_block_reader *reader) {
+    if (reader->pinned)
+        wn_cache_unpin(reader->pinned);
+    reader->pinned = NULL;
     reader->table = NULL;
     reader->values_compressed = false;
 }
@@ -79,12 +82,13 @@ static winnow_status take_block(wn_block_reader *reader, wn_table *table, size_t
         return wn_block_reader_decompress_values(reader);
     let_go(reader);
     wn_cache *cache = table->env->cache;
-    __builtin_prefetch(table->offsets.bytes + block * table->offsets.width);
-    if (cache && !frame.data &&
-        wn_cache_find(cache, block_key(table, &block), peek, &reader->plain)) {
+    winnow_slice cached;
+    if (cache && !frame.data)
+        reader->pinned = wn_cache_pin(cache, block_key(table, &block), peek, &cached);
+    if (reader->pinned) {
         *source = FROM_CACHE;
         tally->of[WN_CACHE_HITS]++;
-        return hold(reader, table, block, wn_buffer_slice(&reader->plain));
+        return hold(reader, table, block, cached);
     }
     *source = FROM_FILE;
     tally->of[WN_FILE_READS]++;
@@ -193,6 +197,12 @@ winnow_status wn_block_reader_bisect(wn_block_reader *reader, wn_table *table,
 
 /* ---- Gets ---- */
 
+void wn_prefetch_block(const wn_table *table, size_t block) {
+    __builtin_prefetch(table->offsets.bytes + block * table->offsets.width);
+    if (table->env->cache)
+        wn_cache_prefetch(table->env->cache, block_key(table, &block));
+}
+
 void wn_prefetch_row(const wn_table *table, const wn_query *query) {
     if (table->env->cache)
         wn_cache_prefetch(table->env->cache, row_key(table, query));
@@ -283,8 +293,6 @@ static winnow_status find_older(wn_block_reader *reader, const wn_query *query, 
 winnow_status wn_block_reader_find(wn_block_reader *reader, wn_table *table, size_t block,
                                    const wn_query *query, wn_tally *tally, wn_found *found) {
     *found = (wn_found){0};
-    if (table->env->cache)
-        wn_cache_prefetch(table->env->cache, block_key(table, &block));
     bool absent = block >= table->index.count;
     winnow_status status =
         absent ? WINNOW_OK : is_other_large_value(reader, table, block, query->key, tally, &absent);

@@ -17,6 +17,7 @@ typedef struct {
     wn_table *table; /* with `block`: what `entries` walks; NULL for nothing */
     size_t block;
     wn_block_iterator entries;
+    wn_cache_item *pinned; /* if the block lies in the cache */
     wn_frame frame;
     bool values_compressed; /* `plain` has the frame's key section, but not yet all its values */
     winnow_buffer stored, plain, key;
@@ -72,6 +73,8 @@ typedef struct {
     winnow_slice frame; /* of the key's block, if the caller has read that, and keeps it */
 } wn_query;
 
+/* These have the processor start to fetch what finding a block or a row will touch first. */
+void wn_prefetch_block(const wn_table *table, size_t block);
 void wn_prefetch_row(const wn_table *table, const wn_query *query);
 
 /* These find the key's newest entry that is not newer than the sequence, with its value. The first

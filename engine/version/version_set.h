@@ -45,13 +45,19 @@ static inline wn_read_snapshot wn_present(const wn_read_state *state, uint64_t s
                               time};
 }
 
+typedef enum {
+    WN_REACHED_NO_TABLE,
+    WN_REACHED_ROW,
+    WN_REACHED_BLOCK
+} wn_get_depth;
+
 /* To spare each get a shared lock and a shared count, a thread borrows a slot that keeps a
  * reference to the current read state, along with buffers to read into. */
 typedef struct {
     _Alignas(WN_CACHE_LINE) atomic_bool busy; /* guards the rest */
     wn_read_state *state;                     /* may be NULL */
     wn_block_reader reader;
-    bool passed_filter; /* some table's filter let the last get through */
+    wn_get_depth last_get; /* a guess at what the next will need */
 } wn_slot;
 
 enum {

@@ -31,12 +31,17 @@ static wn_cache_key key_of(uint64_t owner, const uint64_t *number) {
     return wn_cache_key_of(owner, name, wn_hash(name));
 }
 
-/* Reads an item as a table does. Its contents follow from its key, and a hit checks them. */
-static outcome read_key(wn_cache_key key, size_t size) {
+/* An item's contents follow from its key. */
+static const uint8_t *contents_for(wn_cache_key key) {
     static uint8_t noise[2 * LARGEST];
     for (uint64_t i = noise[0] ? sizeof noise : 0; i < sizeof noise; i++)
         noise[i] = (uint8_t)(wn_hash(wn_slice(&i, sizeof i)) | (i == 0));
-    const uint8_t *contents = noise + (key.hash ^ wn_hash(key.name) >> 9) % LARGEST;
+    return noise + (key.hash ^ wn_hash(key.name) >> 9) % LARGEST;
+}
+
+/* Reads an item as a table does, and checks what a hit gives. */
+static outcome read_key(wn_cache_key key, size_t size) {
+    const uint8_t *contents = contents_for(key);
     if (wn_cache_find(cache, key, false, &found)) {
         if (!wn_same_bytes(wn_buffer_slice(&found), wn_slice(contents, size)))
             ck_abort_msg("an item has the wrong contents");
@@ -130,7 +135,8 @@ START_TEST(a_full_cache_takes_a_large_item_at_its_second_miss) {
 }
 END_TEST
 
-/* Names and contents of many sizes wrap round the rings at every place. Four names share a hash. */
+/* Names and contents of many sizes meet the ends of the rings at every place. Four names share a
+ * hash. */
 START_TEST(items_of_any_size_keep_their_bytes_and_stay_within_the_budget) {
     static const uint64_t capacities[] = {1, 700, 3000, 20000, 100001, 3 * WN_MIB};
     open_cache(capacities[_i]);
@@ -151,6 +157,68 @@ START_TEST(items_of_any_size_keep_their_bytes_and_stay_within_the_budget) {
         ck_assert_uint_ge(most, capacities[_i] * 9 / 10);
         ck_assert_uint_gt(hit_count, 3000);
     }
+}
+END_TEST
+
+typedef struct {
+    wn_cache_item *item;
+    winnow_slice contents;
+    const uint8_t *expected;
+} pin;
+
+static void check_and_unpin(pin *held) {
+    if (!held->item)
+        return;
+    if (!wn_same_bytes(held->contents, wn_slice(held->expected, held->contents.size)))
+        ck_abort_msg("a pinned item has changed");
+    wn_cache_unpin(held->item);
+    held->item = NULL;
+}
+
+/* The first pin lasts from the smallest ring on, and the others for up to many laps. */
+START_TEST(pinned_items_stay_in_place_while_the_cache_grows_and_evicts_round_them) {
+    static const uint64_t capacities[] = {40000, 300000, 2 * WN_MIB};
+    open_cache(capacities[_i]);
+    uint64_t random = test_seed();
+    pin pins[8] = {0};
+    size_t pinned = 0;
+    size_t late_hits = 0;
+    for (uint64_t read = 0; read < 40000; read++) {
+        uint64_t number = test_random(&random) % (1U << test_random(&random) % 17);
+        wn_cache_key key = key_of(1 + read / 10000, &number);
+        outcome result = read_key(key, number * 7919 % (number % 4 == 1 ? BLOCK : 300));
+        late_hits += read >= 30000 && result == HIT;
+        pin *held = &pins[read == 0 ? 0 : 1 + test_random(&random) % 7];
+        if (read % (held == &pins[1] ? 3 : 200) != 0)
+            continue;
+        check_and_unpin(held);
+        held->item = wn_cache_pin(cache, key, true, &held->contents);
+        held->expected = contents_for(key);
+        pinned += held->item != NULL;
+        ck_assert_uint_le(wn_cache_memory(cache), capacities[_i]);
+    }
+    ck_assert_ptr_nonnull(pins[0].item);
+    for (size_t i = 0; i < 8; i++)
+        check_and_unpin(&pins[i]);
+    ck_assert_uint_gt(pinned, 1000);
+    ck_assert_uint_gt(late_hits, 2000);
+}
+END_TEST
+
+START_TEST(a_cache_that_is_all_pinned_takes_nothing_until_it_is_unpinned) {
+    open_full_cache();
+    static pin pins[1000];
+    for (uint64_t number = 0; number < 1000; number++) {
+        pin *held = &pins[number];
+        held->item = wn_cache_pin(cache, key_of(99, &number), true, &held->contents);
+        held->expected = contents_for(key_of(99, &number));
+    }
+    count_hits(1, 50);
+    ck_assert_uint_le(count_hits(1, 50), 1); /* the small queue may have had room for one */
+    for (size_t i = 0; i < 1000; i++)
+        check_and_unpin(&pins[i]);
+    count_hits(2, 50);
+    ck_assert_uint_eq(count_hits(2, 50), 50);
 }
 END_TEST
 
@@ -183,6 +251,9 @@ TCase *cache_tests(void) {
     tcase_add_loop_test(tests, a_ghost_returns_to_the_main_queue_unless_it_is_too_old, 0, 2);
     tcase_add_test(tests, a_full_cache_takes_a_large_item_at_its_second_miss);
     tcase_add_loop_test(tests, items_of_any_size_keep_their_bytes_and_stay_within_the_budget, 0, 6);
+    tcase_add_loop_test(
+        tests, pinned_items_stay_in_place_while_the_cache_grows_and_evicts_round_them, 0, 3);
+    tcase_add_test(tests, a_cache_that_is_all_pinned_takes_nothing_until_it_is_unpinned);
     tcase_add_test(tests, memory_grows_with_the_items_and_none_is_lost_on_the_way);
     tcase_add_test(tests, an_item_that_two_readers_missed_is_stored_once);
     return tests;
