@@ -61,14 +61,15 @@ void wn_fences_deinit(wn_fences *fences) {
     *fences = (wn_fences){0};
 }
 
-/* Branch-free, since each comparison is a coin toss that no predictor can learn. */
+/* Branch-free, since each comparison is a coin toss that no predictor can learn. The mask keeps
+ * the compiler from making a branch after all. */
 static size_t count_smaller(const uint64_t *heads, size_t count, uint64_t wanted) {
     const uint64_t *low = heads;
     while (count > 1) {
         size_t half = count / 2;
         __builtin_prefetch(&low[half / 2]);
         __builtin_prefetch(&low[half + half / 2]);
-        low += low[half - 1] < wanted ? half : 0;
+        low += half & -(size_t)(low[half - 1] < wanted);
         count -= half;
     }
     return (size_t)(low - heads) + (*low < wanted);

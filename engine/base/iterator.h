@@ -36,6 +36,8 @@ typedef struct {
      * `newest` is WN_MAX_SEQUENCE. */
     winnow_status (*skip)(wn_iterator *iterator, const wn_skip *skip);
     void (*close)(wn_iterator *iterator);
+    /* Optional. Has the processor start to fetch what a seek to the key will need. */
+    void (*prefetch)(wn_iterator *iterator, winnow_slice key);
 } wn_iterator_ops;
 
 struct wn_iterator {

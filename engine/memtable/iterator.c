@@ -124,7 +124,8 @@ static void memtable_close(wn_iterator *iterator) {
 
 winnow_status wn_memtable_iterator_open(wn_memtable *memtable, wn_iterator **iterator) {
     static const wn_iterator_ops ops = {memtable_seek, memtable_seek_before, memtable_next,
-                                        memtable_prev, memtable_skip,        memtable_close};
+                                        memtable_prev, memtable_skip,        memtable_close,
+                                        NULL};
     memtable_iterator *self = malloc(sizeof *self);
     if (!self)
         return wn_no_memory();

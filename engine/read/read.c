@@ -3,6 +3,14 @@
 #include "memtable/batch.h"
 #include "os/thread.h"
 
+void wn_read_path_deinit(wn_read_path *path) {
+    wn_range_tombstones_release(path->dead.ranges);
+    for (size_t stripe = 0; stripe < WN_STRIPES; stripe++) {
+        for (size_t run = 0; run < WN_SPARE_ITERATORS; run++)
+            wn_iterator_close(path->spare_iterators[stripe][run]);
+    }
+}
+
 static winnow_status check_read(const wn_version_set *versions, const winnow_read *read) {
     winnow_status status = wn_check_sized("winnow_read", read, read->size, sizeof *read);
     if (status)

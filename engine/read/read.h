@@ -13,6 +13,10 @@ typedef struct {
     uint64_t time;
 } wn_dead_ranges;
 
+enum {
+    WN_SPARE_ITERATORS = 8
+};
+
 /* What all reads share. */
 typedef struct {
     wn_version_set *versions;
@@ -24,11 +28,12 @@ typedef struct {
     wn_mutex lock;
     wn_dead_ranges dead; /* guarded by the lock */
     atomic_size_t dead_ranges_memory;
+    /* Closed cursors leave their runs' iterators here, since a short scan would otherwise spend a
+     * tenth of its time on allocation. Each thread keeps to one stripe. */
+    _Alignas(WN_CACHE_LINE) _Atomic(wn_iterator *) spare_iterators[WN_STRIPES][WN_SPARE_ITERATORS];
 } wn_read_path;
 
-static inline void wn_read_path_deinit(wn_read_path *path) {
-    wn_range_tombstones_release(path->dead.ranges);
-}
+void wn_read_path_deinit(wn_read_path *path);
 
 /* winnow.h has the contracts. `path` may be NULL, which is an error. */
 WN_MUST_USE winnow_status wn_get(wn_read_path *path, const winnow_read *read, winnow_slice key,

@@ -1,5 +1,7 @@
 #include "read/sources.h"
 
+#include "os/thread.h"
+
 /* Whether every key in the bounds starts with the first `length` bytes of `from`. */
 static bool share_prefix(wn_bounds bounds, size_t length) {
     if (length == 0 || !bounds.from || bounds.from->size < length)
@@ -31,13 +33,15 @@ winnow_status wn_walk_open_sources(wn_walk *walk, const wn_read_state *state, wn
         status = wn_merge_add_memtable(walk->entries, state->active.memtable);
     if (!status && sequence > version->sequence)
         status = wn_merge_add_memtable(walk->entries, state->immutable.memtable);
+    _Atomic(wn_iterator *) *spares = walk->path->spare_iterators[wn_thread_number() % WN_STRIPES];
     for (size_t r = 0; r < version->count && !status; r++) {
         const wn_run *run = version->runs[r].run;
         wn_metrics *metrics = by_run ? &by_run[r] : walk->path->metrics;
         wn_scan scan = {.read_ahead = wn_read_ahead_for(version->count),
                         .placeholders = true,
                         .reads = &metrics->of[WN_CURSOR_FILE_READS],
-                        .skips = &metrics->of[WN_RANGE_SKIPS]};
+                        .skips = &metrics->of[WN_RANGE_SKIPS],
+                        .spare = r < WN_SPARE_ITERATORS ? &spares[r] : NULL};
         wn_span span = wn_run_within(run, walk->bounds);
         /* If the bounds meet two tables, each has a first or last key with the prefix. */
         if (span.begin + 1 == span.end && lacks_prefix(&run->tables[span.begin], walk->bounds))

@@ -88,6 +88,8 @@ static void enter_dead_range(wn_walk *walk, winnow_slice key) {
     }
     walk->dead_before = 0;
     for (size_t i = 0; i < 2; i++) {
+        if (!walk->in_use[i])
+            continue;
         wn_bounds range;
         uint64_t before = wn_range_tombstones_find(walk->in_use[i], walk->order, key,
                                                    walk->snapshot.sequence + 1, &range);
@@ -161,6 +163,8 @@ static winnow_status leap_over_ranges(wn_walk *walk, winnow_slice key, bool forw
     winnow_status status = WINNOW_OK;
     wn_bounds step;
     for (size_t i = 0; i < WN_RANGE_TOMBSTONE_SOURCES && !status; i++) {
+        if (!walk->snapshot.range_tombstones[i])
+            continue;
         uint64_t deleted_at = wn_range_tombstones_find(walk->snapshot.range_tombstones[i],
                                                        walk->order, key, UINT64_MAX, &step);
         if (deleted_at > 0)
@@ -204,6 +208,15 @@ static bool has_entry(const wn_walk *walk) {
     return walk->entries->entry && !wn_beyond(walk->order, walk->entries->entry->key, walk->bounds);
 }
 
+/* Goes past the entries of walk->key that cannot be shown. */
+static winnow_status pass_versions(wn_walk *walk, verdict last) {
+    const wn_entry *entry = walk->entries->entry;
+    if (last == UNDECIDED && entry && wn_is_placeholder(entry) && is_on(walk, entry, &walk->key))
+        return wn_merge_next(walk->entries); /* it has to be read, and a step costs less */
+    return leap_over_versions(walk, wn_buffer_slice(&walk->key),
+                              last == UNDECIDED ? walk->snapshot.sequence : 0);
+}
+
 /* From an entry that is to be passed. */
 static winnow_status pass_forward(wn_walk *walk, verdict last) {
     winnow_status status = WINNOW_NOT_FOUND;
@@ -220,8 +233,7 @@ static winnow_status pass_forward(wn_walk *walk, verdict last) {
         } else {
             status = unread ? leap_over_ranges(walk, key, true) : WINNOW_OK;
             if (!status)
-                status =
-                    leap_over_versions(walk, key, last == UNDECIDED ? walk->snapshot.sequence : 0);
+                status = pass_versions(walk, last);
             if (!status && last != SHOWN && !has_first_dead)
                 status = wn_buffer_assign(&walk->first_dead, key);
             has_first_dead |= last != SHOWN;

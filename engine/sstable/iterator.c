@@ -185,6 +185,17 @@ winnow_status wn_table_skip(wn_table_iterator *iterator, const wn_entry *target,
     return status;
 }
 
+void wn_table_iterator_reset(wn_table_iterator *iterator) {
+    begin_walk(iterator, NULL);
+    iterator->scan = (wn_scan){0};
+}
+
+size_t wn_table_iterator_memory(const wn_table_iterator *iterator) {
+    const wn_block_reader *reader = &iterator->reader;
+    return iterator->ahead.capacity + reader->stored.capacity + reader->plain.capacity +
+           reader->key.capacity;
+}
+
 void wn_table_iterator_deinit(wn_table_iterator *iterator) {
     wn_block_reader_deinit(&iterator->reader);
     winnow_buffer_free(&iterator->ahead);

@@ -3,6 +3,7 @@
 #ifndef WINNOW_SSTABLE_ITERATOR_H
 #define WINNOW_SSTABLE_ITERATOR_H
 
+#include "base/iterator.h"
 #include "sstable/reader.h"
 
 typedef struct {
@@ -14,6 +15,8 @@ typedef struct {
     /* If set, a run puts off the seeks that its range filters allow, and counts those never made.
      */
     _Atomic uint64_t *skips;
+    /* If set, a run's iterator is left here when it closes, and the next one takes its buffers. */
+    _Atomic(wn_iterator *) *spare;
 } wn_scan;
 
 /* How far to read ahead when this many iterators are open together. */
@@ -56,6 +59,9 @@ WN_MUST_USE static inline winnow_status wn_table_prev(wn_table_iterator *iterato
                                                     : wn_table_leave_block(iterator, false);
 }
 
+/* Makes it as good as zeroed, but keeps its buffers. */
+void wn_table_iterator_reset(wn_table_iterator *iterator);
+size_t wn_table_iterator_memory(const wn_table_iterator *iterator);
 void wn_table_iterator_deinit(wn_table_iterator *iterator);
 
 #endif

@@ -158,6 +158,14 @@ static wn_windows fence_windows(const block_span *span) {
 
 #define NO_CELL UINT64_MAX
 
+void wn_range_filter_prefetch(const wn_range_filter *filter, size_t block) {
+    if (!filter)
+        return;
+    cell_list list = cells_of(filter, block);
+    __builtin_prefetch(filter->bits + list.bitmap / 8);
+    __builtin_prefetch(filter->bits + (list.lows + list.keys * list.low_bits) / 8);
+}
+
 static inline uint64_t cell_at(const wn_range_filter *filter, const cell_list *list, uint64_t index,
                                uint64_t bucket) {
     return bucket << list->low_bits |

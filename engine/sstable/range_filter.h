@@ -43,6 +43,9 @@ WN_MUST_USE winnow_status wn_range_filter_find_gap(const wn_range_filter *filter
                                                    const wn_table *table, const winnow_slice *key,
                                                    bool forward, wn_gap *gap);
 
+/* Starts to fetch the cells of one of the table's blocks. The filter may be NULL. */
+void wn_range_filter_prefetch(const wn_range_filter *filter, size_t block);
+
 /* Gathers eight bytes of each key. Start it zeroed. */
 typedef struct {
     winnow_buffer windows, blocks, prefixes;

@@ -185,6 +185,19 @@ static winnow_status approach(run_iterator *self, size_t index, const winnow_sli
     return WINNOW_OK;
 }
 
+static void run_prefetch(wn_iterator *iterator, winnow_slice key) {
+    const wn_run *run = ((run_iterator *)iterator)->run;
+    size_t index = wn_fences_find(&run->largest_keys, key);
+    if (index == run->count)
+        return;
+    wn_table_ref ref = run->tables[index];
+    size_t block = wn_fences_find(&ref.table->index, key);
+    if (block == ref.table->index.count)
+        return; /* only in a forged table */
+    wn_prefetch_block(ref.table, block);
+    wn_range_filter_prefetch(wn_filter_ranges(ref.filter), block);
+}
+
 static winnow_status run_seek(wn_iterator *iterator, const winnow_slice *key) {
     run_iterator *self = (run_iterator *)iterator;
     size_t index = key ? wn_fences_find(&self->run->largest_keys, *key) : 0;
@@ -250,25 +263,40 @@ static winnow_status waiting_skip(wn_iterator *iterator, const wn_skip *skip) {
 }
 
 static void run_close(wn_iterator *iterator) {
+    enum {
+        MOST_KEPT = 32 << 10
+    };
     run_iterator *self = (run_iterator *)iterator;
     count_skips(self);
-    wn_table_iterator_deinit(&self->inner);
+    wn_table_iterator *inner = &self->inner;
+    _Atomic(wn_iterator *) *spare = inner->scan.spare;
+    if (spare && wn_table_iterator_memory(inner) + self->gap.room.capacity <= MOST_KEPT) {
+        wn_table_iterator_reset(inner);
+        wn_iterator_close(atomic_exchange(spare, iterator));
+        return;
+    }
+    wn_table_iterator_deinit(inner);
     winnow_buffer_free(&self->gap.room);
     free(self);
 }
 
-static const wn_iterator_ops run_ops = {run_seek, run_seek_before, run_next,
-                                        run_prev, run_skip,        run_close};
-static const wn_iterator_ops waiting_ops = {run_seek,     run_seek_before, waiting_step,
-                                            waiting_step, waiting_skip,    run_close};
+static const wn_iterator_ops run_ops = {run_seek, run_seek_before, run_next,    run_prev,
+                                        run_skip, run_close,       run_prefetch};
+static const wn_iterator_ops waiting_ops = {
+    run_seek, run_seek_before, waiting_step, waiting_step, waiting_skip, run_close, run_prefetch};
 
 winnow_status wn_merge_add_run(wn_iterator *merge, const wn_run *run, wn_span span, wn_scan scan) {
     if (span.begin == span.end)
         return WINNOW_OK;
-    run_iterator *self = malloc(sizeof *self);
+    run_iterator *self = scan.spare ? (run_iterator *)atomic_exchange(scan.spare, NULL) : NULL;
+    if (!self)
+        self = calloc(1, sizeof *self);
     if (!self)
         return wn_no_memory();
-    *self = (run_iterator){.iterator.ops = &run_ops, .run = run, .span = span, .inner.scan = scan};
+    self->iterator = (wn_iterator){&run_ops, NULL};
+    self->run = run;
+    self->span = span;
+    self->inner.scan = scan;
     wn_merge_add(merge, &self->iterator);
     return WINNOW_OK;
 }
