@@ -112,6 +112,12 @@ static uint64_t room_in(const ring *fifo) {
     return fifo->size - (fifo->tail - fifo->head);
 }
 
+static void prefetch_bytes(const void *start, size_t size) {
+#pragma GCC unroll 4
+    for (size_t at = 0; at < size; at += WN_CACHE_LINE)
+        __builtin_prefetch((const uint8_t *)start + at);
+}
+
 static bool is_pinned(const header *item) {
     return atomic_load_explicit(&item->pins, memory_order_acquire) > 0;
 }
@@ -188,9 +194,7 @@ static lookup look_up(const shard *part, wn_cache_key key, size_t prefetched) {
         uint64_t position = position_of(bucket[i]);
         if (position >= fifo->head) {
             header *item = header_at(fifo, position);
-#pragma GCC unroll 8
-            for (size_t at = WN_CACHE_LINE; at < prefetched; at += WN_CACHE_LINE)
-                __builtin_prefetch((uint8_t *)item + at);
+            prefetch_bytes(item, prefetched);
             if (item->hash == key.hash &&
                 wn_same_bytes(wn_slice(name_of(item), item->name_size), key.name))
                 return (lookup){item, &bucket[i]};
@@ -501,7 +505,9 @@ void wn_cache_insert(wn_cache *cache, wn_cache_key key, winnow_slice first, winn
         *(found.entry ? found.entry : spare_entry(part, key.hash)) =
             entry_for(key.hash, which, fifo->tail);
         fifo->tail += taken;
-        __builtin_prefetch(header_at(fifo, fifo->head)); /* for the next eviction */
+        prefetch_bytes(header_at(fifo, fifo->tail),
+                       COPY_PREFETCH + WN_CACHE_LINE); /* for the next */
+        __builtin_prefetch(header_at(fifo, fifo->head));
     }
     wn_mutex_unlock(&part->lock);
 }

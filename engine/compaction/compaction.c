@@ -72,6 +72,7 @@ typedef struct {
     const wn_bounds *requested; /* NULL unless it is winnow_compact */
 
     const char *reason;
+    bool for_seeks;
     uint32_t level;
     uint64_t sequence; /* of the version in which it began */
     uint64_t *run_ids; /* of its input runs, sorted */
@@ -90,6 +91,7 @@ static bool is_long(const wn_config *config, const wn_plan *plan) {
 
 static winnow_status remember_plan(long_merge *self, const wn_plan *plan) {
     self->reason = plan->reason;
+    self->for_seeks = plan->for_seeks;
     self->level = plan->level;
     self->sequence = plan->version->sequence;
     self->run_count = plan->inputs.run_count;
@@ -155,6 +157,7 @@ static winnow_status plan_the_rest(const long_merge *self, planning *job) {
         return WINNOW_OK;
     wn_plan_cut_before(&job->plan, next);
     job->plan.reason = self->reason;
+    job->plan.for_seeks = self->for_seeks;
     if (!self->requested)
         job->plan.level = self->level;
     return WINNOW_OK;

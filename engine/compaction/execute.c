@@ -79,6 +79,8 @@ static winnow_status rewrite_inputs(merger *self, const wn_selection *inputs, wn
     const wn_version *version = self->plan->version;
     const wn_config *config = self->compactor->versions->config;
     size_t threads = wn_max(config->background_threads, 2) - 1; /* one is for flushes */
+    if (self->plan->for_seeks)
+        threads = wn_min(threads, wn_max(wn_core_count(), 2) - 1);
     wn_subcompaction ranges[WN_MOST_SUBCOMPACTIONS] = {{0}};
     size_t count = wn_cut_into_subcompactions(version, inputs, bounds, config->table_size,
                                               wn_min(threads, WN_MOST_SUBCOMPACTIONS), ranges);

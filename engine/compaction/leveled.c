@@ -177,14 +177,14 @@ void wn_pick_for_seeks(const wn_config *config, wn_plan *plan) {
     if (config->compaction != WN_LEVELED || l0_runs == 0)
         return;
     wn_plan_leveled_push(config, 0, 0, reason, plan);
-    if (is_paid_for(plan))
-        return;
+    bool paid = is_paid_for(plan);
     /* Merging runs within level 0 only puts the push off, so it has to be much cheaper. */
     uint64_t most_bytes = plan->inputs.totals.bytes / 4;
-    for (size_t runs = l0_runs; runs > 1; runs--) {
+    for (size_t runs = l0_runs; runs > 1 && !paid; runs--) {
         wn_plan_start_whole(plan, 0, runs, reason);
-        if (plan->inputs.totals.bytes <= most_bytes && is_paid_for(plan))
-            return;
+        paid = plan->inputs.totals.bytes <= most_bytes && is_paid_for(plan);
     }
-    plan->action = WN_PLAN_NOTHING;
+    plan->for_seeks = paid;
+    if (!paid)
+        plan->action = WN_PLAN_NOTHING;
 }

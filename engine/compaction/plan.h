@@ -18,7 +18,8 @@ typedef struct {
     const wn_version *version;
     wn_plan_action action;
     const char *reason;
-    bool required; /* writes would stall without it */
+    bool required;  /* writes would stall without it */
+    bool for_seeks; /* it must leave a core to the readers that it is meant to help */
     wn_selection inputs;
     uint32_t level;             /* of the last run, afterwards */
     bool cut_before, cut_after; /* it is a slice: of the keys from `from`, or before `to` */
