@@ -1,15 +1,14 @@
 /* A sorted list of keys, laid out for search: the last key of each block in a table, or of each
  * table in a run. No byte of a key is held twice:
  *
- *     shared prefix | head | tail
+ *     shared prefix | abbreviation | suffix
  *
- * The prefix that all the keys share is held once. A key's head is its next seven bytes,
+ * The prefix that all the keys share is held once. A key's abbreviation is its next seven bytes,
  * zero-padded, and then how many bytes follow the prefix, or 8 for more. Read as a number, it sorts
- * as the key does. So a search runs over a flat array of integers, and looks at a tail only on a
- * tie. Seven bytes part most blocks of a table, and then there are no tails: a fence is 8 bytes.
+ * as the key does. So a search runs over a flat array of integers, and looks at a suffix only on a
+ * tie. Seven bytes tell most blocks of a table apart, and then a fence takes just 8 bytes.
  *
- * Under a custom comparator there is no prefix and there are no heads. The tail is the whole key.
- */
+ * Under a custom comparator the suffix is the whole key. */
 #ifndef WINNOW_BASE_FENCES_H
 #define WINNOW_BASE_FENCES_H
 
@@ -19,10 +18,10 @@
 typedef struct {
     const wn_order *order;
     size_t count;
-    size_t skip;       /* the size of the shared prefix */
-    uint8_t *bytes;    /* the prefix, then the tails */
-    uint64_t *heads;   /* NULL under a custom comparator */
-    wn_integers tails; /* where each starts, after the prefix, and where the last one ends */
+    size_t skip;             /* the size of the shared prefix */
+    uint8_t *bytes;          /* the prefix, then the suffixes */
+    uint64_t *abbreviations; /* NULL under a custom comparator */
+    wn_integers suffixes;    /* where each starts, after the prefix, and where the last one ends */
 } wn_fences;
 
 /* Copies the keys, which are in order. Deinit it even if this fails. */

@@ -7,14 +7,14 @@
  *
  * Most levels stay at their target, and shed one table at a time. But the top level is rewritten by
  * every merge of level 0, so it is better empty than full. It fills to about twice its target, and
- * the next merge of level 0 takes it along into the level beneath:
+ * the next merge of level 0 takes it along into the next level:
  *
  *     merge of level 0     1st   2nd   3rd   4th        5th
  *     top level, after      1     2     3     0          1      in merges of level 0
- *     it writes             1     2     3     4 + 16     1      with 16 in the level beneath
+ *     it writes             1     2     3     4 + 16     1      with 16 in the next level
  *
  * Its mean size is about the same as if it stayed at its target. A load then writes 10 to 20% less,
- * and lookups waste about 5% more reads. Only tables with little beneath them are shed early. */
+ * and lookups waste about 5% more reads. Only tables that overlap little are shed early. */
 #include "compaction/picker.h"
 
 #include <math.h>
@@ -42,7 +42,7 @@ static bool is_top_level(const wn_config *config, const wn_version *version, siz
            target_size(config, version, version->count - run) == 0;
 }
 
-/* Adds the whole top level to a plan for level 0, and what they both touch in the level beneath. */
+/* Adds the whole top level to a plan for level 0, and what they both touch in the next level. */
 static void take_top_level_along(wn_plan *plan) {
     wn_plan_start_whole(plan, 0, wn_version_l0_runs(plan->version) + 1, plan->reason);
     wn_plan_descend(plan, (wn_span){0});
@@ -98,7 +98,7 @@ static bool waits_for_level0(const wn_config *config, const wn_version *version,
            (double)config->size_ratio / 5;
 }
 
-/* Of the levels beneath level 0, looks only at those that push into one of the newest `runs`. */
+/* Of the levels below level 0, looks only at those that push into one of the newest `runs`. */
 static void pick_fullest_level(const wn_config *config, size_t runs, wn_plan *plan) {
     const wn_version *version = plan->version;
     size_t l0_runs = wn_version_l0_runs(version);

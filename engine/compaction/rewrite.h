@@ -19,7 +19,7 @@
  *     put    at 8     10                                  kept for snapshot 10
  *     put    at 3     10                                  dropped: 8 hides it
  *
- * A range tombstone drops the entries beneath it in its own stripe. A tombstone in the oldest
+ * A range tombstone drops the older entries in its own stripe. A tombstone in the oldest
  * stripe is dropped too, unless an older run may have an entry for it to hide. */
 typedef struct {
     const wn_order *order;

@@ -1,7 +1,7 @@
 /* A user's cursor: a walk (read/walk.h) over the memtables and runs that its bounds meet. To turn
  * round, it seeks again. */
 #include "memtable/batch.h"
-#include "read/sources.h"
+#include "read/walk.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* Explaining a range is a seek to its first key, with the reads of each run counted apart. */
 #include "base/report.h"
-#include "read/sources.h"
+#include "read/walk.h"
 
 #include <stdlib.h>
 

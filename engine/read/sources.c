@@ -1,6 +1,6 @@
-#include "read/sources.h"
-
+/* Chooses the memtables and tables that a walk has to merge. */
 #include "os/thread.h"
+#include "read/walk.h"
 
 /* Whether every key in the bounds starts with the first `length` bytes of `from`. */
 static bool share_prefix(wn_bounds bounds, size_t length) {

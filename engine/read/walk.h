@@ -18,7 +18,7 @@
 
 #include "read/read.h"
 
-/* Start it zeroed, with the first five set. */
+/* Start it zeroed, with the first four set. */
 typedef struct {
     wn_read_path *path;
     const wn_order *order;
@@ -31,8 +31,8 @@ typedef struct {
     uint64_t expiry;
     winnow_buffer value_copy;
 
-    /* A leap over a dead range may pass a tombstone in one source, and not the value beneath it in
-     * another. So until the walk has left that range, it judges entries by it. */
+    /* A leap over a dead range may pass a tombstone in one source, and not the value that it hides
+     * in another. So until the walk has left that range, it judges entries by it. */
     wn_range_tombstones *in_use[2]; /* its own and the shared, retained; `inside` points into one */
     wn_bounds inside;
     uint64_t dead_before;    /* 0 outside any range */
@@ -48,6 +48,12 @@ typedef struct {
  * and `reader` may be NULL. */
 wn_dead_ranges wn_dead_ranges_borrow(wn_read_path *path);
 wn_range_tombstones *wn_dead_ranges_keep(wn_dead_ranges dead, const wn_read_snapshot *reader);
+
+/* Sets walk->entries. It leaves out the memtables that are too new, and the tables that lie outside
+ * the bounds or whose filters lack their prefix. Reads and skips are counted in the database's
+ * metrics, or in `by_run` if that is given: one for each run of the state's version. */
+WN_MUST_USE winnow_status wn_walk_open_sources(wn_walk *walk, const wn_read_state *state,
+                                               wn_metrics *by_run);
 
 /* These give WINNOW_NOT_FOUND at the end of the bounds. A seek forward with `after` leaves out
  * walk->key; one backward finds the last key before `key`. */

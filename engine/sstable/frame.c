@@ -111,15 +111,15 @@ bool wn_frame_decompress_rest(const wn_frame *frame, uint8_t *contents, size_t e
                : decompress_whole(frame->rest, rest, size);
 }
 
-winnow_slice wn_frame_peek(winnow_slice head, uint8_t *room) {
-    winnow_slice body = wn_slice(wn_bytes(head) + METHOD_SIZE, head.size - METHOD_SIZE);
-    if (wn_bytes(head)[0] != LZ4)
+winnow_slice wn_frame_peek(winnow_slice start, uint8_t *room) {
+    winnow_slice body = wn_slice(wn_bytes(start) + METHOD_SIZE, start.size - METHOD_SIZE);
+    if (wn_bytes(start)[0] != LZ4)
         return body;
     wn_decoder in = wn_decoder_over(body);
     (void)wn_decode_varint(&in);
     uint64_t size = wn_decode_varint(&in);
     winnow_slice stream = wn_decode_string(&in, body.size);
-    bool sound = !in.failed && size <= head.size && decompress_whole(stream, room, size);
+    bool sound = !in.failed && size <= start.size && decompress_whole(stream, room, size);
     return wn_slice(room, sound ? size : 0);
 }
 

@@ -38,8 +38,8 @@ bool wn_frame_decompress_keys(const wn_frame *frame, uint8_t *contents);
 bool wn_frame_decompress_rest(const wn_frame *frame, uint8_t *contents, size_t end);
 
 /* From the first bytes of a frame, unchecked: gives contents that start with the key section, or
- * none. They lie in `head`, or in `room`, which is as long as `head`. */
-winnow_slice wn_frame_peek(winnow_slice head, uint8_t *room);
+ * none. They lie in `start`, or in `room`, which is as long as `start`. */
+winnow_slice wn_frame_peek(winnow_slice start, uint8_t *room);
 
 /* Opens a frame, and gives all its contents, which point into the frame or into `scratch`.
  * WINNOW_CORRUPT comes without a message, since the caller knows the file. */

@@ -1,10 +1,10 @@
 /* The filter is one array of bits:
  *
- *     a drift for each block, and one for the end | the cells of each block
+ *     a deviation for each block, and one for the end | the cells of each block
  *
  * Every key takes the same number of bits, so a block's cells are found from the number of keys
- * before it. That number is close to a straight line over the blocks. Only its drift from the line
- * is stored, in a few bits.
+ * before it. That number is close to a straight line over the blocks. Only its deviation from the
+ * line is stored, in a few bits.
  *
  * A block's cells are in Elias-Fano form. The low bits of each are packed at the end. The rest of a
  * cell is its bucket, and the i-th cell sets bit `bucket + i` of the bitmap before them. The bitmap
@@ -27,7 +27,7 @@ enum {
 struct wn_range_filter {
     wn_byte_model *model; /* may be NULL */
     uint64_t key_bits;
-    uint64_t drift_bits, drift_bias;
+    uint64_t deviation_bits, deviation_bias;
     uint64_t slope;       /* keys per block */
     uint64_t cells_start; /* in bits */
     size_t size;
@@ -58,10 +58,10 @@ static uint64_t slope_of(const wn_table *table) {
     return FRACTION * table->meta.keys / table->index.count;
 }
 
-/* Works out the rest from `key_bits` and `drift_bits`. */
+/* Works out the rest from `key_bits` and `deviation_bits`. */
 static void lay_out(wn_range_filter *shape, const wn_table *table) {
     shape->slope = slope_of(table);
-    shape->cells_start = (table->index.count + 1) * shape->drift_bits;
+    shape->cells_start = (table->index.count + 1) * shape->deviation_bits;
     shape->size = (shape->cells_start + table->meta.keys * shape->key_bits / FRACTION + 7) / 8;
 }
 
@@ -79,8 +79,8 @@ static wn_range_filter *filter_new(const wn_range_filter *shape, bool has_model)
 }
 
 static uint64_t keys_before(const wn_range_filter *filter, size_t block) {
-    return block * filter->slope / FRACTION - filter->drift_bias +
-           get_bits(filter, block * filter->drift_bits, filter->drift_bits);
+    return block * filter->slope / FRACTION - filter->deviation_bias +
+           get_bits(filter, block * filter->deviation_bits, filter->deviation_bits);
 }
 
 /* Where one block's cells are. It has no keys if it holds only older versions of one. */
@@ -367,7 +367,7 @@ static bool fit_model(const wn_range_builder *builder, wn_byte_model *model) {
     return wn_byte_model_init(model, counts);
 }
 
-/* Gives the keys all the bits that the drifts and the model leave. */
+/* Gives the keys all the bits that the deviations and the model leave. */
 static void plan(wn_range_filter *shape, const gathered_block *blocks, const wn_table *table,
                  uint64_t bytes) {
     uint64_t slope = slope_of(table);
@@ -379,10 +379,10 @@ static void plan(wn_range_filter *shape, const gathered_block *blocks, const wn_
         behind = wn_max(behind, line - wn_min(line, keys));
         ahead = wn_max(ahead, keys - wn_min(line, keys));
     }
-    shape->drift_bias = behind;
-    while ((behind + ahead) >> shape->drift_bits)
-        shape->drift_bits++;
-    uint64_t left = 8 * bytes - wn_min(8 * bytes, (table->index.count + 1) * shape->drift_bits);
+    shape->deviation_bias = behind;
+    while ((behind + ahead) >> shape->deviation_bits)
+        shape->deviation_bits++;
+    uint64_t left = 8 * bytes - wn_min(8 * bytes, (table->index.count + 1) * shape->deviation_bits);
     shape->key_bits = FRACTION * left / table->meta.keys;
     lay_out(shape, table);
 }
@@ -390,8 +390,9 @@ static void plan(wn_range_filter *shape, const gathered_block *blocks, const wn_
 static void fill(wn_range_filter *filter, const wn_range_builder *builder, size_t block_count) {
     const gathered_block *blocks = builder->blocks.data;
     for (size_t block = 0; block <= block_count; block++)
-        set_bits(filter, block * filter->drift_bits,
-                 blocks[block].first_key + filter->drift_bias - block * filter->slope / FRACTION);
+        set_bits(filter, block * filter->deviation_bits,
+                 blocks[block].first_key + filter->deviation_bias -
+                     block * filter->slope / FRACTION);
     const wn_byte_model *model = filter->model;
     for (size_t block = 0; block < block_count; block++) {
         cell_list list = cells_of(filter, block);
@@ -461,8 +462,8 @@ void wn_range_filter_encode(const wn_range_filter *filter, wn_encoder *out) {
     wn_encode_varint(out, filter ? filter->key_bits : 0);
     if (!filter)
         return;
-    wn_encode_varint(out, filter->drift_bits);
-    wn_encode_varint(out, filter->drift_bias);
+    wn_encode_varint(out, filter->deviation_bits);
+    wn_encode_varint(out, filter->deviation_bias);
     wn_encode_varint(out, filter->model != NULL);
     wn_encode_raw(out, filter->bits, filter->size);
     if (filter->model)
@@ -483,12 +484,12 @@ winnow_status wn_range_filter_decode(const wn_table *table, wn_decoder *in,
     wn_range_filter shape = {.key_bits = wn_decode_varint(in)};
     if (shape.key_bits == 0)
         return WINNOW_OK;
-    shape.drift_bits = wn_decode_varint(in);
-    shape.drift_bias = wn_decode_varint(in);
+    shape.deviation_bits = wn_decode_varint(in);
+    shape.deviation_bias = wn_decode_varint(in);
     bool has_model = wn_decode_varint(in) != 0;
     wn_decoder_require(in, can_have_filter(table) && shape.key_bits / FRACTION >= 2 &&
                                (double)shape.key_bits <= FRACTION * WN_MOST_RANGE_BITS &&
-                               shape.drift_bits <= 32);
+                               shape.deviation_bits <= 32);
     if (!in->failed)
         lay_out(&shape, table);
     winnow_slice bits = wn_decode_raw(in, shape.size);

@@ -146,15 +146,15 @@ winnow_status wn_block_reader_learn_key(wn_block_reader *reader, wn_table *table
     /* Room for the numbers before the key, and for LZ4 to lengthen it by 1 part in 255. */
     size_t fence_size = wn_fence_size(&table->index, block);
     size_t size = 128 + fence_size + fence_size / 128;
-    winnow_slice head = {0};
+    winnow_slice start = {0};
     let_go(reader);
     tally->of[WN_FILE_READS]++;
     winnow_status status = wn_buffer_reserve(&reader->plain, size);
     if (!status)
-        status = wn_table_read(table, block, size, &reader->stored, &head);
+        status = wn_table_read(table, block, size, &reader->stored, &start);
     reader->entries = (wn_block_iterator){0};
     winnow_slice *key = &reader->entries.entry.key;
-    *known = !status && wn_block_sole_key(wn_frame_peek(head, reader->plain.data), key) &&
+    *known = !status && wn_block_sole_key(wn_frame_peek(start, reader->plain.data), key) &&
              key->size == fence_size && wn_fence_equals(&table->index, block, *key);
     return status;
 }

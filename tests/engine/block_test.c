@@ -44,7 +44,7 @@ static void make_sample(sample *made, size_t longest, bool compress, uint64_t *r
     wn_block_builder_deinit(&builder);
 }
 
-/* Starts each search from wrong bytes, so that it can see nothing that it did not unpack. */
+/* Starts each search from wrong bytes, so that it can see nothing that it did not decompress. */
 static bool finds_by_unpacking_in_steps(const wn_frame *frame, const wn_entry *wanted) {
     static const wn_order bytewise;
     static uint8_t contents[2 * LONGEST_VALUE];

@@ -139,7 +139,7 @@ START_TEST(small_runs_merge_with_each_other_before_a_large_one_is_rewritten) {
 }
 END_TEST
 
-START_TEST(a_fresh_run_beyond_the_others_is_merged_for_seeks_too) {
+START_TEST(an_l0_run_beyond_the_others_is_merged_for_seeks_too) {
     winnow_db *db = open_small("1MiB");
     put_and_flush(db, 0, 1, 15000);
     ck_assert_int_eq(winnow_compact(db, NULL, NULL), WINNOW_OK);
@@ -159,7 +159,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, many_seeks_get_level_0_merged_and_a_few_do_not);
     tcase_add_test(tests, seeks_that_hit_the_cache_pay_for_a_merge_too_but_slowly);
     tcase_add_test(tests, small_runs_merge_with_each_other_before_a_large_one_is_rewritten);
-    tcase_add_test(tests, a_fresh_run_beyond_the_others_is_merged_for_seeks_too);
+    tcase_add_test(tests, an_l0_run_beyond_the_others_is_merged_for_seeks_too);
     Suite *suite = suite_create("tree");
     suite_add_tcase(suite, tests);
     return suite;
