@@ -7,8 +7,6 @@
  * open, and only if it could free much more than its own size. */
 #include "compaction/picker.h"
 
-#include <stdlib.h>
-
 enum {
     /* A value that overflows a block has a block to itself. The margin is for keys and trailers. */
     LARGE_BLOCK = WN_BLOCK_SIZE + WN_BLOCK_SIZE / 4,
@@ -22,48 +20,26 @@ enum {
     SHARE_TO_SURVEY = 32,
 };
 
-static wn_estimate *find_estimate(const wn_estimates *estimates, const wn_table *table) {
-    return estimates->count == 0 ? NULL
-                                 : bsearch(&table->meta.number, estimates->of, estimates->count,
-                                           sizeof *estimates->of, wn_compare_numbers);
-}
-
 static uint64_t block_size(const wn_table *table, size_t block) {
     return wn_blocks_size(table, block, block + 1);
 }
 
-static wn_estimate first_estimate(const wn_table *table) {
-    wn_estimate estimate = {.table = table->meta.number};
-    for (size_t block = 0; block < table->index.count; block++) {
+static const wn_estimate *measure_large_blocks(wn_table *table) {
+    wn_estimate *estimate = &table->stats.estimate;
+    for (size_t block = 0; !estimate->measured && block < table->index.count; block++) {
         uint64_t size = block_size(table, block);
         if (size >= LARGE_BLOCK) {
-            estimate.large_bytes += size;
-            estimate.largest_block = wn_max(estimate.largest_block, size);
+            estimate->large_bytes += size;
+            estimate->largest_block = wn_max(estimate->largest_block, size);
         }
     }
+    estimate->measured = true;
     return estimate;
 }
 
-/* Leaves one estimate for each table of the version. */
-static winnow_status list_estimates(const wn_version *version) {
-    wn_estimate *list = malloc((version->totals.tables + 1) * sizeof *list);
-    if (!list)
-        return wn_no_memory();
-    size_t count = 0;
-    for (wn_table_walk at = {0}; wn_version_next_table(version, &at);) {
-        const wn_estimate *known = find_estimate(version->estimates, at.ref.table);
-        list[count++] = known ? *known : first_estimate(at.ref.table);
-    }
-    qsort(list, count, sizeof *list, wn_compare_numbers);
-    free(version->estimates->of);
-    version->estimates->of = list;
-    version->estimates->count = count;
-    return WINNOW_OK;
-}
-
-static bool is_worth_a_survey(const wn_version *version, size_t run, const wn_table *table) {
+static bool is_worth_a_survey(const wn_version *version, size_t run, wn_table *table) {
     const wn_table_meta *meta = &table->meta;
-    if (meta->entries > meta->keys && find_estimate(version->estimates, table)->large_bytes > 0)
+    if (meta->entries > meta->keys && measure_large_blocks(table)->large_bytes > 0)
         return true;
     uint64_t older_bytes = 0;
     uint64_t large_bytes = 0;
@@ -72,8 +48,8 @@ static bool is_worth_a_survey(const wn_version *version, size_t run, const wn_ta
         const wn_run *older = version->runs[r].run;
         for (wn_span span = wn_run_touching(older, meta->smallest, meta->largest);
              span.begin < span.end; span.begin++) {
-            const wn_table *other = older->tables[span.begin].table;
-            const wn_estimate *estimate = find_estimate(version->estimates, other);
+            wn_table *other = older->tables[span.begin].table;
+            const wn_estimate *estimate = measure_large_blocks(other);
             older_bytes += other->meta.size;
             large_bytes += estimate->large_bytes;
             largest_block = wn_max(largest_block, estimate->largest_block);
@@ -137,8 +113,8 @@ static winnow_status count_victim(survey *self, const wn_entry *entry) {
     return WINNOW_OK;
 }
 
-static winnow_status survey_table(const wn_version *version, size_t run, wn_table *table,
-                                  wn_estimate *estimate) {
+static winnow_status survey_table(const wn_version *version, size_t run, wn_table *table) {
+    wn_estimate *estimate = &table->stats.estimate;
     survey self = {.version = version, .run = run};
     wn_table_iterator entries = {
         .scan = {.read_ahead = wn_read_ahead_for(1), .whole = true, .keys_only = true}};
@@ -169,26 +145,22 @@ static winnow_status survey_table(const wn_version *version, size_t run, wn_tabl
 
 winnow_status wn_survey_next_table(const wn_version *version, bool *surveyed) {
     *surveyed = false;
-    winnow_status status = list_estimates(version);
-    for (wn_table_walk at = {0}; !status && wn_version_next_table(version, &at);) {
+    for (wn_table_walk at = {0}; wn_version_next_table(version, &at);) {
         wn_table *table = at.ref.table;
-        wn_estimate *estimate = find_estimate(version->estimates, table);
-        if (estimate->considered)
+        if (table->stats.estimate.considered)
             continue;
-        estimate->considered = true;
+        table->stats.estimate.considered = true;
         *surveyed =
             !atomic_load(&table->stats.unreadable) && is_worth_a_survey(version, at.run, table);
         if (*surveyed)
-            return survey_table(version, at.run, table, estimate);
+            return survey_table(version, at.run, table);
     }
-    return status;
+    return WINNOW_OK;
 }
 
 /* Only a table that every reader sees whole is sure to lose its victims. */
-static wn_estimate estimate_for(const wn_version *version, uint64_t oldest_reader,
-                                const wn_table *table) {
-    const wn_estimate *estimate = find_estimate(version->estimates, table);
-    return estimate && table->meta.newest_sequence <= oldest_reader ? *estimate : (wn_estimate){0};
+static wn_estimate estimate_for(uint64_t oldest_reader, const wn_table *table) {
+    return table->meta.newest_sequence <= oldest_reader ? table->stats.estimate : (wn_estimate){0};
 }
 
 static bool frees_enough(const wn_plan *plan, uint64_t oldest_reader) {
@@ -196,7 +168,7 @@ static bool frees_enough(const wn_plan *plan, uint64_t oldest_reader) {
     for (size_t r = 0; r < plan->inputs.run_count; r++) {
         const wn_run *run = plan->version->runs[plan->inputs.first_run + r].run;
         for (size_t i = plan->inputs.spans[r].begin; i < plan->inputs.spans[r].end; i++) {
-            wn_estimate estimate = estimate_for(plan->version, oldest_reader, run->tables[i].table);
+            wn_estimate estimate = estimate_for(oldest_reader, run->tables[i].table);
             dead += estimate.dead_within;
             dead += r + 1 < plan->inputs.run_count ? estimate.dead_in_older_runs : 0;
         }
@@ -208,7 +180,7 @@ void wn_pick_for_victims(wn_snapshot_list snapshots, wn_plan *plan) {
     const wn_version *version = plan->version;
     uint64_t oldest_reader = wn_earliest_snapshot(snapshots, 0);
     for (wn_table_walk at = {0}; wn_version_next_table(version, &at);) {
-        wn_estimate estimate = estimate_for(version, oldest_reader, at.ref.table);
+        wn_estimate estimate = estimate_for(oldest_reader, at.ref.table);
         if (estimate.dead_within + estimate.dead_in_older_runs == 0)
             continue;
         wn_plan_start(plan, at.run, (wn_span){at.index, at.index + 1}, "many bytes are dead");

@@ -32,6 +32,14 @@ typedef struct {
     uint64_t dead_bytes;
 } wn_rewrite_gain;
 
+/* The dead bytes that a table holds, or hides in older runs. See compaction/victims.c. */
+typedef struct {
+    uint64_t large_bytes, largest_block; /* of the blocks that are one large value */
+    uint64_t dead_within, dead_in_older_runs;
+    bool measured;   /* the first two are set */
+    bool considered; /* for a survey, which sets the other two */
+} wn_estimate;
+
 /* What has happened to a table. Readers write to it, so it keeps to cache lines of its own. */
 typedef struct {
     wn_counters counters;
@@ -45,6 +53,7 @@ typedef struct {
     _Atomic double probe_weight;
     uint64_t weighed_probes; /* how many it has taken in; for the holder of the compaction slot */
     wn_rewrite_gain gain;    /* for that holder too */
+    wn_estimate estimate;    /* likewise */
 } wn_table_stats;
 
 typedef struct {

@@ -2,22 +2,13 @@
 
 #include <stdlib.h>
 
-/* Shares the estimates, or with NULL, starts some. */
-static winnow_status allocate(size_t capacity, wn_estimates *shared, wn_version **version) {
+winnow_status wn_version_new(size_t capacity, wn_version **version) {
     wn_version *made = malloc(sizeof *made + capacity * sizeof(wn_leveled_run));
-    wn_estimates *estimates = shared || !made ? shared : calloc(1, sizeof *estimates);
-    if (!made || !estimates) {
-        free(made);
+    if (!made)
         return wn_no_memory();
-    }
-    wn_refs_retain(&estimates->refs);
-    *made = (wn_version){.refs = 1, .estimates = estimates};
+    *made = (wn_version){.refs = 1};
     *version = made;
     return WINNOW_OK;
-}
-
-winnow_status wn_version_new(size_t capacity, wn_version **version) {
-    return allocate(capacity, NULL, version);
 }
 
 /* No other run can have begun with the same table, so its number serves as the id. */
@@ -40,10 +31,6 @@ void wn_version_release(wn_version *version) {
     for (size_t i = 0; i < version->count; i++)
         wn_run_release(version->runs[i].run);
     wn_range_tombstones_release(version->range_tombstones);
-    if (wn_refs_release(&version->estimates->refs)) {
-        free(version->estimates->of);
-        free(version->estimates);
-    }
     free(version);
 }
 
@@ -105,7 +92,7 @@ static winnow_status edit_run(wn_run *run, const wn_edit *edit, wn_addition addi
 
 winnow_status wn_version_edit(const wn_version *version, const wn_edit *edit, wn_version **edited) {
     wn_version *next;
-    winnow_status status = allocate(version->count + 1, version->estimates, &next);
+    winnow_status status = wn_version_new(version->count + 1, &next);
     if (status)
         return status;
     next->sequence = version->sequence;

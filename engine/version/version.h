@@ -13,25 +13,8 @@ typedef struct {
     uint64_t id;    /* stays the same through edits, and is never 0 */
 } wn_leveled_run;
 
-/* The dead bytes that a table holds, or hides in older runs. See compaction/victims.c. */
-typedef struct {
-    uint64_t table; /* its number; first, so that wn_compare_numbers orders estimates */
-    uint64_t large_bytes, largest_block; /* of the blocks that are one large value */
-    bool considered;                     /* for a survey, which sets the next two */
-    uint64_t dead_within, dead_in_older_runs;
-} wn_estimate;
-
-/* Unlike the rest of a version these change, and all its successors share them. They belong to the
- * holder of the compaction slot. */
 typedef struct {
     wn_refs refs;
-    wn_estimate *of; /* by table number */
-    size_t count;
-} wn_estimates;
-
-typedef struct {
-    wn_refs refs;
-    wn_estimates *estimates;
     uint64_t sequence; /* every write up to here has been flushed */
     wn_range_tombstones *range_tombstones;
     uint64_t unpruned_bytes; /* of tables added and removed since those were last pruned whole */

@@ -131,11 +131,8 @@ static const struct {
 
 START_TEST(a_merge_must_free_a_quarter_of_its_bytes) {
     wn_version *version = version_of("1:am100 2:am700 nz900");
-    wn_estimate *estimate = version->estimates->of = malloc(sizeof *estimate);
-    version->estimates->count = 1;
-    *estimate = (wn_estimate){.table = 1,
-                              .dead_within = dead_bytes[_i].within,
-                              .dead_in_older_runs = dead_bytes[_i].beneath};
+    version->runs[0].run->tables[0].table->stats.estimate = (wn_estimate){
+        .dead_within = dead_bytes[_i].within, .dead_in_older_runs = dead_bytes[_i].beneath};
     require_pick(&leveled, version, dead_bytes[_i].snapshot, dead_bytes[_i].plan);
 }
 END_TEST
