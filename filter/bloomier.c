@@ -9,16 +9,12 @@
  *
  * The shape and the data are a Ribbon filter's. In each block the first v columns are the value,
  * and the check bits are whatever columns the size leaves over. */
-#include "partition.h"
 #include "ribbon.h"
 
 static const filter_kind *const ribbon = &winnow_kind_ribbon;
 
-/* Ribbon declines small sets in favour of a classic filter, but its shape works for them too, and a
- * classic filter has no values. */
 static bool plan(filter_shape *shape, uint64_t keys) {
-    ribbon->plan(shape, keys);
-    return keys <= PARTITION_MAX_KEYS;
+    return ribbon->plan(shape, keys);
 }
 
 static bool accept(filter_shape *shape) {

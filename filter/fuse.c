@@ -23,12 +23,17 @@ enum {
 };
 
 /* The authors fitted this to their experiments, and likewise how a segment grows with the keys. */
-static double cells_per_key(double keys) {
+static double cells_needed_per_key(double keys) {
     return fmax(1.125, 0.875 + 0.25 * log(1e6) / log(fmax(keys, MIN_KEYS)));
 }
 
+/* Its fallback, a Bloom filter, spends log2(e) bits for each bit of the floor. */
+static double cells_per_key(double keys) {
+    return fmin(M_LOG2E, cells_needed_per_key(keys));
+}
+
 static bool plan(filter_shape *shape, uint64_t keys) {
-    double cells = (double)keys * cells_per_key((double)keys);
+    double cells = (double)keys * cells_needed_per_key((double)keys);
     double segment = exp2(log((double)keys) / log(3.33) + 1.4);
     uint64_t segments = (uint64_t)fmax(ARITY, round(cells / segment));
     shape->parts = divide_up((uint64_t)cells, segments);
@@ -177,6 +182,7 @@ static double rate(const filter_shape *shape, uint64_t keys) {
 const filter_kind winnow_kind_fuse = {
     .id = WINNOW_FILTER_FUSE,
     .name = "fuse",
+    .yields = true,
     .block_bytes = 8,
     .min_keys = 1,
     .plan = plan,

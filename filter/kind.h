@@ -42,6 +42,7 @@ typedef struct {
     const char *name;
     bool is_bloom;         /* may be shared between threads, and filled past its size */
     bool takes_k;          /* the caller may choose k */
+    bool yields;           /* its rate is its only merit, so a better classic filter replaces it */
     unsigned block_bytes;  /* sizes are multiples of this */
     unsigned min_keys;     /* it is never sized for fewer */
     unsigned counter_bits; /* the most in a Bloom kind's cell, where that is more than one */

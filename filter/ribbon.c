@@ -33,24 +33,21 @@ enum {
     SHARD_SEEDS = 256
 };
 
-/* What a Bloom filter spends for each bit of the floor. Where Ribbon would spend more, it yields.
- */
-static const double bloom_overhead = M_LOG2E;
-
 /* The last slots are no key's start, and are only partly filled. */
 static double slots_for(double keys) {
     return keys * 1.015 + fmin(64, keys / 16 + 8);
 }
 
+/* Its fallback, a Bloom filter, spends log2(e) bits for each bit of the floor. */
 static double cells_per_key(double keys) {
-    return fmin(bloom_overhead, (slots_for(keys) + BAND / 2.0) / keys);
+    return fmin(M_LOG2E, (slots_for(keys) + BAND / 2.0) / keys);
 }
 
 static bool plan(filter_shape *shape, uint64_t keys) {
     shape->cells = divide_up((uint64_t)slots_for((double)keys), BAND) * BAND;
     shape->parts = divide_up(keys, SHARD_KEYS);
     shape->k = 1;
-    return (double)shape->cells <= (double)keys * bloom_overhead && keys <= PARTITION_MAX_KEYS;
+    return keys <= PARTITION_MAX_KEYS;
 }
 
 static uint64_t shards_offset(const filter_shape *shape) {
@@ -321,6 +318,7 @@ static double rate(const filter_shape *shape, uint64_t keys) {
 const filter_kind winnow_kind_ribbon = {
     .id = WINNOW_FILTER_RIBBON,
     .name = "ribbon",
+    .yields = true,
     .block_bytes = 8,
     .min_keys = 1,
     .plan = plan,

@@ -69,6 +69,15 @@ static double rate_of(const filter_plan *plan, uint64_t keys) {
                                           : winnow_kind_rate(plan->kind, &plan->shape, keys);
 }
 
+/* Whether a plan that fits should fall back all the same. */
+static bool is_beaten(const filter_plan *plan) {
+    if (!plan->kind->yields) {
+        return false;
+    }
+    filter_plan fallback = winnow_plan_fallback(plan);
+    return rate_of(&fallback, plan->keys) < rate_of(plan, plan->keys);
+}
+
 static bool reaches(filter_plan *plan, uint64_t blocks, const winnow_filter_spec *spec) {
     return fit(plan, blocks, spec) && rate_of(plan, plan->keys) <= spec->rate;
 }
@@ -93,13 +102,17 @@ static bool fit_rate(filter_plan *plan, const winnow_filter_spec *spec) {
 }
 
 static winnow_filter_status plan_by_rate(filter_plan *plan, const winnow_filter_spec *spec) {
-    if (fit_rate(plan, spec)) {
+    bool reached = fit_rate(plan, spec);
+    bool may_fall_back =
+        plan->kind->yields || (!reached && spec->value_bits == 0 &&
+                               !fit(plan, blocks_for(plan, max_bits(plan->kind)), spec));
+    filter_plan fallback = {.kind = &winnow_kind_classic, .keys = plan->keys};
+    if (may_fall_back && fit_rate(&fallback, spec) &&
+        (!reached || fallback.shape.bytes < plan->shape.bytes)) {
+        *plan = fallback;
         return WINNOW_FILTER_OK;
     }
-    bool holds_the_keys = fit(plan, blocks_for(plan, max_bits(plan->kind)), spec);
-    plan->kind = &winnow_kind_classic;
-    return !holds_the_keys && spec->value_bits == 0 && fit_rate(plan, spec) ? WINNOW_FILTER_OK
-                                                                            : WINNOW_FILTER_INVALID;
+    return reached ? WINNOW_FILTER_OK : WINNOW_FILTER_INVALID;
 }
 
 static winnow_filter_status plan_valid(const winnow_filter_spec *spec, uint64_t count,
@@ -121,7 +134,7 @@ static winnow_filter_status plan_valid(const winnow_filter_spec *spec, uint64_t 
     if (!kind->is_bloom) {
         plan->keys = larger(plan->keys, count);
     }
-    if (!fit(plan, blocks, spec)) {
+    if (!fit(plan, blocks, spec) || is_beaten(plan)) {
         /* A classic filter cannot stand in for one that holds values. */
         if (spec->value_bits > 0) {
             return WINNOW_FILTER_INVALID;

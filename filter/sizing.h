@@ -11,7 +11,7 @@ typedef struct {
 } filter_plan;
 
 /* Checks the spec, and plans a filter that will be built of `count` hashes. Where the kind cannot
- * hold them, the plan is the fallback. */
+ * hold them, or yields to a better rate, the plan is the fallback. */
 winnow_filter_status winnow_plan_filter(const winnow_filter_spec *spec, uint64_t count,
                                         filter_plan *plan);
 

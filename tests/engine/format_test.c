@@ -88,6 +88,8 @@ static void mix_filters_and_close(winnow_db *db, const char *dir) {
     ck_assert_int_eq(winnow_tables(db, &tables), WINNOW_OK);
     winnow_options *options = winnow_options_new();
     ck_assert_int_eq(winnow_options_set(options, "filter_prefix", "4"), WINNOW_OK);
+    /* With fewer bits, a fuse filter of so few keys would fall back. */
+    ck_assert_int_eq(winnow_options_set(options, "filter_bits", "20"), WINNOW_OK);
     for (size_t run = 0; run < RUNS; run++) {
         ck_assert_int_eq(winnow_options_set(options, "filter", kinds[run]), WINNOW_OK);
         ck_assert_int_eq(winnow_refilter(db, options, 0, NULL), WINNOW_OK);

@@ -1,5 +1,6 @@
 /* Saving and loading: round trips, bytes that never change, damage, and hostile files. */
 #include "bits.h"
+#include "kind.h"
 #include "sets.h"
 
 #include <inttypes.h>
@@ -20,12 +21,26 @@ static size_t sample_size(winnow_filter_kind kind) {
     return kind == WINNOW_FILTER_SCALABLE ? 4000 : KEYS;
 }
 
+/* So few keys now get a classic filter, but files of this shape exist. */
+static winnow_filter *small_fuse(double bits) {
+    const filter_kind *kind = &winnow_kind_fuse;
+    filter_shape shape = {.bytes = (uint64_t)(bits * KEYS / 64) * WORD};
+    ck_assert(kind->plan(&shape, KEYS) && kind->accept(&shape));
+    winnow_filter *filter = winnow_handle_new(kind, &shape);
+    ck_assert_int_eq(kind->build(filter, sample_hashes, KEYS), WINNOW_FILTER_OK);
+    winnow_handle_note_rate(filter);
+    return filter;
+}
+
 static winnow_filter *sample(winnow_filter_kind kind) {
     uint64_t state = 0;
     for (int i = 0; i < COUNT_OF(sample_hashes); i++) {
         sample_hashes[i] = test_random(&state);
     }
     double bits = kind == WINNOW_FILTER_SCALABLE ? 4 : 20.5;
+    if (kind == WINNOW_FILTER_FUSE) {
+        return small_fuse(bits);
+    }
     uint64_t value_bits = kind >= WINNOW_FILTER_SPECTRAL ? 4 : 0;
     winnow_filter *filter =
         built(WINNOW_FILTER_SPEC(.kind = kind, .keys = KEYS, .bits_per_key = bits,

@@ -110,6 +110,28 @@ START_TEST(ribbon_is_within_six_percent_of_the_floor) {
 }
 END_TEST
 
+START_TEST(fuse_and_ribbon_are_never_worse_than_their_fallback) {
+    for (uint64_t keys = 1; keys < 1500; keys++) {
+        for (int bits = 2; bits <= 32; bits += bits < 10 ? 4 : 11) {
+            ck_assert_double_le(at_bits(_i, bits, keys).rate,
+                                at_bits(WINNOW_FILTER_CLASSIC, bits, keys).rate);
+        }
+        winnow_filter_spec spec = *WINNOW_FILTER_SPEC(.kind = _i, .rate = 0.01, .keys = keys);
+        uint64_t bytes = predicted(&spec).bytes;
+        spec.kind = WINNOW_FILTER_CLASSIC;
+        ck_assert_uint_le(bytes, predicted(&spec).bytes);
+    }
+}
+END_TEST
+
+/* A ribbon of 128 slots is at its best with 112 keys. */
+START_TEST(a_small_ribbon_stays_where_it_is_better) {
+    ck_assert_int_eq(at_bits(WINNOW_FILTER_RIBBON, 10, 102).kind, WINNOW_FILTER_CLASSIC);
+    ck_assert_int_eq(at_bits(WINNOW_FILTER_RIBBON, 10, 103).kind, WINNOW_FILTER_RIBBON);
+    ck_assert_int_eq(at_bits(WINNOW_FILTER_RIBBON, 10, 113).kind, WINNOW_FILTER_CLASSIC);
+}
+END_TEST
+
 START_TEST(bad_specs_are_refused) {
     const winnow_filter_kind blocked = WINNOW_FILTER_BLOCKED;
     const winnow_filter_spec *bad[] = {
@@ -189,6 +211,9 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, the_chosen_k_is_the_best, 0, 2);
     tcase_add_loop_test(tests, every_part_of_a_bit_is_used, FIRST_KIND, END_OF_TABLE_KINDS);
     tcase_add_test(tests, ribbon_is_within_six_percent_of_the_floor);
+    tcase_add_loop_test(tests, fuse_and_ribbon_are_never_worse_than_their_fallback,
+                        WINNOW_FILTER_FUSE, WINNOW_FILTER_RIBBON + 1);
+    tcase_add_test(tests, a_small_ribbon_stays_where_it_is_better);
     tcase_add_test(tests, bad_specs_are_refused);
     tcase_add_test(tests, a_longer_spec_works_unless_it_sets_an_unknown_field);
     tcase_add_loop_test(tests, extreme_sizes_have_sane_predictions, FIRST_KIND, END_OF_KINDS);

@@ -122,8 +122,9 @@ typedef struct winnow_filter winnow_filter;
 /* Makes a filter of these hashes, sized for spec->keys or, if that is 0, for `count`. Hashes may
  * repeat, but one that does may be removed only once. The same input gives the same bytes. Given
  * a valid spec it fails only for lack of memory: where the kind cannot hold these hashes in this
- * size (too few keys or bits), the result is a classic filter. A bloomier spec whose values do not
- * fit in its size is WINNOW_FILTER_INVALID. */
+ * size (too few keys or bits), the result is a classic filter. So it is where that has a lower rate
+ * than a fuse or ribbon filter. A bloomier spec whose values do not fit in its size is
+ * WINNOW_FILTER_INVALID. */
 WINNOW_FILTER_API winnow_filter_status winnow_filter_build(const winnow_filter_spec *spec,
                                                            const uint64_t *hashes, size_t count,
                                                            winnow_filter **filter);
