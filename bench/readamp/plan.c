@@ -47,7 +47,7 @@ const flag plan_flags[] = {
     {"filter", "KIND,...", "blocked", "Filter kinds to compare"},
     {"bits", "BITS,...", "4,8,10,16", "Bits per key to compare"},
     {"allocation", "NAME,...", "uniform,by_size", "Any of uniform, by_size, by_reads"},
-    {"cache", "SIZE,...", "0", "Block cache sizes to compare"},
+    {"cache", "SIZE,...", "0", "Sizes to compare for the cache of rows and blocks"},
     {0}};
 
 const char *const OPTIONS_FOR_OPENING[] = {"create", "error_if_exists", "read_only",

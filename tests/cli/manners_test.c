@@ -32,6 +32,14 @@ START_TEST(the_manual_names_every_command_and_flag) {
 }
 END_TEST
 
+START_TEST(the_manual_says_which_commands_take_a_range) {
+    expect("grep '^The range for' $SOURCE/tools/cli/winnow.1 > line", 0, "");
+    expect(FOR_EACH_COMMAND("! winnow $name --help | grep -q '^  --from ' ||"
+                            " grep -qw \"$name\" line || echo $name"),
+           0, "");
+}
+END_TEST
+
 START_TEST(a_mistake_gets_one_line_and_a_suggestion) {
     static const char *const cases[][2] = {
         {"winnow", "a command is missing"},
@@ -92,6 +100,7 @@ Suite *test_suite(void) {
     return shell_suite("manners", (const TTest *const[]){
                                       every_command_has_help_with_an_example,
                                       the_manual_names_every_command_and_flag,
+                                      the_manual_says_which_commands_take_a_range,
                                       a_mistake_gets_one_line_and_a_suggestion,
                                       a_closed_pipe_is_quiet_and_lost_output_is_an_error,
                                       closed_streams_do_not_reach_the_database,

@@ -23,7 +23,7 @@ typedef enum {
         "background_threads memtable_size size_ratio level0_trigger compaction "
 #define CREATE_OPTIONS WRITE_OPTIONS "error_if_exists "
 
-/* The -o options, except those that start with `left_out` (which may be NULL), and those that the
+/* The -o options, except those that `left_out` lists (which may be NULL), and those that the
  * mode implies. Dies if they disagree. The errors that the engine logs become warnings. */
 winnow_options *options_for(const invocation *call, access_mode mode, const char *left_out);
 

@@ -131,7 +131,8 @@ static int run_refilter(const invocation *call) {
     if (dry_run)
         refuse_other_options(call, READ_OPTIONS FILTER_OPTIONS, "a dry run");
     /* Opened with the new filter options, the database would start to rebuild by itself. */
-    winnow_db *db = open_database_without(call, dry_run ? ACCESS_READ : ACCESS_WRITE, "filter");
+    winnow_db *db =
+        open_database_without(call, dry_run ? ACCESS_READ : ACCESS_WRITE, FILTER_OPTIONS);
     if (!db)
         return EXIT_ERROR;
     json_t *result = refilter(call, db, dry_run);
@@ -151,8 +152,9 @@ const command refilter_command = {
     .name = "refilter",
     .operands = "DB",
     .summary = "Rebuild the filters under other settings, rewriting no table",
-    .details = "Takes the options whose names start with 'filter', keeps those that are not\n"
-               "given, and remembers them. A dry run works on a database that is in use.",
+    .details = "Takes range_filter_bits and the options whose names start with 'filter', keeps\n"
+               "those that are not given, and remembers them. A dry run works on a database\n"
+               "that is in use.",
     .example = "refilter fruit.db -o filter=ribbon -o filter_bits=8 --dry-run",
     .flags = {refilter_flags, json_flags, option_flags},
     .options = WRITE_OPTIONS,

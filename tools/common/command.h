@@ -91,8 +91,8 @@ void refuse_other_options(const invocation *call, const char *options, const cha
 /* Sets every -o on `options`, in order, over whatever the caller set before. */
 void apply_options(const invocation *call, winnow_options *options);
 
-/* The same, but for the options whose names start with `prefix`. */
-void apply_options_except(const invocation *call, winnow_options *options, const char *prefix);
+/* The same, but for the options that `left_out` lists, in the form of `command.options`. */
+void apply_options_except(const invocation *call, winnow_options *options, const char *left_out);
 
 /* winnow_options_set for a value known to be good; dies otherwise. */
 void set_option(winnow_options *options, const char *name, const char *value);

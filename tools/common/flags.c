@@ -202,7 +202,7 @@ void set_option(winnow_options *options, const char *name, const char *value) {
         die("%s", winnow_error());
 }
 
-void apply_options_except(const invocation *call, winnow_options *options, const char *prefix) {
+void apply_options_except(const invocation *call, winnow_options *options, const char *left_out) {
     for (size_t i = 0; i < call->given_count; i++) {
         if (call->given[i].declared != option_flags)
             continue;
@@ -210,7 +210,7 @@ void apply_options_except(const invocation *call, winnow_options *options, const
         const char *equals = strchr(pair, '=');
         if (!equals)
             die("-o takes name=value, not '%s'", pair);
-        if (prefix && strncmp(pair, prefix, strlen(prefix)) == 0)
+        if (left_out && lists_option(left_out, pair))
             continue;
         char *name = must(strndup(pair, (size_t)(equals - pair)));
         set_option(options, name, equals + 1);
