@@ -7,7 +7,7 @@ if(NOT WINNOW_INSTALL OR WINNOW_SANITIZE OR WINNOW_FUZZ OR CMAKE_CROSSCOMPILING)
     return()
 endif()
 
-set(cases symbols pkg_config find_package fetch_content)
+set(cases symbols pkg_config find_package fetch_content lto)
 if(CMAKE_BUILD_TYPE STREQUAL Release)
     list(APPEND cases size)
 endif()

@@ -123,6 +123,12 @@ case_fetch_content() {
     shared/consumer_c read fetched/consumer_c.db
 }
 
+# Link-time optimisation takes its own path through exports.cmake. To build it would take too long.
+case_lto() {
+    cmake -S "$source_dir" -B lto -DCMAKE_C_FLAGS=-flto -DWINNOW_BUILD_TOOLS=OFF \
+        -DWINNOW_BUILD_TESTS=OFF >/dev/null
+}
+
 case_commands() {
     PATH=$prefix/bin:$PATH
     winnow put db key value
