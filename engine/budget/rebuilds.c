@@ -128,6 +128,9 @@ static size_t keep_due(const wn_filter_policy *policy, const wn_version *version
                 continue;
             next.recipe.bits_per_key = bytes = 0; /* it cannot be replaced yet, but it can go */
         }
+        /* If this waited for the allowance, a growing load would waste twice the reads. Not to wait
+         * for smaller excesses either would halve the waste again, and double the rebuilds. */
+        next.urgent |= memory.short_of_room && next.excess > FAR_OFF_BITS;
         memory.bytes = others + bytes;
         memory.range_bytes = other_ranges + range_bytes;
         rebuilds[kept++] = next;

@@ -11,7 +11,7 @@ typedef struct {
     wn_filter_recipe recipe; /* at the table's share */
     double excess;           /* the bits per key that it has now, less its share */
     double priority;
-    bool urgent; /* it is missing or of the wrong kind, rather than of the wrong size */
+    bool urgent; /* it is missing or of the wrong kind, or has the room that another one needs */
     const char *reason;
 } wn_rebuild;
 

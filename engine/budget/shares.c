@@ -327,8 +327,7 @@ winnow_status wn_budget_recipe_for(const wn_filter_policy *policy, const wn_vers
     double room =
         8 * (double)(policy->cap - wn_min(staying, policy->cap)) / (double)inputs->totals.keys;
     *recipe = shares[version->totals.tables];
-    recipe->bits_per_key = fmin(recipe->bits_per_key, room);
-    recipe->range_bits = fmin(recipe->range_bits, room - recipe->bits_per_key);
+    recipe->range_bits = fmin(recipe->range_bits, fmax(room - recipe->bits_per_key, 0));
     free(shares);
     return WINNOW_OK;
 }

@@ -20,7 +20,8 @@ WN_MUST_USE winnow_status wn_budget_shares(const wn_filter_policy *policy,
 
 /* The recipe for the filters of the tables that will replace `inputs`, sized for the version as it
  * will be once they are in it. A flush replaces nothing, and gives only its keys and their range.
- */
+ * Under a cap, the point filters get their share even if there is no room: wn_version_cap_filters
+ * then takes it from older tables. */
 WN_MUST_USE winnow_status wn_budget_recipe_for(const wn_filter_policy *policy,
                                                const wn_version *version,
                                                const wn_selection *inputs,

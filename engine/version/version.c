@@ -193,7 +193,7 @@ winnow_status wn_version_swap_filters(wn_version *version, wn_table_ref *tables,
     return status;
 }
 
-winnow_status wn_version_cap_filters(wn_version *version, uint64_t bytes) {
+winnow_status wn_version_cap_filters(wn_version *version, uint64_t bytes, bool remove_files) {
     uint64_t memory = wn_totals_filter_memory(&version->totals);
     if (memory <= bytes)
         return WINNOW_OK;
@@ -201,9 +201,15 @@ winnow_status wn_version_cap_filters(wn_version *version, uint64_t bytes) {
     if (!bare)
         return wn_no_memory();
     size_t count = 0;
-    for (wn_table_walk at = {0}; memory > bytes && wn_version_next_table(version, &at);) {
-        memory -= wn_filter_memory(at.ref.filter);
-        bare[count++] = (wn_table_ref){at.ref.table, NULL};
+    for (size_t r = version->count; r-- > 0;) {
+        const wn_run *run = version->runs[r].run;
+        for (size_t i = 0; i < run->count && memory > bytes; i++) {
+            wn_table *table = run->tables[i].table;
+            memory -= wn_filter_memory(run->tables[i].filter);
+            bare[count++] = (wn_table_ref){table, NULL};
+            if (remove_files && run->tables[i].filter)
+                wn_dir_discard(table->env->dir, wn_file_name(WN_FILE_FILTER, table->meta.number));
+        }
     }
     winnow_status status = wn_version_swap_filters(version, bare, count);
     free(bare);

@@ -81,8 +81,11 @@ WN_MUST_USE winnow_status wn_version_edit(const wn_version *version, const wn_ed
 WN_MUST_USE winnow_status wn_version_prune_range_tombstones(wn_version *version,
                                                             const wn_order *order);
 
-/* For a version not yet shared: takes filters away, newest run first, until the rest fit. */
-WN_MUST_USE winnow_status wn_version_cap_filters(wn_version *version, uint64_t bytes);
+/* For a version not yet shared: takes filters away until the rest fit. The oldest run's go first,
+ * since few lookups reach each of its tables, and every lookup reaches a newly flushed one. Their
+ * files must go too, or the next open would find more filters than fit, and rebuild them. */
+WN_MUST_USE winnow_status wn_version_cap_filters(wn_version *version, uint64_t bytes,
+                                                 bool remove_files);
 
 /* For a version not yet shared: gives these tables these filters. Reorders the array. */
 WN_MUST_USE winnow_status wn_version_swap_filters(wn_version *version, wn_table_ref *tables,

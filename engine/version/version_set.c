@@ -281,7 +281,8 @@ static winnow_status make_version(const wn_version_set *set, transaction *self) 
     if (!status && self->swapped)
         status = wn_version_swap_filters(self->after, self->swapped, self->swapped_count);
     if (!status)
-        status = wn_version_cap_filters(self->after, wn_options_filter_policy(&set->options).cap);
+        status = wn_version_cap_filters(self->after, wn_options_filter_policy(&set->options).cap,
+                                        !set->config->read_only);
     if (!status && self->flushed) {
         self->after->sequence = self->flushed->sequence;
         status = wn_range_tombstones_push(&self->after->range_tombstones, set->tables->order,

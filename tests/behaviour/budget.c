@@ -195,6 +195,46 @@ START_TEST(a_growing_database_gets_fewer_bits_and_never_more_memory) {
 }
 END_TEST
 
+/* The lookups are too few to pay for rebuilds. The cap comes to 6.5 bits per key. */
+START_TEST(under_a_cap_a_load_wastes_about_as_much_as_a_settled_tree) {
+    static const char *const capped[] = {TREE "filter_memory=160KiB", TREE
+                                         "filter_memory=160KiB compaction=tiered size_ratio=4"};
+    winnow_db *db = test_open(test_scratch().text, capped[_i]);
+    uint64_t random = 1;
+    uint64_t lookups = 0;
+    uint64_t reads = 0;
+    for (uint64_t done = 0; done < KEYS; done += 1000) {
+        put_scattered(db, done, done + 1000, KEYS, 8);
+        ck_assert_uint_le(test_count(db, "filter_bytes") + test_count(db, "range_filter_bytes"),
+                          160 << 10);
+        uint64_t before = test_count(db, "file_reads");
+        for (int i = 0; i < 50 && done >= KEYS * 3 / 4; i++, lookups++)
+            require_absent(db, NULL, KEY(test_random(&random) % KEYS * 2 + 1));
+        reads += test_count(db, "file_reads") - before;
+    }
+    ck_assert_uint_le(test_count(db, "refilter_bytes_read"), 4 * test_count(db, "table_bytes"));
+    REQUIRE_OK(winnow_settle(db));
+    ck_assert_double_le((double)reads / (double)lookups, 1.5 * wasted_reads(db, 0, 0));
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
+/* No rebuild follows the flush that a close makes. */
+START_TEST(a_close_leaves_no_more_filters_than_fit_under_the_cap) {
+    test_path dir = test_scratch();
+    winnow_db *db = test_open(dir.text, INLINE "table_size=64KiB filter_memory=32KiB");
+    put_scattered(db, 0, KEYS / 4, KEYS / 2, 8);
+    REQUIRE_OK(winnow_flush(db));
+    put_scattered(db, KEYS / 4, KEYS / 2, KEYS / 2, 8);
+    REQUIRE_OK(winnow_close(db));
+
+    db = test_open(dir.text, "read_only=true");
+    ck_assert_uint_eq(test_count(db, "runs"), 2);
+    ck_assert_uint_eq(test_count(db, "refilters"), 0);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
 START_TEST(a_dry_run_changes_nothing_and_predicts_what_comes) {
     static const char *const proposals[] = {"filter=ribbon filter_bits=7", "filter=split_block",
                                             "filter=classic filter_allocation=uniform",
@@ -231,6 +271,8 @@ TCase *budget_tests(void) {
     tcase_add_test(tests, by_reads_is_inherited_at_compaction);
     tcase_add_test(tests, when_all_lookups_hit_the_last_levels_bits_move_up);
     tcase_add_loop_test(tests, a_growing_database_gets_fewer_bits_and_never_more_memory, 0, 4);
+    tcase_add_loop_test(tests, under_a_cap_a_load_wastes_about_as_much_as_a_settled_tree, 0, 2);
+    tcase_add_test(tests, a_close_leaves_no_more_filters_than_fit_under_the_cap);
     tcase_add_test(tests, a_dry_run_changes_nothing_and_predicts_what_comes);
     return tests;
 }
