@@ -183,6 +183,34 @@ START_TEST(popular_keys_stay_cached_through_scans) {
 }
 END_TEST
 
+/* The second cursor finds its block in the cache, and points into it. */
+START_TEST(a_resting_cursor_keeps_its_value_while_the_cache_turns_over) {
+    winnow_db *db = test_open(test_scratch().text, INLINE "cache_size=256KiB");
+    put_scattered(db, 0, KEYS, KEYS, 100);
+    REQUIRE_OK(winnow_flush(db));
+    winnow_cursor *cursors[2];
+    for (size_t i = 0; i < 2; i++) {
+        REQUIRE_OK(winnow_cursor_open(db, NULL, &cursors[i]));
+        REQUIRE_OK(winnow_cursor_seek(cursors[i], KEY(5000)));
+    }
+    ck_assert_uint_eq(test_count(db, "cursor_file_reads"), 1);
+    winnow_cursor_close(cursors[0]);
+    winnow_slice value = winnow_cursor_value(cursors[1]);
+    for (int round = 0; round < 5; round++) {
+        get_present_keys(db, KEYS);
+        reads_of_popular_keys(db);
+        reads_of_popular_keys(db);
+    }
+    ck_assert_uint_le(reads_of_popular_keys(db), 20);
+    ck_assert_uint_eq(value.size, 100);
+    ck_assert_mem_eq(value.data, VALUE(5000, 100).data, 100);
+    REQUIRE_OK(winnow_cursor_next(cursors[1]));
+    ck_assert_mem_eq(winnow_cursor_value(cursors[1]).data, VALUE(5002, 100).data, 100);
+    winnow_cursor_close(cursors[1]);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
 /* One table holds all versions of the key. Each snapshot reads first in one run of the test. */
 START_TEST(a_cached_row_is_right_for_every_snapshot) {
     winnow_db *db = test_open(test_scratch().text, INLINE);
@@ -365,6 +393,7 @@ TCase *counter_tests(void) {
     tcase_add_test(tests, file_reads_are_the_kernels);
     tcase_add_loop_test(tests, an_absent_key_is_cached_with_or_without_a_filter, 0, 2);
     tcase_add_test(tests, popular_keys_stay_cached_through_scans);
+    tcase_add_test(tests, a_resting_cursor_keeps_its_value_while_the_cache_turns_over);
     tcase_add_loop_test(tests, a_cached_row_is_right_for_every_snapshot, 0, 4);
     tcase_add_test(tests, explain_sees_the_cache_but_admits_nothing);
     tcase_add_test(tests, explains_do_not_change_which_gets_hit_the_cache);
