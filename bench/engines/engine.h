@@ -34,7 +34,7 @@ typedef struct {
     const winnow_options *options;
     uint64_t memtable_size;
     uint64_t table_size; /* 0: the peer's own default */
-    uint64_t cache_size; /* 0: no block cache */
+    uint64_t cache_size; /* 0: no cache */
     bool compression;    /* LZ4; in LevelDB, Snappy */
     engine_filter filter;
     double filter_bits;     /* per key, as memory spent; LevelDB rounds to a whole number */

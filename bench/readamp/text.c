@@ -133,7 +133,7 @@ static void print_workload(const json_t *result) {
     printf("\nI/O:     %s, on %s", text_in(workload, "io"), text_in(result, "file_system"));
     const double cache = number_in(first, "cache_bytes");
     if (!varies(json_object_get(result, "rows"), "cache_bytes"))
-        printf("; block cache %s", cache > 0 ? show_number(cache, SHOW_SIZE).text : "off");
+        printf("; cache %s", cache > 0 ? show_number(cache, SHOW_SIZE).text : "off");
     putchar('\n');
 }
 

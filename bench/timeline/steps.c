@@ -177,7 +177,7 @@ void print_timeline(const json_t *result) {
     fputs("Keys:    ", stdout);
     write_printable(stdout, winnow_str(text_in(workload, "source")));
     printf("; %.0f stored in random order\n", number_in(workload, "keys"));
-    printf("Lookups: the same %.0f absent keys after each step, with the block cache off\n",
+    printf("Lookups: the same %.0f absent keys after each step, with the cache off\n",
            number_in(workload, "lookups"));
     printf("Tree:    compaction %s; filters %s, %s, %s bits per key\n",
            text_in(options, "compaction"), text_in(options, "filter"),

@@ -21,7 +21,7 @@ typedef enum {
     WN_WAL_LOCK = 1 << 7,            /* the live WAL files and who is syncing them */
     WN_RESERVE_LOCK = 1 << 8,        /* the file that holds disk space in reserve */
     WN_DEAD_RANGES_LOCK = 1 << 9,    /* the key ranges that cursors have found empty */
-    WN_CACHE_SHARD_LOCK = 1 << 10,   /* one shard of the block cache */
+    WN_CACHE_SHARD_LOCK = 1 << 10,   /* one shard of the cache */
     WN_DESCRIPTORS_LOCK = 1 << 11,   /* the descriptor pools of the whole process */
     WN_PROCESS_LOCK = 1 << 12,       /* the descriptors that a fork or the host must not get */
     WN_THREAD_POOL_LOCK = 1 << 13,   /* the process's background threads and their tasks */

@@ -22,8 +22,8 @@ void wn_pick_range(wn_span runs, wn_bounds bounds, const winnow_slice *last, wn_
 /* Plans to merge level 0 away, or some of its runs together, if seeks have paid for that. */
 void wn_pick_for_seeks(const wn_config *config, wn_plan *plan);
 
-/* Reads one table that may hide many bytes, if one is left unread, and adds to the version's
- * estimates. A table is not tried again after a failure. This alone is no picker. */
+/* Reads one table that may hide many bytes, if one is left unread, and sets its
+ * estimate. A table is not tried again after a failure. This alone is no picker. */
 WN_MUST_USE winnow_status wn_survey_next_table(const wn_version *version, bool *surveyed);
 
 /* The parts of wn_pick. Each leaves the plan as it is when it finds nothing. */

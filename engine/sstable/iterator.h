@@ -1,4 +1,4 @@
-/* Walks one table's entries. A short walk goes through the block cache, like a get. One that keeps
+/* Walks one table's entries. A short walk goes through the cache, like a get. One that keeps
  * going reads ahead in growing steps and passes the cache by, so it pushes out no hot block. */
 #ifndef WINNOW_SSTABLE_ITERATOR_H
 #define WINNOW_SSTABLE_ITERATOR_H

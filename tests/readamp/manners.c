@@ -89,9 +89,9 @@ static void assert_prints(const char *flags, const char *const *pieces) {
 
 START_TEST(results_say_how_they_were_made) {
     assert_prints("readamp " TINY " --seed 42",
-                  (const char *[]){"seed 42", "buffered", "block cache off", "sorted runs",
-                                   "device", "blocked uniform 16", "model",
-                                   "filters (uniform) avoided", NULL});
+                  (const char *[]){"seed 42", "buffered", "; cache off", "sorted runs", "device",
+                                   "blocked uniform 16", "model", "filters (uniform) avoided",
+                                   NULL});
     assert_prints("readamp " TINY " --csv -o compression=none",
                   (const char *[]){"reads_avoided", "seed", "version", "machine.cpu", "runs",
                                    "options.compression", NULL});

@@ -24,7 +24,7 @@ const fullName = row =>
 const CONDITIONS = {
     cache_mib: {
         hold: least,
-        say: size => (size ? `a block cache of ${bytes(size * 2 ** 20)}` : "no block cache"),
+        say: size => (size ? `a cache of ${bytes(size * 2 ** 20)}` : "no block cache"),
     },
     absent_percent: {hold: most, say: share => `${number(share)}% of lookups absent`},
     hot_at_percent: {hold: least, say: at => `the hot range at ${number(at)}%`},
@@ -284,12 +284,12 @@ const TRENDS = [
     },
     {
         name: "cache",
-        title: "Reads against the size of the block cache",
+        title: "Reads against the size of the cache",
         shows: "The reads that filters still save when a cache holds some of the blocks.",
         y: READS_PER_LOOKUP,
         x: {
             field: "cache_mib",
-            title: "block cache (MiB)",
+            title: "cache (MiB)",
             say: size => `${number(size)} MiB of cache`,
         },
     },

@@ -9,7 +9,7 @@ const AXES = {
     runs: {title: "sorted runs"},
     absent_percent: {title: "% of lookups absent", linear: true},
     hot_at_percent: {title: "hot range at %", linear: true},
-    cache_mib: {title: "MiB of block cache"},
+    cache_mib: {title: "MiB of cache"},
 };
 
 /* Settings that trade the cost of lookups against the cost of writes. */
