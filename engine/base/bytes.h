@@ -85,6 +85,13 @@ static inline void wn_buffer_trim(winnow_buffer *buffer) {
         winnow_buffer_free(buffer);
 }
 
+/* Has the processor start to fetch the bytes into its cache. */
+static inline void wn_prefetch_bytes(const void *start, size_t size) {
+#pragma GCC unroll 4
+    for (size_t at = 0; at < size; at += WN_CACHE_LINE)
+        __builtin_prefetch((const uint8_t *)start + at);
+}
+
 /* Zeroed memory that starts on a cache line; free() releases it. NULL when out of memory. */
 void *wn_alloc_lines(size_t size);
 

@@ -22,7 +22,7 @@ typedef struct {
     node sources[];
 } merge_iterator;
 
-static inline node source_of(const merge_iterator *merge, wn_iterator *iterator) {
+static inline node node_for(const merge_iterator *merge, wn_iterator *iterator) {
     winnow_slice key = iterator->entry->key;
     return (node){
         {wn_abbreviate_key(merge->order, key, 0), wn_abbreviate_key(merge->order, key, 8)},
@@ -59,7 +59,7 @@ static void build_heap(merge_iterator *merge, size_t count, bool forward) {
         wn_iterator *iterator = heap[i].iterator;
         if (iterator->entry) {
             heap[i] = heap[merge->live];
-            heap[merge->live++] = source_of(merge, iterator);
+            heap[merge->live++] = node_for(merge, iterator);
         }
     }
     for (size_t i = merge->live / 2; i-- > 0;)
@@ -107,11 +107,13 @@ static inline winnow_status step(wn_iterator *iterator, bool forward) {
     if (status)
         return status;
     if (!top->entry) {
-        build_heap(merge, merge->live, forward);
-        return WINNOW_OK;
+        node last = merge->sources[--merge->live];
+        merge->sources[merge->live].iterator = top;
+        if (merge->live > 0)
+            sift_down(merge, 0, last, forward);
+    } else if (merge->live > 1) {
+        sift_down(merge, 0, node_for(merge, top), forward);
     }
-    if (merge->live > 1)
-        sift_down(merge, 0, source_of(merge, top), forward);
     iterator->entry = merge->sources[0].iterator->entry;
     return WINNOW_OK;
 }

@@ -15,8 +15,9 @@ enum {
 
     SMALL_QUEUE_PERCENT = 10, /* these two are the paper's */
     MAX_HITS = 3,
-    NEW_PERCENT =
-        10, /* of the small queue. Without it, gets of every key in turn flush the cache. */
+    /* An item is new while it is in the newest so much of the small queue. See is_new. Without
+     * that, gets of every key in turn flush the cache. */
+    NEW_PERCENT = 10,
 
     /* With 144-byte items, the items and the ghosts then fill half of the index each. */
     INDEX_PERCENT = 10,
@@ -47,16 +48,16 @@ typedef struct wn_cache_item {
     _Atomic uint16_t pins; /* taken under the lock, and released without it */
 } header;
 
-typedef struct ring_memory {
-    struct ring_memory *next; /* in the shard's `abandoned` */
-    header items[];
-} ring_memory;
-
 /* A position's bytes are at that position modulo the size. No item wraps round the end. */
 typedef struct {
-    ring_memory *memory;
+    struct ring_memory *memory;
     uint64_t size, head, tail;
 } ring;
+
+typedef struct ring_memory {
+    ring next; /* in the shard's list of abandoned rings */
+    header items[];
+} ring_memory;
 
 typedef enum {
     MAIN,
@@ -70,13 +71,13 @@ typedef struct {
     _Atomic uint64_t bucket_count;
     uint64_t size; /* its share of the capacity so far */
     ring queues[2];
-    ring_memory *abandoned; /* rings that were replaced while they had a pinned item */
+    ring abandoned; /* the first of those that were replaced, and still have a pinned item */
 } shard;
 
 struct wn_cache {
     size_t shard_count; /* a power of two */
     uint64_t shard_capacity;
-    atomic_bool full;         /* some shard has begun to evict */
+    atomic_bool evicting;     /* some shard has begun to evict */
     _Atomic uint16_t *misses; /* the doorkeeper: tags, each until another takes its place */
     size_t miss_count;
     shard shards[];
@@ -110,12 +111,6 @@ static uint64_t footprint_of(const header *item) {
 
 static uint64_t room_in(const ring *fifo) {
     return fifo->size - (fifo->tail - fifo->head);
-}
-
-static void prefetch_bytes(const void *start, size_t size) {
-#pragma GCC unroll 4
-    for (size_t at = 0; at < size; at += WN_CACHE_LINE)
-        __builtin_prefetch((const uint8_t *)start + at);
 }
 
 static bool is_pinned(const header *item) {
@@ -194,7 +189,7 @@ static lookup look_up(const shard *part, wn_cache_key key, size_t prefetched) {
         uint64_t position = position_of(bucket[i]);
         if (position >= fifo->head) {
             header *item = header_at(fifo, position);
-            prefetch_bytes(item, prefetched);
+            wn_prefetch_bytes(item, prefetched);
             if (item->hash == key.hash &&
                 wn_same_bytes(wn_slice(name_of(item), item->name_size), key.name))
                 return (lookup){item, &bucket[i]};
@@ -244,13 +239,13 @@ static uint64_t *entry_of_head(const shard *part, queue which, const header *ite
     return NULL;
 }
 
-/* A pinned item cannot move, so the tail jumps the free space to take it in where it lies. */
-static void pass_pinned(shard *part, queue which, const header *item) {
-    ring *fifo = &part->queues[which];
-    uint64_t *entry = entry_of_head(part, which, item);
+/* A pinned item cannot move. Padding out the free space makes it the newest where it lies. */
+static void pass_pinned(shard *part, const header *item) {
+    ring *fifo = &part->queues[MAIN];
+    uint64_t *entry = entry_of_head(part, MAIN, item);
     pad(fifo, room_in(fifo));
     if (entry)
-        *entry = entry_for(item->hash, which, fifo->tail);
+        *entry = entry_for(item->hash, MAIN, fifo->tail);
     fifo->tail += footprint_of(item);
 }
 
@@ -269,7 +264,7 @@ static bool make_room(shard *part, queue which, uint64_t size) {
         header *item = header_at(fifo, fifo->head);
         uint64_t taken = footprint_of(item);
         if (is_pinned(item)) {
-            pass_pinned(part, which, item);
+            pass_pinned(part, item);
             pins_passed++;
         } else if (item->hits > 0) {
             uint64_t *entry = entry_of_head(part, which, item);
@@ -311,17 +306,30 @@ static ring ring_new(uint64_t size) {
     return (ring){malloc(sizeof(ring_memory) + size), size, size, size};
 }
 
-/* A ring with a pinned item is kept until the cache is freed. All the rings that a shard outgrows
- * are together a seventh of its capacity. */
-static void ring_free(shard *part, ring fifo) {
-    for (uint64_t at = fifo.head; at < fifo.tail; at += footprint_of(header_at(&fifo, at))) {
-        if (is_pinned(header_at(&fifo, at))) {
-            fifo.memory->next = part->abandoned;
-            part->abandoned = fifo.memory;
-            return;
+/* Frees the abandoned rings whose pins are gone, and returns the size of the others. A ring's head
+ * rests on its first pinned item, so no item is looked at twice. */
+static uint64_t free_abandoned(shard *part) {
+    uint64_t kept = 0;
+    for (ring *old = &part->abandoned; old->memory;) {
+        while (old->head < old->tail && !is_pinned(header_at(old, old->head)))
+            old->head += footprint_of(header_at(old, old->head));
+        ring_memory *memory = old->memory;
+        if (old->head < old->tail) {
+            kept += old->size;
+            old = &memory->next;
+        } else {
+            *old = memory->next;
+            free(memory);
         }
     }
-    free(fifo.memory);
+    return kept;
+}
+
+static void abandon(shard *part, ring old) {
+    if (!old.memory)
+        return;
+    old.memory->next = part->abandoned;
+    part->abandoned = old;
 }
 
 static bool grow(shard *part, uint64_t capacity) {
@@ -346,7 +354,7 @@ static bool grow(shard *part, uint64_t capacity) {
         *spare_entry(part, item->hash) = entry_for(item->hash, MAIN, fifo->tail);
         append(fifo, item, item->hits);
     }
-    ring_free(part, old);
+    abandon(part, old);
     return true;
 }
 
@@ -359,7 +367,7 @@ static bool take_memory(wn_cache *cache, shard *part, uint64_t size) {
             continue;
         }
         part->queues[SMALL] = ring_new(small_size(part->size));
-        atomic_store_explicit(&cache->full, true, memory_order_relaxed);
+        atomic_store_explicit(&cache->evicting, true, memory_order_relaxed);
         return is_full(part);
     }
     return true;
@@ -367,8 +375,8 @@ static bool take_memory(wn_cache *cache, shard *part, uint64_t size) {
 
 static void empty(shard *part) {
     free(part->index);
-    ring_free(part, part->queues[MAIN]);
-    ring_free(part, part->queues[SMALL]);
+    abandon(part, part->queues[MAIN]);
+    free(part->queues[SMALL].memory);
     part->index = NULL;
     part->bucket_count = 0;
     part->size = 0;
@@ -407,11 +415,7 @@ void wn_cache_free(wn_cache *cache) {
         free(part->index);
         free(part->queues[MAIN].memory);
         free(part->queues[SMALL].memory);
-        while (part->abandoned) {
-            ring_memory *next = part->abandoned->next;
-            free(part->abandoned);
-            part->abandoned = next;
-        }
+        (void)free_abandoned(part);
     }
     free((void *)cache->misses);
     free(cache);
@@ -428,39 +432,44 @@ void wn_cache_prefetch(wn_cache *cache, wn_cache_key key) {
 }
 
 /* With the shard's lock held. */
-static header *find(const shard *part, wn_cache_key key, bool peek, size_t prefetched) {
+static lookup find(const shard *part, wn_cache_key key, bool peek, size_t prefetched) {
     lookup found = look_up(part, key, prefetched);
     header *item = found.item;
     if (item && !peek && item->hits < MAX_HITS && !is_new(part, *found.entry, item))
         item->hits++;
-    return item;
+    return found;
 }
 
 bool wn_cache_find(wn_cache *cache, wn_cache_key key, bool peek, winnow_buffer *contents) {
     shard *part = shard_of(cache, key.hash);
     wn_mutex_lock(&part->lock);
-    header *item = find(part, key, peek, COPY_PREFETCH);
+    header *item = find(part, key, peek, COPY_PREFETCH).item;
     bool hit = item && wn_buffer_assign(contents, contents_of(item)) == WINNOW_OK;
     wn_mutex_unlock(&part->lock);
     return hit;
 }
 
-wn_cache_item *wn_cache_pin(wn_cache *cache, wn_cache_key key, bool peek, winnow_slice *contents) {
+/* A few pins could block the small queue, which nearly every new item has to pass. */
+bool wn_cache_pin(wn_cache *cache, wn_cache_key key, bool peek, winnow_buffer *copy,
+                  wn_cache_pinned *pinned) {
     shard *part = shard_of(cache, key.hash);
     wn_mutex_lock(&part->lock);
-    header *item = find(part, key, peek, PIN_PREFETCH);
-    if (item && item->pins == UINT16_MAX)
-        item = NULL;
-    if (item) {
-        atomic_fetch_add_explicit(&item->pins, 1, memory_order_relaxed);
-        *contents = contents_of(item);
+    lookup found = find(part, key, peek, PIN_PREFETCH);
+    bool hit = found.item != NULL;
+    if (hit && queue_of(*found.entry) == MAIN && found.item->pins < UINT16_MAX) {
+        atomic_fetch_add_explicit(&found.item->pins, 1, memory_order_relaxed);
+        *pinned = (wn_cache_pinned){contents_of(found.item), found.item};
+    } else if (hit) {
+        hit = wn_buffer_assign(copy, contents_of(found.item)) == WINNOW_OK;
+        *pinned = (wn_cache_pinned){wn_buffer_slice(copy), NULL};
     }
     wn_mutex_unlock(&part->lock);
-    return item;
+    return hit;
 }
 
-void wn_cache_unpin(wn_cache_item *item) {
-    atomic_fetch_sub_explicit(&item->pins, 1, memory_order_release);
+void wn_cache_unpin(wn_cache_pinned *pinned) {
+    atomic_fetch_sub_explicit(&pinned->item->pins, 1, memory_order_release);
+    pinned->item = NULL;
 }
 
 bool wn_cache_holds(wn_cache *cache, wn_cache_key key) {
@@ -476,7 +485,7 @@ bool wn_cache_admits(wn_cache *cache, wn_cache_key key, size_t size, bool useful
         return true;
     if (size > cache->shard_capacity)
         return false;
-    if (useful && !atomic_load_explicit(&cache->full, memory_order_relaxed))
+    if (useful && !atomic_load_explicit(&cache->evicting, memory_order_relaxed))
         return true;
     _Atomic uint16_t *last = &cache->misses[(key.hash >> 32) * cache->miss_count >> 32];
     return atomic_exchange_explicit(last, tag_of(key.hash), memory_order_relaxed) ==
@@ -494,8 +503,9 @@ void wn_cache_insert(wn_cache *cache, wn_cache_key key, winnow_slice first, winn
     if (wn_max(part->queues[MAIN].tail, part->queues[SMALL].tail) > POSITION_LIMIT / 2)
         empty(part); /* after a petabyte */
     bool has_memory = take_memory(cache, part, taken);
-    lookup found =
-        look_up(part, key, 0); /* another thread may have missed it too, and been first */
+    (void)free_abandoned(part);
+    /* Another thread may have missed it too, and been first. */
+    lookup found = look_up(part, key, 0);
     queue which = found.entry || !is_full(part) || taken > part->queues[SMALL].size ? MAIN : SMALL;
     if (has_memory && !found.item && make_room(part, which, taken)) {
         ring *fifo = &part->queues[which];
@@ -505,8 +515,8 @@ void wn_cache_insert(wn_cache *cache, wn_cache_key key, winnow_slice first, winn
         *(found.entry ? found.entry : spare_entry(part, key.hash)) =
             entry_for(key.hash, which, fifo->tail);
         fifo->tail += taken;
-        prefetch_bytes(header_at(fifo, fifo->tail),
-                       COPY_PREFETCH + WN_CACHE_LINE); /* for the next */
+        wn_prefetch_bytes(header_at(fifo, fifo->tail),
+                          COPY_PREFETCH + WN_CACHE_LINE); /* for the next */
         __builtin_prefetch(header_at(fifo, fifo->head));
     }
     wn_mutex_unlock(&part->lock);
@@ -517,7 +527,7 @@ uint64_t wn_cache_memory(wn_cache *cache) {
     for (size_t i = 0; cache && i < cache->shard_count; i++) {
         shard *part = &cache->shards[i];
         wn_mutex_lock(&part->lock);
-        memory += index_size(part->bucket_count);
+        memory += index_size(part->bucket_count) + free_abandoned(part);
         for (const ring *fifo = part->queues; fifo < part->queues + 2; fifo++)
             memory += fifo->tail - fifo->head;
         wn_mutex_unlock(&part->lock);

@@ -23,7 +23,6 @@
 #include "base/bytes.h"
 
 typedef struct wn_cache wn_cache;
-typedef struct wn_cache_item wn_cache_item;
 
 typedef struct {
     winnow_slice name;
@@ -46,10 +45,17 @@ void wn_cache_prefetch(wn_cache *cache, wn_cache_key key);
  * is. */
 bool wn_cache_find(wn_cache *cache, wn_cache_key key, bool peek, winnow_buffer *contents);
 
-/* The same without a copy: the contents stay where they are until the item is unpinned. NULL if it
- * is not there. A pin may last long, since eviction goes on round it. */
-wn_cache_item *wn_cache_pin(wn_cache *cache, wn_cache_key key, bool peek, winnow_slice *contents);
-void wn_cache_unpin(wn_cache_item *item);
+typedef struct {
+    winnow_slice contents;
+    struct wn_cache_item *item; /* NULL if the contents were copied after all */
+} wn_cache_pinned;
+
+/* Like wn_cache_find, but an item of the main queue is not copied: it stays where it is until it is
+ * unpinned. A pin may last long, since eviction goes on round it. If the cache grows meanwhile, the
+ * memory that it has outgrown is kept as long, which is at most a seventh of the capacity. */
+bool wn_cache_pin(wn_cache *cache, wn_cache_key key, bool peek, winnow_buffer *copy,
+                  wn_cache_pinned *pinned);
+void wn_cache_unpin(wn_cache_pinned *pinned); /* only if it has an item */
 
 /* A peek that copies nothing. */
 bool wn_cache_holds(wn_cache *cache, wn_cache_key key);

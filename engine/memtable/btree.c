@@ -78,9 +78,7 @@ static unsigned rank_in(const wn_btree *tree, const wn_node *node, uint64_t rank
 }
 
 static void prefetch_node(const wn_node *node, unsigned height) {
-    size_t searched = height > 0 ? offsetof(inner_node, newest) : sizeof(wn_node);
-    for (size_t offset = 0; offset < searched; offset += WN_CACHE_LINE)
-        __builtin_prefetch((const char *)node + offset);
+    wn_prefetch_bytes(node, height > 0 ? offsetof(inner_node, newest) : sizeof(wn_node));
 }
 
 /* One node on the way down, with the records that bound it (NULL at the tree's edges). */
@@ -395,15 +393,16 @@ static unsigned finish_path(const wn_btree *tree, const wn_entry *entry, visit *
 
 /* What an insert writes, and what a split of its leaf reads. */
 static void prefetch_for_insert(const wn_btree *tree, const visit *path) {
-    for (size_t line = 0; line < 3; line++) {
-        __builtin_prefetch(tree->records.free_space + (line + 1) * WN_CACHE_LINE);
-        __builtin_prefetch(tree->nodes.free_space + line * WN_CACHE_LINE);
-    }
+    enum {
+        USUAL_SIZE = 256 /* of a record, or a node */
+    };
+    wn_prefetch_bytes(tree->records.free_space, wn_min(tree->records.left, USUAL_SIZE));
+    wn_prefetch_bytes(tree->nodes.free_space, wn_min(tree->nodes.left, USUAL_SIZE));
     __builtin_prefetch(path->lower);
     __builtin_prefetch(path->upper);
 }
 
-void wn_btree_approach(wn_btree *tree, const wn_entry *entries, size_t count) {
+void wn_btree_find_leaves(wn_btree *tree, const wn_entry *entries, size_t count) {
     struct wn_paths *paths = tree->paths;
     for (size_t i = 0; i < count; i++)
         paths->root_height = begin_path(tree, paths->of[i]);

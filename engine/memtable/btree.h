@@ -40,10 +40,10 @@ enum {
 };
 
 /* Inserting takes two steps, for the same entries: up to WN_INSERT_GROUP, each newer than all
- * before it. The first changes nothing. It takes them down to their leaves together, a level at a
- * time, so that their cache misses overlap, and does not wait for the leaves. The second copies
- * them in. After a failure, some may be in place. */
-void wn_btree_approach(wn_btree *tree, const wn_entry *entries, size_t count);
+ * before it. The first changes nothing. It finds their leaves and starts to fetch them. The entries
+ * go down together, a level at a time, so that their cache misses overlap. The second copies them
+ * in. After a failure, some may be in place. */
+void wn_btree_find_leaves(wn_btree *tree, const wn_entry *entries, size_t count);
 WN_MUST_USE winnow_status wn_btree_insert(wn_btree *tree, const wn_entry *entries, size_t count);
 
 /* A reader finds and uses places only between these two. Entries stay valid afterwards. */

@@ -26,11 +26,8 @@ static winnow_status run_off(memtable_iterator *self) {
 /* Records lie in arrival order, all over memory. Asking for a leaf's at once overlaps the misses.
  */
 static void prefetch_records(const wn_place *place, unsigned first, unsigned end) {
-    for (unsigned rank = first; rank < end; rank++) {
-        const char *record = (const char *)wn_place_entry(place, rank);
-        for (size_t line = 0; line < 3; line++)
-            __builtin_prefetch(record + line * WN_CACHE_LINE);
-    }
+    for (unsigned rank = first; rank < end; rank++)
+        wn_prefetch_bytes(wn_place_entry(place, rank), (size_t)3 * WN_CACHE_LINE);
 }
 
 static wn_place place_after(const wn_btree *tree, wn_entry entry) {

@@ -64,7 +64,7 @@ void wn_memtable_release(wn_memtable *memtable) {
 }
 
 /* Reads the next few puts and deletes, and starts to fetch all that inserting them will touch. */
-static void approach_group(wn_insertion *insertion) {
+static void prepare_group(wn_insertion *insertion) {
     wn_memtable *memtable = insertion->memtable;
     size_t count = 0;
     for (wn_write write; count < WN_INSERT_GROUP && wn_batch_next(&insertion->rest, &write);
@@ -78,7 +78,7 @@ static void approach_group(wn_insertion *insertion) {
         insertion->hashes[i] = wn_hash_key(memtable->tree.order, insertion->entries[i].key);
         wn_memtable_prefetch(memtable, insertion->hashes[i]);
     }
-    wn_btree_approach(&memtable->tree, insertion->entries, count);
+    wn_btree_find_leaves(&memtable->tree, insertion->entries, count);
     insertion->count = count;
 }
 
@@ -120,14 +120,14 @@ void wn_insertion_begin(wn_insertion *insertion, wn_memtable *memtable, uint64_t
     insertion->rest = wn_decoder_over(batch);
     insertion->first_sequence = insertion->next_sequence = sequence;
     insertion->has_range_deletes = false;
-    approach_group(insertion);
+    prepare_group(insertion);
 }
 
 winnow_status wn_insertion_finish(wn_insertion *insertion, wn_range_tombstones **range_tombstones,
                                   uint64_t *count) {
     winnow_status status = insert_group(insertion);
     while (!status && wn_decoder_left(&insertion->rest) > 0) {
-        approach_group(insertion);
+        prepare_group(insertion);
         status = insert_group(insertion);
     }
     if (!status && insertion->has_range_deletes)

@@ -28,6 +28,7 @@ winnow_status wn_walk_open_sources(wn_walk *walk, const wn_read_state *state, wn
     const wn_version *version = state->version;
     winnow_status status = wn_merge_open(walk->order, version->count + 2, &walk->entries);
     uint64_t sequence = walk->snapshot.sequence;
+    walk->sees_all_tables = sequence >= version->sequence;
     if (!status &&
         sequence > (state->immutable.memtable ? state->immutable_sequence : version->sequence))
         status = wn_merge_add_memtable(walk->entries, state->active.memtable);

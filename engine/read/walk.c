@@ -211,8 +211,10 @@ static bool has_entry(const wn_walk *walk) {
 /* Goes past the entries of walk->key that cannot be shown. */
 static winnow_status pass_versions(wn_walk *walk, verdict last) {
     const wn_entry *entry = walk->entries->entry;
-    if (last == UNDECIDED && entry && wn_is_placeholder(entry) && is_on(walk, entry, &walk->key))
-        return wn_merge_next(walk->entries); /* it has to be read, and a step costs less */
+    /* If no table is too new, a leap could only read the placeholder, as a step does for less. */
+    if (last == UNDECIDED && walk->sees_all_tables && entry && wn_is_placeholder(entry) &&
+        is_on(walk, entry, &walk->key))
+        return wn_merge_next(walk->entries);
     return leap_over_versions(walk, wn_buffer_slice(&walk->key),
                               last == UNDECIDED ? walk->snapshot.sequence : 0);
 }

@@ -25,6 +25,7 @@ typedef struct {
     wn_read_snapshot snapshot;
     wn_bounds bounds;
     wn_iterator *entries;
+    bool sees_all_tables; /* none has an entry that is newer than the snapshot */
 
     winnow_buffer key; /* with the next two: what the last move found */
     winnow_slice value;

@@ -59,7 +59,7 @@ WN_MUST_USE static inline winnow_status wn_table_prev(wn_table_iterator *iterato
                                                     : wn_table_leave_block(iterator, false);
 }
 
-/* Makes it as good as zeroed, but keeps its buffers. */
+/* Lets go of its table and zeroes `scan`, but keeps its buffers for another walk. */
 void wn_table_iterator_reset(wn_table_iterator *iterator);
 size_t wn_table_iterator_memory(const wn_table_iterator *iterator);
 void wn_table_iterator_deinit(wn_table_iterator *iterator);

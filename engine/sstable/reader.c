@@ -22,9 +22,8 @@ static wn_cache_key row_key(const wn_table *table, const wn_query *query) {
 }
 
 static void let_go(wn_block_reader *reader) {
-    if (reader->pinned)
-        wn_cache_unpin(reader->pinned);
-    reader->pinned = NULL;
+    if (reader->cached.item)
+        wn_cache_unpin(&reader->cached);
     reader->table = NULL;
     reader->values_compressed = false;
 }
@@ -82,13 +81,11 @@ static winnow_status take_block(wn_block_reader *reader, wn_table *table, size_t
         return wn_block_reader_decompress_values(reader);
     let_go(reader);
     wn_cache *cache = table->env->cache;
-    winnow_slice cached;
-    if (cache && !frame.data)
-        reader->pinned = wn_cache_pin(cache, block_key(table, &block), peek, &cached);
-    if (reader->pinned) {
+    if (cache && !frame.data &&
+        wn_cache_pin(cache, block_key(table, &block), peek, &reader->plain, &reader->cached)) {
         *source = FROM_CACHE;
         tally->of[WN_CACHE_HITS]++;
-        return hold(reader, table, block, cached);
+        return hold(reader, table, block, reader->cached.contents);
     }
     *source = FROM_FILE;
     tally->of[WN_FILE_READS]++;

@@ -17,7 +17,7 @@ typedef struct {
     wn_table *table; /* with `block`: what `entries` walks; NULL for nothing */
     size_t block;
     wn_block_iterator entries;
-    wn_cache_item *pinned; /* if the block lies in the cache */
+    wn_cache_pinned cached; /* if the block came from the cache */
     wn_frame frame;
     bool values_compressed; /* `plain` has the frame's key section, but not yet all its values */
     winnow_buffer stored, plain, key;

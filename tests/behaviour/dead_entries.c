@@ -106,6 +106,27 @@ START_TEST(a_seek_does_not_read_deleted_large_values) {
 }
 END_TEST
 
+START_TEST(an_old_snapshot_bisects_the_newer_large_versions_of_a_key) {
+    static uint8_t large[200000];
+    uint64_t random = 1;
+    for (size_t i = 0; i < sizeof large; i++)
+        large[i] = (uint8_t)test_random(&random);
+    winnow_db *db = test_open(test_scratch().text, INLINE "compaction=none cache_size=0");
+    winnow_snapshot *snapshots[16];
+    put_range(db, 0, 3, 8);
+    for (size_t i = 0; i < 16; i++) {
+        REQUIRE_OK(winnow_snapshot_open(db, &snapshots[i]));
+        REQUIRE_OK(winnow_put(db, KEY(1), (winnow_slice){large, sizeof large}, 0));
+    }
+    REQUIRE_OK(winnow_flush(db));
+    ck_assert_uint_eq(count_entries(db, WINNOW_READ(.snapshot = snapshots[0])), 3);
+    ck_assert_uint_le(test_count(db, "cursor_file_reads"), 8);
+    for (size_t i = 0; i < 16; i++)
+        winnow_snapshot_close(snapshots[i]);
+    REQUIRE_OK(winnow_close(db));
+}
+END_TEST
+
 /* Three keys, whose middle one has many versions. Snapshots keep them all through a flush. */
 START_TEST(reads_seek_past_the_versions_of_a_key) {
     for (uint64_t versions = 2000; versions <= 20000; versions *= 10) {
@@ -262,6 +283,7 @@ TCase *dead_entry_tests(void) {
     tcase_add_loop_test(tests, a_queue_costs_the_same_however_long_it_has_run, 0, 4);
     tcase_add_loop_test(tests, an_old_snapshot_steps_over_dead_keys_only_once, 0, 2);
     tcase_add_loop_test(tests, a_seek_does_not_read_deleted_large_values, 0, 4);
+    tcase_add_test(tests, an_old_snapshot_bisects_the_newer_large_versions_of_a_key);
     tcase_add_loop_test(tests, reads_seek_past_the_versions_of_a_key, 0, 2);
     tcase_add_loop_test(tests, a_seek_leaps_over_what_a_range_tombstone_hides, 0, 2);
     tcase_add_loop_test(tests, leaps_hide_nothing_and_uncover_nothing, 0, 3);

@@ -161,18 +161,28 @@ START_TEST(items_of_any_size_keep_their_bytes_and_stay_within_the_budget) {
 END_TEST
 
 typedef struct {
-    wn_cache_item *item;
-    winnow_slice contents;
+    wn_cache_pinned pinned;
     const uint8_t *expected;
 } pin;
 
+static void check_contents(const pin *held) {
+    winnow_slice contents = held->pinned.contents;
+    if (!wn_same_bytes(contents, wn_slice(held->expected, contents.size)))
+        ck_abort_msg("a pinned item has the wrong contents");
+}
+
+static bool try_to_pin(pin *held, wn_cache_key key) {
+    held->expected = contents_for(key);
+    if (wn_cache_pin(cache, key, true, &found, &held->pinned))
+        check_contents(held);
+    return held->pinned.item != NULL;
+}
+
 static void check_and_unpin(pin *held) {
-    if (!held->item)
+    if (!held->pinned.item)
         return;
-    if (!wn_same_bytes(held->contents, wn_slice(held->expected, held->contents.size)))
-        ck_abort_msg("a pinned item has changed");
-    wn_cache_unpin(held->item);
-    held->item = NULL;
+    check_contents(held);
+    wn_cache_unpin(&held->pinned);
 }
 
 /* The first pin lasts from the smallest ring on, and the others for up to many laps. */
@@ -192,33 +202,34 @@ START_TEST(pinned_items_stay_in_place_while_the_cache_grows_and_evicts_round_the
         if (read % (held == &pins[1] ? 3 : 200) != 0)
             continue;
         check_and_unpin(held);
-        held->item = wn_cache_pin(cache, key, true, &held->contents);
-        held->expected = contents_for(key);
-        pinned += held->item != NULL;
-        ck_assert_uint_le(wn_cache_memory(cache), capacities[_i]);
+        pinned += try_to_pin(held, key);
+        ck_assert_uint_le(wn_cache_memory(cache), capacities[_i] * 8 / 7);
     }
-    ck_assert_ptr_nonnull(pins[0].item);
+    ck_assert_ptr_nonnull(pins[0].pinned.item);
     for (size_t i = 0; i < 8; i++)
         check_and_unpin(&pins[i]);
-    ck_assert_uint_gt(pinned, 1000);
+    ck_assert_uint_le(wn_cache_memory(cache), capacities[_i]);
+    ck_assert_uint_gt(pinned, 500);
     ck_assert_uint_gt(late_hits, 2000);
 }
 END_TEST
 
-START_TEST(a_cache_that_is_all_pinned_takes_nothing_until_it_is_unpinned) {
+START_TEST(a_cache_takes_new_items_even_if_all_the_old_ones_are_pinned) {
     open_full_cache();
     static pin pins[1000];
-    for (uint64_t number = 0; number < 1000; number++) {
-        pin *held = &pins[number];
-        held->item = wn_cache_pin(cache, key_of(99, &number), true, &held->contents);
-        held->expected = contents_for(key_of(99, &number));
-    }
+    size_t pinned = 0;
+    for (uint64_t number = 0; number < 1000; number++)
+        pinned += try_to_pin(&pins[number], key_of(99, &number));
+    ck_assert_uint_gt(pinned, 700);
     count_hits(1, 50);
-    ck_assert_uint_le(count_hits(1, 50), 1); /* the small queue may have had room for one */
+    ck_assert_uint_eq(count_hits(1, 50), 50);
+    for (int round = 0; round < 5; round++)
+        count_hits(2, 400);
     for (size_t i = 0; i < 1000; i++)
         check_and_unpin(&pins[i]);
-    count_hits(2, 50);
-    ck_assert_uint_eq(count_hits(2, 50), 50);
+    for (int round = 0; round < 5; round++)
+        count_hits(2, 400);
+    ck_assert_uint_eq(count_hits(2, 400), 400);
 }
 END_TEST
 
@@ -253,7 +264,7 @@ TCase *cache_tests(void) {
     tcase_add_loop_test(tests, items_of_any_size_keep_their_bytes_and_stay_within_the_budget, 0, 6);
     tcase_add_loop_test(
         tests, pinned_items_stay_in_place_while_the_cache_grows_and_evicts_round_them, 0, 3);
-    tcase_add_test(tests, a_cache_that_is_all_pinned_takes_nothing_until_it_is_unpinned);
+    tcase_add_test(tests, a_cache_takes_new_items_even_if_all_the_old_ones_are_pinned);
     tcase_add_test(tests, memory_grows_with_the_items_and_none_is_lost_on_the_way);
     tcase_add_test(tests, an_item_that_two_readers_missed_is_stored_once);
     return tests;
