@@ -174,6 +174,13 @@ typedef struct {
     uint64_t *entry; /* the item's, or else its ghost's, or else NULL */
 } lookup;
 
+/* Out of line, or the unrolled search would have 16 copies of it. */
+__attribute__((noinline)) static bool has_key(header *item, wn_cache_key key, size_t prefetched) {
+    wn_prefetch_bytes(item, prefetched);
+    return item->hash == key.hash &&
+           wn_same_bytes(wn_slice(name_of(item), item->name_size), key.name);
+}
+
 /* A ghost lasts until as much has left the small queue as the main queue holds. */
 static lookup look_up(const shard *part, wn_cache_key key, size_t prefetched) {
     lookup found = {0};
@@ -189,9 +196,7 @@ static lookup look_up(const shard *part, wn_cache_key key, size_t prefetched) {
         uint64_t position = position_of(bucket[i]);
         if (position >= fifo->head) {
             header *item = header_at(fifo, position);
-            wn_prefetch_bytes(item, prefetched);
-            if (item->hash == key.hash &&
-                wn_same_bytes(wn_slice(name_of(item), item->name_size), key.name))
+            if (has_key(item, key, prefetched))
                 return (lookup){item, &bucket[i]};
         } else if (queue_of(bucket[i]) == SMALL &&
                    fifo->head - position <= part->queues[MAIN].size) {
