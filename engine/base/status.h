@@ -7,6 +7,11 @@
 
 #define WN_MUST_USE __attribute__((warn_unused_result))
 
+/* After a system call the processor mispredicts each return, so gets and puts keep few frames above
+ * theirs. The first inlines a function into its callers; the second, its callees into it. */
+#define WN_NO_FRAME inline __attribute__((always_inline))
+#define WN_ONE_FRAME __attribute__((flatten))
+
 enum {
     WN_MESSAGE_SIZE = 768
 };

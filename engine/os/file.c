@@ -316,8 +316,8 @@ winnow_status wn_file_read_some(const wn_file *file, uint64_t offset, size_t siz
     return WINNOW_OK;
 }
 
-winnow_status wn_file_read(const wn_file *file, uint64_t offset, size_t size,
-                           winnow_buffer *scratch, winnow_slice *bytes) {
+WN_ONE_FRAME winnow_status wn_file_read(const wn_file *file, uint64_t offset, size_t size,
+                                        winnow_buffer *scratch, winnow_slice *bytes) {
     winnow_status status = wn_file_read_some(file, offset, size, scratch, bytes);
     if (!status && bytes->size < size)
         return wn_fail_damaged(file->dir, file->name, "it ends early");

@@ -4,9 +4,10 @@
 #include "memtable/batch.h"
 #include "read/read.h"
 
-/* So many runs have their filters fetched together, and their cache misses overlap. */
+/* So many filters, and cached rows, are fetched together, and their cache misses overlap. */
 enum {
-    RUNS_AT_ONCE = 16
+    RUNS_AT_ONCE = 16,
+    ROWS_AT_ONCE = 4
 };
 
 /* The tables whose key range holds the key, at most one of each run. */
@@ -57,16 +58,17 @@ winnow_status wn_look_up(wn_reading *reading, winnow_slice key, winnow_buffer *v
     const wn_version *version = reading->state->version;
     wn_query query = wn_query_of(reading, key, wn_hash_key(reading->order, key));
 
-    /* Start to fetch what the search will need. Most keys are in the oldest run, but fetching its
-     * row would only slow a series of absent keys. */
+    /* Start to fetch what the search will need. Most keys are in the oldest runs, but fetching
+     * their rows would only slow a series of absent keys. */
     wn_prefetch_memtables(reading, query.hash);
     candidates tables;
     tables.next_run = 0;
     gather(version, key, query.hash, &tables);
     wn_get_depth last_get = reading->slot->last_get;
     reading->slot->last_get = WN_REACHED_NO_TABLE;
-    if (last_get != WN_REACHED_NO_TABLE && tables.count > 0)
-        wn_prefetch_row(tables.tables[tables.count - 1]->table, &query);
+    size_t rows = last_get == WN_REACHED_NO_TABLE ? 0 : wn_min(tables.count, ROWS_AT_ONCE);
+    for (size_t i = 1; i <= rows; i++)
+        wn_prefetch_row(tables.tables[tables.count - i]->table, &query);
 
     wn_entry unflushed;
     if (wn_find_in_memtables(reading, key, query.hash, &unflushed))
@@ -89,8 +91,8 @@ winnow_status wn_look_up(wn_reading *reading, winnow_slice key, winnow_buffer *v
     return WINNOW_NOT_FOUND;
 }
 
-winnow_status wn_get(wn_read_path *path, const winnow_read *read, winnow_slice key,
-                     winnow_buffer *value) {
+WN_ONE_FRAME winnow_status wn_get(wn_read_path *path, const winnow_read *read, winnow_slice key,
+                                  winnow_buffer *value) {
     if (value)
         value->size = 0;
     wn_reading reading;

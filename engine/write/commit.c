@@ -76,8 +76,8 @@ static winnow_status make_room(wn_commit *commit, size_t bytes) {
 }
 
 /* `reported` says whether the caller will return a failure to the user. */
-static winnow_status append_to_wal(wn_commit *commit, winnow_slice batch, bool sync,
-                                   bool reported) {
+static WN_NO_FRAME winnow_status append_to_wal(wn_commit *commit, winnow_slice batch, bool sync,
+                                               bool reported) {
     wn_wal *wal = commit->versions->wal;
     const wn_config *config = commit->versions->config;
     if (sync && batch.size <= LARGEST_PADDED_BATCH)
@@ -95,8 +95,8 @@ static winnow_status append_to_wal(wn_commit *commit, winnow_slice batch, bool s
 
 /* On a full disk, deletes go on while puts are refused: they may use up the reserve and overfill
  * the memtable, since nothing else can give the space back. */
-static winnow_status log_batch(wn_commit *commit, const winnow_batch *batch, bool sync,
-                               wn_insertion *insertion, bool *frees_tables) {
+static WN_NO_FRAME winnow_status log_batch(wn_commit *commit, const winnow_batch *batch, bool sync,
+                                           wn_insertion *insertion, bool *frees_tables) {
     bool overfill = atomic_load(&commit->scheduler->error.out_of_space) && !batch->has_puts;
     winnow_status status = overfill ? WINNOW_OK : become_writable(commit);
     if (status || batch->bytes.size == 0)
@@ -142,7 +142,8 @@ static bool is_short_of_space(const wn_commit *commit) {
            atomic_load(&commit->scheduler->error.out_of_space);
 }
 
-static winnow_status commit_batch(wn_commit *commit, const winnow_batch *batch, bool sync) {
+static WN_NO_FRAME winnow_status commit_batch(wn_commit *commit, const winnow_batch *batch,
+                                              bool sync) {
     bool frees_tables = false;
     wn_insertion insertion;
     winnow_status status = log_batch(commit, batch, sync, &insertion, &frees_tables);
@@ -172,8 +173,9 @@ static winnow_status commit_batch(wn_commit *commit, const winnow_batch *batch, 
 
 /* ---- Taking the lock. *sequence is what a sync must then reach. ---- */
 
-static winnow_status commit_plainly(wn_commit *commit, const winnow_batch *batch,
-                                    const wn_write *write, bool sync, uint64_t *sequence) {
+static WN_NO_FRAME winnow_status commit_plainly(wn_commit *commit, const winnow_batch *batch,
+                                                const wn_write *write, bool sync,
+                                                uint64_t *sequence) {
     wn_mutex_lock(&commit->lock);
     winnow_status status = batch ? WINNOW_OK : wn_batch_add(&commit->single, write);
     if (!status)
