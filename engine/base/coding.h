@@ -94,6 +94,22 @@ static inline void wn_decoder_require(wn_decoder *decoder, bool condition) {
     }
 }
 
+/* For where WN_MAX_VARINT bytes are sure to follow. Moves *at past the number, which reads as
+ * UINT64_MAX if it is too long. */
+static inline uint64_t wn_load_varint(const uint8_t **at) {
+    uint64_t value = *(*at)++;
+    if (value < 0x80)
+        return value;
+#pragma GCC unroll 9
+    for (unsigned shift = 7; shift < 64; shift += 7) {
+        uint64_t byte = *(*at)++;
+        value += (byte - 1) << shift; /* the 1 is the top bit of the byte before */
+        if (byte < 0x80)
+            return value;
+    }
+    return UINT64_MAX;
+}
+
 static inline uint64_t wn_decode_varint(wn_decoder *decoder) {
     if (__builtin_expect(decoder->at < decoder->end && *decoder->at < 0x80, 1))
         return *decoder->at++;

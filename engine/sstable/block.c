@@ -95,6 +95,34 @@ void wn_block_iterator_init(wn_block_iterator *iterator, winnow_slice block, uin
     iterator->entry.key.data = iterator->key = key;
 }
 
+bool wn_block_next_in_general(wn_block_iterator *iterator) {
+    if (iterator->next == iterator->values)
+        return false;
+    wn_decoder in = {iterator->next, iterator->values, false};
+    uint64_t shared = wn_decode_varint(&in);
+    uint64_t unshared = wn_decode_varint(&in);
+    uint64_t value_size = wn_decode_varint(&in);
+    uint64_t tag = wn_decode_varint(&in);
+    const uint8_t *value = wn_bytes(iterator->entry.value) + iterator->entry.value.size;
+    if (in.failed || shared > iterator->entry.key.size ||
+        unshared > iterator->longest_key - shared || unshared > wn_decoder_left(&in) ||
+        value_size > (size_t)(iterator->end - value) ||
+        !wn_is_valid_kind(tag & ((1U << WN_KIND_BITS) - 1), value_size)) {
+        iterator->damaged = true;
+        return false;
+    }
+    if (unshared <= WN_KEY_SLACK && iterator->end - in.at >= WN_KEY_SLACK)
+        memcpy(iterator->key + shared, in.at, WN_KEY_SLACK);
+    else
+        memcpy(iterator->key + shared, in.at, unshared);
+    iterator->entry.key.size = shared + unshared;
+    iterator->entry.value = wn_slice(value, value_size);
+    iterator->entry.tag = tag;
+    iterator->at = iterator->next;
+    iterator->next = in.at + unshared;
+    return true;
+}
+
 static size_t restart_count(const wn_block_iterator *iterator) {
     return (size_t)(iterator->headers - iterator->restarts) / RESTART_SIZE;
 }

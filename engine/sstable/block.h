@@ -55,7 +55,8 @@ void wn_block_builder_deinit(wn_block_builder *builder);
 /* Whether a block that starts with these bytes has exactly one entry. If so, gives its key. */
 bool wn_block_sole_key(winnow_slice start, winnow_slice *key);
 
-/* Short key pieces are copied in one move of this size, so a key buffer needs as much to spare. */
+/* Short keys and pieces of keys are copied in one move of this size, so a key buffer needs as much
+ * to spare. */
 enum {
     WN_KEY_SLACK = 16
 };
@@ -84,31 +85,39 @@ bool wn_block_prev(wn_block_iterator *iterator);
  * agree with it so far. Otherwise a search could find other bytes than the walk does. */
 bool wn_block_checks_out(const wn_block_iterator *iterator, size_t number);
 
+bool wn_block_next_in_general(wn_block_iterator *iterator);
+
+/* Makes a short key in one store, because it is always read at once, and a load that spans two
+ * stores has to wait for both. The bytes before `unshared` are in the block too, since earlier keys
+ * have spelt out as many. */
+static inline void wn_splice_key(uint8_t *key, size_t shared, const uint8_t *unshared) {
+    typedef int8_t bytes __attribute__((vector_size(WN_KEY_SLACK), aligned(1), may_alias));
+    bytes kept = (bytes){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} < (int8_t)shared;
+    *(bytes *)key = (*(bytes *)key & kept) | (*(const bytes *)(unshared - shared) & ~kept);
+}
+
+/* Takes the usual entry itself: a value or tombstone with a short key, and far enough from the
+ * block's end to be read first and checked afterwards. */
 static inline bool wn_block_next(wn_block_iterator *iterator) {
-    if (iterator->next == iterator->values)
-        return false;
-    wn_decoder in = {iterator->next, iterator->values, false};
-    uint64_t shared = wn_decode_varint(&in);
-    uint64_t unshared = wn_decode_varint(&in);
-    uint64_t value_size = wn_decode_varint(&in);
-    uint64_t tag = wn_decode_varint(&in);
+    const uint8_t *at = iterator->next;
+    if (at == iterator->values || iterator->end - at < 2 + 2 * WN_MAX_VARINT + WN_KEY_SLACK ||
+        at[0] + at[1] > WN_KEY_SLACK)
+        return wn_block_next_in_general(iterator);
+    size_t shared = *at++;
+    size_t unshared = *at++;
+    uint64_t value_size = wn_load_varint(&at);
+    uint64_t tag = wn_load_varint(&at);
     const uint8_t *value = wn_bytes(iterator->entry.value) + iterator->entry.value.size;
-    if (in.failed || shared > iterator->entry.key.size ||
-        unshared > iterator->longest_key - shared || unshared > wn_decoder_left(&in) ||
-        value_size > (size_t)(iterator->end - value) ||
-        !wn_is_valid_kind(tag & ((1U << WN_KIND_BITS) - 1), value_size)) {
-        iterator->damaged = true;
-        return false;
-    }
-    if (unshared <= WN_KEY_SLACK && iterator->end - in.at >= WN_KEY_SLACK)
-        memcpy(iterator->key + shared, in.at, WN_KEY_SLACK);
-    else
-        memcpy(iterator->key + shared, in.at, unshared);
+    if (shared > iterator->entry.key.size || shared + unshared > iterator->longest_key ||
+        at + unshared > iterator->values || value_size > (size_t)(iterator->end - value) ||
+        tag % (1U << WN_KIND_BITS) > WN_VALUE)
+        return wn_block_next_in_general(iterator);
+    wn_splice_key(iterator->key, shared, at);
     iterator->entry.key.size = shared + unshared;
     iterator->entry.value = wn_slice(value, value_size);
     iterator->entry.tag = tag;
     iterator->at = iterator->next;
-    iterator->next = in.at + unshared;
+    iterator->next = at + unshared;
     return true;
 }
 

@@ -19,29 +19,45 @@ enum {
     LZ4_MAX_GROWTH = 255
 };
 
+/* LZ4's accelerations. At the second it looks for no match, and decoding is one copy. */
+enum {
+    LZ4_USUAL = 1,
+    LZ4_NO_MATCHES = 65537
+};
+
 /* The size of the stream; 0 if it would not fit the room. */
-static size_t store_lz4(uint8_t *at, size_t room, const uint8_t *bytes, size_t size) {
-    return (size_t)LZ4_compress_default((const char *)bytes, (char *)at, (int)size, (int)room);
+static size_t store_lz4(uint8_t *at, size_t room, const uint8_t *bytes, size_t size,
+                        int acceleration) {
+    return (size_t)LZ4_compress_fast((const char *)bytes, (char *)at, (int)size, (int)room,
+                                     acceleration);
 }
 
-/* The end of the compressed body; NULL if it does not save an eighth, which would not repay
- * decoding it at every read. */
+/* Saving less than an eighth does not repay decoding at every read. */
+static size_t most_worth_storing(size_t size) {
+    return size - size / 8;
+}
+
+/* The end of the compressed body; NULL if it is not worth storing. */
 static uint8_t *store_compressed(uint8_t *at, wn_contents contents) {
     const uint8_t *bytes = contents.bytes.data;
     size_t size = contents.bytes.size;
-    size_t room = size - size / 8;
+    size_t keys = contents.key_section_size;
+    size_t room = most_worth_storing(size);
     if (size > LZ4_MAX_INPUT_SIZE)
         return NULL;
-    at = wn_store_varint(wn_store_varint(at, size), contents.key_section_size);
+    at = wn_store_varint(wn_store_varint(at, size), keys);
     uint8_t *draft = at + WN_MAX_VARINT; /* leaves room for its size */
-    size_t key_section = store_lz4(draft, room, bytes, contents.key_section_size);
-    if (key_section == 0)
+    size_t stored_keys = store_lz4(draft, room, bytes, keys, LZ4_USUAL);
+    /* Among random keys LZ4 finds a few chance matches, which cost a get 7% of its time. */
+    if (stored_keys > most_worth_storing(keys))
+        stored_keys = store_lz4(draft, room, bytes, keys, LZ4_NO_MATCHES);
+    if (stored_keys == 0)
         return NULL;
-    at = wn_store_varint(at, key_section);
-    memmove(at, draft, key_section);
-    size_t rest = store_lz4(at + key_section, room - key_section, bytes + contents.key_section_size,
-                            size - contents.key_section_size);
-    return rest > 0 ? at + key_section + rest : NULL;
+    at = wn_store_varint(at, stored_keys);
+    memmove(at, draft, stored_keys);
+    size_t rest =
+        store_lz4(at + stored_keys, room - stored_keys, bytes + keys, size - keys, LZ4_USUAL);
+    return rest > 0 ? at + stored_keys + rest : NULL;
 }
 
 winnow_status wn_frame_append(winnow_buffer *out, wn_contents contents, bool compress,

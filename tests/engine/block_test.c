@@ -93,6 +93,78 @@ START_TEST(a_frame_shows_its_blocks_end_mark_whether_compressed_or_not) {
 }
 END_TEST
 
+/* Whether a frame shows the key section of a block of 16-byte keys as it is. */
+static bool stores_keys_plainly(bool random_keys) {
+    static const uint8_t value[100];
+    uint64_t random = 1;
+    wn_block_builder builder = {0};
+    for (uint64_t i = 0; i < 32; i++) {
+        uint64_t key[] = {i, random_keys ? test_random(&random) : 0};
+        key[0] |= random_keys ? test_random(&random) << 32 : 0;
+        wn_entry entry = {{key, sizeof key}, {value, sizeof value}, wn_tag(i << 20, WN_VALUE)};
+        ck_assert_int_eq(wn_block_add(&builder, &entry, 0), WINNOW_OK);
+    }
+    wn_contents block;
+    winnow_buffer stored = {0};
+    uint64_t digest = 0;
+    wn_frame frame;
+    ck_assert_int_eq(wn_block_finish(&builder, &block), WINNOW_OK);
+    ck_assert_int_eq(wn_frame_append(&stored, block, true, 1, 0, &digest), WINNOW_OK);
+    ck_assert(wn_frame_open(wn_buffer_slice(&stored), 1, 0, &frame) && frame.compressed);
+    bool plain = memmem(stored.data, stored.size, block.bytes.data, block.key_section_size);
+    wn_block_builder_deinit(&builder);
+    winnow_buffer_free(&stored);
+    return plain;
+}
+
+START_TEST(keys_that_hardly_compress_are_stored_in_one_piece) {
+    ck_assert(stores_keys_plainly(true));
+    ck_assert(!stores_keys_plainly(false));
+}
+END_TEST
+
+/* The block ends where its allocation does, so a sanitizer sees any read beyond it. */
+static void require_same_steps(winnow_slice block) {
+    uint8_t keys[2][LONGEST_KEY + WN_KEY_SLACK];
+    wn_block_iterator both[2];
+    bool on_entry = true;
+    for (size_t i = 0; i < 2; i++) {
+        wn_block_iterator_init(&both[i], block, keys[i], LONGEST_KEY);
+        on_entry = wn_block_first(&both[i]);
+    }
+    while (on_entry) {
+        on_entry = wn_block_next(&both[0]);
+        if (on_entry != wn_block_next_in_general(&both[1]) || both[0].damaged != both[1].damaged ||
+            !wn_same_bytes(both[0].entry.key, both[1].entry.key) ||
+            both[0].entry.value.data != both[1].entry.value.data ||
+            both[0].entry.value.size != both[1].entry.value.size ||
+            both[0].entry.tag != both[1].entry.tag)
+            ck_abort_msg("the two steps differ");
+    }
+}
+
+START_TEST(the_quick_step_agrees_with_the_general_one_even_on_damage) {
+    static sample made;
+    uint64_t random = test_seed();
+    for (size_t round = 0; round < 20; round++) {
+        make_sample(&made, round * round, false, &random);
+        wn_frame frame;
+        ck_assert(wn_frame_open(wn_buffer_slice(&made.frame), 1, 0, &frame));
+        require_same_steps(frame.rest);
+        uint8_t *block = malloc(frame.size);
+        for (size_t trial = 0; trial < 200; trial++) {
+            wn_store_bytes(block, frame.rest);
+            size_t at = test_random(&random) % wn_min(frame.size, made.count * 8);
+            size_t length = trial % 2 ? 1 : wn_min(frame.size - at, 1 + test_random(&random) % 24);
+            memset(block + at, (int)(test_random(&random) % (trial % 4 == 1 ? 20 : 256)), length);
+            require_same_steps(wn_slice(block, frame.size));
+        }
+        free(block);
+    }
+    winnow_buffer_free(&made.frame);
+}
+END_TEST
+
 /* The filter library calls xxHash's own build, which has no part in the engine's vector code. */
 START_TEST(checksums_are_xxh3_at_every_length) {
     uint8_t bytes[3000];
@@ -111,6 +183,8 @@ TCase *block_tests(void) {
     TCase *tests = tcase_create("blocks");
     tcase_add_test(tests, a_get_needs_only_the_front_and_the_values_up_to_its_own);
     tcase_add_test(tests, a_frame_shows_its_blocks_end_mark_whether_compressed_or_not);
+    tcase_add_test(tests, keys_that_hardly_compress_are_stored_in_one_piece);
+    tcase_add_test(tests, the_quick_step_agrees_with_the_general_one_even_on_damage);
     tcase_add_test(tests, checksums_are_xxh3_at_every_length);
     return tests;
 }
