@@ -1,94 +1,103 @@
-/* The sources that still have entries form a binary heap, whose top is the merge's entry. In an
- * LSM tree one source, the last run, holds most keys; the heap leaves it on top for two compares.
- * A branch-free tree of losers is 7% faster on four runs of like size, and as much slower on one.
- */
+/* A tree of losers (Knuth, section 5.4.1). The sources are its leaves. Each node holds the source
+ * that lost the match played there, and the winner of them all has the merge's entry. After a step,
+ * that source replays the matches on its way to the root. Unlike a heap's, those are known before
+ * any is played, so there is no branch to mispredict. */
 #include "base/iterator.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-/* The first 16 bytes of the key are kept beside its source, so most comparisons follow no pointer.
- */
+/* The first 16 bytes of the key are kept beside its source, so most matches follow no pointer. They
+ * are inverted when going backward. A source that is off its end has all bits set. */
 typedef struct {
-    uint64_t abbreviation[2];
-    wn_iterator *iterator;
-} node;
+    uint64_t high, low;
+    size_t source;
+} player;
 
 typedef struct {
     wn_iterator iterator;
     const wn_order *order;
     size_t capacity, count;
-    size_t live; /* sources[0, live) is the heap; the rest are off their ends */
-    node sources[];
+    size_t leaves; /* `count`, rounded up to a power of two */
+    player *tree;  /* the winner, then the nodes from the root down; it lies after `sources` */
+    wn_iterator *sources[];
 } merge_iterator;
 
-static inline node node_for(const merge_iterator *merge, wn_iterator *iterator) {
-    winnow_slice key = iterator->entry->key;
-    return (node){
-        {wn_abbreviate_key(merge->order, key, 0), wn_abbreviate_key(merge->order, key, 8)},
-        iterator};
+static inline const wn_entry *entry_of(const merge_iterator *merge, size_t source) {
+    return source < merge->count ? merge->sources[source]->entry : NULL;
 }
 
-static inline bool comes_first(const merge_iterator *merge, const node *a, const node *b,
-                               bool forward) {
-    if (a->abbreviation[0] != b->abbreviation[0])
-        return (a->abbreviation[0] < b->abbreviation[0]) == forward;
-    if (a->abbreviation[1] != b->abbreviation[1])
-        return (a->abbreviation[1] < b->abbreviation[1]) == forward;
-    return wn_entry_before(merge->order, a->iterator->entry, b->iterator->entry) == forward;
+static inline player player_for(const merge_iterator *merge, size_t source, const wn_entry *entry,
+                                bool forward) {
+    if (!entry)
+        return (player){UINT64_MAX, UINT64_MAX, source};
+    uint64_t flip = forward ? 0 : UINT64_MAX;
+    return (player){wn_abbreviate_key(merge->order, entry->key, 0) ^ flip,
+                    wn_abbreviate_key(merge->order, entry->key, 8) ^ flip, source};
 }
 
-static inline void sift_down(merge_iterator *merge, size_t at, node sinking, bool forward) {
-    node *heap = merge->sources;
-    for (size_t child = 2 * at + 1; child < merge->live; child = 2 * at + 1) {
-        child +=
-            child + 1 < merge->live && comes_first(merge, &heap[child + 1], &heap[child], forward);
-        if (comes_first(merge, &sinking, &heap[child], forward))
-            break;
-        heap[at] = heap[child];
-        at = child;
+__attribute__((noinline)) static bool wins_tie(const merge_iterator *merge, size_t a, size_t b,
+                                               bool forward) {
+    const wn_entry *left = entry_of(merge, a);
+    const wn_entry *right = entry_of(merge, b);
+    return left && (!right || wn_entry_before(merge->order, left, right) == forward);
+}
+
+static inline bool beats(const merge_iterator *merge, player a, player b, bool forward) {
+    if (__builtin_expect(((a.high ^ b.high) | (a.low ^ b.low)) == 0, 0))
+        return wins_tie(merge, a.source, b.source, forward);
+    return (a.high < b.high) | ((a.high == b.high) & (a.low < b.low));
+}
+
+/* Leaves the loser at the node, and returns the winner. The mask keeps the compiler from making a
+ * branch after all. */
+static inline player play(const merge_iterator *merge, player *node, player arrival, bool forward) {
+    player waiting = *node;
+    uint64_t swap = -(uint64_t)beats(merge, waiting, arrival, forward);
+    player change = {(waiting.high ^ arrival.high) & swap, (waiting.low ^ arrival.low) & swap,
+                     (waiting.source ^ arrival.source) & swap};
+    *node = (player){waiting.high ^ change.high, waiting.low ^ change.low,
+                     waiting.source ^ change.source};
+    return (player){arrival.high ^ change.high, arrival.low ^ change.low,
+                    arrival.source ^ change.source};
+}
+
+/* Each source goes up until it comes to a node from the left, and waits there for its opponent. */
+static winnow_status play_all(merge_iterator *merge, bool forward) {
+    for (size_t source = 0; source < merge->leaves; source++) {
+        player winner = player_for(merge, source, entry_of(merge, source), forward);
+        size_t node = merge->leaves + source;
+        for (; node > 1 && node % 2 == 1; node /= 2)
+            winner = play(merge, &merge->tree[node / 2], winner, forward);
+        merge->tree[node / 2] = winner;
     }
-    heap[at] = sinking;
-}
-
-/* Makes a heap of those of the first `count` sources that are on an entry. */
-static void build_heap(merge_iterator *merge, size_t count, bool forward) {
-    node *heap = merge->sources;
-    merge->live = 0;
-    for (size_t i = 0; i < count; i++) {
-        wn_iterator *iterator = heap[i].iterator;
-        if (iterator->entry) {
-            heap[i] = heap[merge->live];
-            heap[merge->live++] = node_for(merge, iterator);
-        }
-    }
-    for (size_t i = merge->live / 2; i-- > 0;)
-        sift_down(merge, i, heap[i], forward);
-    merge->iterator.entry = merge->live > 0 ? heap[0].iterator->entry : NULL;
+    merge->iterator.entry = entry_of(merge, merge->tree[0].source);
+    return WINNOW_OK;
 }
 
 static winnow_status place(wn_iterator *iterator, const winnow_slice *key, bool forward) {
     merge_iterator *merge = (merge_iterator *)iterator;
     for (size_t i = 0; key && merge->count > 1 && i < merge->count; i++) {
-        wn_iterator *source = merge->sources[i].iterator;
+        wn_iterator *source = merge->sources[i];
         if (source->ops->prefetch)
             source->ops->prefetch(source, *key);
     }
+    iterator->entry = NULL;
     winnow_status status = WINNOW_OK;
     for (size_t i = 0; i < merge->count && !status; i++) {
-        wn_iterator *source = merge->sources[i].iterator;
+        wn_iterator *source = merge->sources[i];
         status = forward ? source->ops->seek(source, key) : source->ops->seek_before(source, key);
     }
-    build_heap(merge, status ? 0 : merge->count, forward);
-    return status;
+    return status ? status : play_all(merge, forward);
 }
 
 /* A step comes first, since it is far cheaper than a search and often enough. */
 static winnow_status merge_skip(wn_iterator *iterator, const wn_skip *skip) {
     merge_iterator *merge = (merge_iterator *)iterator;
+    iterator->entry = NULL;
     winnow_status status = WINNOW_OK;
-    for (size_t i = 0; i < merge->live && !status; i++) {
-        wn_iterator *source = merge->sources[i].iterator;
+    for (size_t i = 0; i < merge->count && !status; i++) {
+        wn_iterator *source = merge->sources[i];
         if (!wn_skip_passes(skip, merge->order, source->entry))
             continue;
         if (!wn_is_placeholder(source->entry))
@@ -96,25 +105,25 @@ static winnow_status merge_skip(wn_iterator *iterator, const wn_skip *skip) {
         if (!status && wn_skip_passes(skip, merge->order, source->entry))
             status = source->ops->skip(source, skip);
     }
-    build_heap(merge, status ? 0 : merge->live, skip->forward);
-    return status;
+    return status ? status : play_all(merge, skip->forward);
 }
 
 static inline winnow_status step(wn_iterator *iterator, bool forward) {
     merge_iterator *merge = (merge_iterator *)iterator;
-    wn_iterator *top = merge->sources[0].iterator;
-    winnow_status status = forward ? top->ops->next(top) : top->ops->prev(top);
+    size_t source = merge->tree[0].source;
+    wn_iterator *moved = merge->sources[source];
+    winnow_status status = forward ? moved->ops->next(moved) : moved->ops->prev(moved);
     if (status)
         return status;
-    if (!top->entry) {
-        node last = merge->sources[--merge->live];
-        merge->sources[merge->live].iterator = top;
-        if (merge->live > 0)
-            sift_down(merge, 0, last, forward);
-    } else if (merge->live > 1) {
-        sift_down(merge, 0, node_for(merge, top), forward);
+    if (merge->leaves == 1) {
+        iterator->entry = moved->entry;
+        return WINNOW_OK;
     }
-    iterator->entry = merge->sources[0].iterator->entry;
+    player winner = player_for(merge, source, moved->entry, forward);
+    for (size_t node = (merge->leaves + source) / 2; node > 0; node /= 2)
+        winner = play(merge, &merge->tree[node], winner, forward);
+    merge->tree[0].source = winner.source;
+    iterator->entry = entry_of(merge, winner.source);
     return WINNOW_OK;
 }
 
@@ -137,7 +146,7 @@ static winnow_status merge_prev(wn_iterator *iterator) {
 static void merge_close(wn_iterator *iterator) {
     merge_iterator *merge = (merge_iterator *)iterator;
     for (size_t i = 0; i < merge->count; i++)
-        wn_iterator_close(merge->sources[i].iterator);
+        wn_iterator_close(merge->sources[i]);
     free(merge);
 }
 
@@ -145,10 +154,16 @@ static const wn_iterator_ops merge_ops = {merge_seek, merge_seek_before, wn_merg
                                           merge_skip, merge_close,       NULL};
 
 winnow_status wn_merge_open(const wn_order *order, size_t capacity, wn_iterator **merge) {
-    merge_iterator *made = malloc(sizeof *made + capacity * sizeof(node));
+    /* There are fewer than twice as many leaves as sources. */
+    merge_iterator *made = malloc(sizeof *made + capacity * sizeof(wn_iterator *) +
+                                  wn_max(2 * capacity, 1) * sizeof(player));
     if (!made)
         return wn_no_memory();
-    *made = (merge_iterator){.iterator.ops = &merge_ops, .order = order, .capacity = capacity};
+    *made = (merge_iterator){.iterator.ops = &merge_ops,
+                             .order = order,
+                             .capacity = capacity,
+                             .leaves = 1,
+                             .tree = (player *)(made->sources + capacity)};
     *merge = &made->iterator;
     return WINNOW_OK;
 }
@@ -156,5 +171,7 @@ winnow_status wn_merge_open(const wn_order *order, size_t capacity, wn_iterator 
 void wn_merge_add(wn_iterator *merge, wn_iterator *source) {
     merge_iterator *self = (merge_iterator *)merge;
     assert(self->count < self->capacity);
-    self->sources[self->count++].iterator = source;
+    self->sources[self->count++] = source;
+    if (self->count > self->leaves)
+        self->leaves *= 2;
 }

@@ -1,6 +1,6 @@
 winnow_test(engine_parts
     SOURCES ../support/database.c parts.c fences_test.c memtable_test.c range_tombstones_test.c cache_test.c block_test.c
-        options_test.c picker_test.c scheduler_test.c paths_test.c range_filter_test.c
+        merge_test.c options_test.c picker_test.c scheduler_test.c paths_test.c range_filter_test.c
     LIBRARIES winnow_internals LABELS seeded threaded)
 winnow_test(engine_budget SOURCES budget_test.c LIBRARIES winnow_internals)
 winnow_test(engine_tree SOURCES tree_test.c LIBRARIES winnow)

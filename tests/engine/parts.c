@@ -25,6 +25,7 @@ Suite *test_suite(void) {
     suite_add_tcase(suite, path_tests());
     suite_add_tcase(suite, fences_tests());
     suite_add_tcase(suite, memtable_tests());
+    suite_add_tcase(suite, merge_tests());
     suite_add_tcase(suite, ranges_tests());
     suite_add_tcase(suite, cache_tests());
     suite_add_tcase(suite, block_tests());

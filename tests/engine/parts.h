@@ -11,6 +11,7 @@ TCase *scheduler_tests(void);
 TCase *path_tests(void);
 TCase *fences_tests(void);
 TCase *memtable_tests(void);
+TCase *merge_tests(void);
 TCase *ranges_tests(void);
 TCase *cache_tests(void);
 TCase *block_tests(void);
