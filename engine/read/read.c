@@ -50,8 +50,7 @@ winnow_status wn_reading_begin(wn_reading *reading, wn_read_path *path, const wi
 }
 
 void wn_reading_end(wn_reading *reading) {
-    wn_counters_add(&reading->versions->counters, reading->thread, &reading->tally);
-    wn_version_set_return(reading->versions, reading->slot, &reading->spare);
+    wn_version_set_return(reading->versions, reading->slot, &reading->spare, &reading->tally);
 }
 
 /* `found` is NULL if the table could not be read. */
