@@ -1,5 +1,7 @@
 #include "sstable/reader.h"
 
+#include <limits.h>
+
 /* A get wants a small part of a block, so a block must serve many to be worth as much as rows. Only
  * one in so many of their hits counts for the block, and copies the row out of it: a popular key
  * soon leaves its block, and data that fits in the cache is not held twice. If every hit counts,
@@ -21,6 +23,21 @@ static wn_cache_key row_key(const wn_table *table, const wn_query *query) {
                            table->env->order->hash ? wn_hash(query->key) : query->hash);
 }
 
+/* Asking the cache costs a trip to main memory, and of data that outgrows it, few blocks are there.
+ * So a table has a bit for each block, which is set when the block goes in, and cleared when it is
+ * missed. If two threads race, the worst result is one more read. */
+static bool may_be_cached(const wn_table *table, size_t block) {
+    return atomic_load_explicit(&table->maybe_cached[block / CHAR_BIT], memory_order_relaxed) >>
+               block % CHAR_BIT &
+           1;
+}
+
+static void note_cached(const wn_table *table, size_t block, bool cached) {
+    if (may_be_cached(table, block) != cached)
+        atomic_fetch_xor_explicit(&table->maybe_cached[block / CHAR_BIT],
+                                  (uint8_t)(1U << block % CHAR_BIT), memory_order_relaxed);
+}
+
 static void let_go(wn_block_reader *reader) {
     if (reader->cached.item)
         wn_cache_unpin(&reader->cached);
@@ -38,6 +55,12 @@ static winnow_status hold(wn_block_reader *reader, wn_table *table, size_t block
     reader->table = table;
     reader->block = block;
     return WINNOW_OK;
+}
+
+winnow_status wn_block_reader_adopt(wn_block_reader *reader, wn_table *table, size_t block,
+                                    winnow_slice contents) {
+    let_go(reader);
+    return hold(reader, table, block, contents);
 }
 
 winnow_status wn_block_reader_decode(wn_block_reader *reader, wn_table *table, size_t block,
@@ -72,20 +95,23 @@ typedef enum {
 } block_source;
 
 /* `frame` is the block's, if it has been read already. */
-static winnow_status take_block(wn_block_reader *reader, wn_table *table, size_t block, bool peek,
-                                winnow_slice frame, wn_tally *tally, block_source *source) {
+static WN_NO_FRAME winnow_status take_block(wn_block_reader *reader, wn_table *table, size_t block,
+                                            bool peek, winnow_slice frame, wn_tally *tally,
+                                            block_source *source) {
     /* Decompression starts over each time, so a block that is wanted twice is decompressed whole.
      */
     *source = FROM_READER;
     if (reader->table == table && reader->block == block)
         return wn_block_reader_decompress_values(reader);
     let_go(reader);
-    wn_cache *cache = table->env->cache;
-    if (cache && !frame.data &&
-        wn_cache_pin(cache, block_key(table, &block), peek, &reader->plain, &reader->cached)) {
-        *source = FROM_CACHE;
-        tally->of[WN_CACHE_HITS]++;
-        return hold(reader, table, block, reader->cached.contents);
+    if (!frame.data && may_be_cached(table, block)) {
+        if (wn_cache_pin(table->env->cache, block_key(table, &block), peek, &reader->plain,
+                         &reader->cached)) {
+            *source = FROM_CACHE;
+            tally->of[WN_CACHE_HITS]++;
+            return hold(reader, table, block, reader->cached.contents);
+        }
+        note_cached(table, block, false);
     }
     *source = FROM_FILE;
     tally->of[WN_FILE_READS]++;
@@ -106,9 +132,11 @@ static winnow_status offer_block(wn_block_reader *reader, bool useful) {
         return WINNOW_OK;
     winnow_status status = wn_block_reader_decompress_values(reader);
     const void *contents = frame->compressed ? reader->plain.data : frame->rest.data;
-    if (!status)
-        wn_cache_insert(cache, key, wn_slice(contents, frame->size), (winnow_slice){0});
-    return status;
+    if (status)
+        return status;
+    wn_cache_insert(cache, key, wn_slice(contents, frame->size), (winnow_slice){0});
+    note_cached(reader->table, reader->block, true);
+    return WINNOW_OK;
 }
 
 winnow_status wn_block_reader_fetch(wn_block_reader *reader, wn_table *table, size_t block,
@@ -196,7 +224,7 @@ winnow_status wn_block_reader_bisect(wn_block_reader *reader, wn_table *table,
 
 void wn_prefetch_block(const wn_table *table, size_t block) {
     __builtin_prefetch(table->offsets.bytes + block * table->offsets.width);
-    if (table->env->cache)
+    if (may_be_cached(table, block))
         wn_cache_prefetch(table->env->cache, block_key(table, &block));
 }
 
@@ -240,10 +268,10 @@ static void offer_row(const wn_table *table, const wn_query *query, const wn_ent
 }
 
 bool wn_block_reader_lacks(const wn_block_reader *reader, const wn_table *table, size_t block) {
-    wn_cache *cache = table->env->cache;
     return block < table->index.count && !wn_block_is_large(table, block) &&
            (reader->table != table || reader->block != block) &&
-           !(cache && wn_cache_holds(cache, block_key(table, &block)));
+           !(may_be_cached(table, block) &&
+             wn_cache_holds(table->env->cache, block_key(table, &block)));
 }
 
 /* Spares reading a large value that is not the key's. */

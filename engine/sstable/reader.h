@@ -33,6 +33,10 @@ WN_MUST_USE winnow_status wn_block_reader_fetch(wn_block_reader *reader, wn_tabl
 WN_MUST_USE winnow_status wn_block_reader_decode(wn_block_reader *reader, wn_table *table,
                                                  size_t block, winnow_slice bytes);
 
+/* Takes a block from contents that the caller has checked and decompressed, and must keep. */
+WN_MUST_USE winnow_status wn_block_reader_adopt(wn_block_reader *reader, wn_table *table,
+                                                size_t block, winnow_slice contents);
+
 WN_MUST_USE winnow_status wn_block_reader_decompress_values(wn_block_reader *reader);
 
 /* Whether the block is so long that it must be one large value. Long keys make long blocks too. */

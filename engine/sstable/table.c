@@ -1,6 +1,7 @@
 #include "sstable/table.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -40,7 +41,8 @@ static winnow_status load_index(wn_table *table, winnow_slice bytes, uint64_t bl
     winnow_status status = wn_integers_init(&table->offsets, blocks + 1, blocks_end);
     if (status)
         return status;
-    winnow_slice *fences = calloc(blocks + 1, sizeof *fences);
+    table->maybe_cached = calloc(blocks / CHAR_BIT + 1, 1);
+    winnow_slice *fences = table->maybe_cached ? calloc(blocks + 1, sizeof *fences) : NULL;
     if (!fences)
         return wn_no_memory();
 
@@ -114,6 +116,7 @@ void wn_table_release(wn_table *table) {
     wn_fences_deinit(&table->index);
     winnow_buffer_free(&table->property_bytes);
     wn_integers_deinit(&table->offsets);
+    free((void *)table->maybe_cached);
     free(table);
 }
 
@@ -163,5 +166,6 @@ uint64_t wn_table_bytes_between(const wn_table *table, winnow_slice smallest,
 
 size_t wn_table_memory(const wn_table *table) {
     return sizeof *table + table->property_bytes.capacity + wn_fences_memory(&table->index) +
-           wn_integers_memory(&table->offsets, table->index.count + 1);
+           wn_integers_memory(&table->offsets, table->index.count + 1) +
+           table->index.count / CHAR_BIT + 1;
 }
