@@ -19,6 +19,7 @@ struct engine_client {
     winnow_buffer value;
     winnow_buffer *values;
     size_t value_count;
+    bool scanned_in_bulk;
 };
 
 static _Thread_local bool out_of_memory;
@@ -143,8 +144,9 @@ static winnow_status client_open(engine_db *db, engine_client **result) {
 
 static void reads(engine_client *client, engine_reads *reads) {
     *reads = (engine_reads){0};
-    /* A multi-get's reads may go through io_uring or other threads, and escape the count. */
-    reads->uncounted = client->value_count > 0 || !thread_reads(&reads->file_reads);
+    /* The reads of a multi-get or a long scan may be made elsewhere, and escape the count. */
+    reads->uncounted =
+        client->value_count > 0 || client->scanned_in_bulk || !thread_reads(&reads->file_reads);
 }
 
 static winnow_status put(engine_client *client, winnow_slice key, winnow_slice value, bool sync) {
@@ -238,7 +240,7 @@ static winnow_status multi_get(engine_client *client, size_t count, const winnow
 
 static winnow_status scan(engine_client *client, winnow_slice from, bool bulk,
                           engine_visitor *visit, void *context) {
-    (void)bulk; /* a cursor notices by itself */
+    client->scanned_in_bulk |= bulk; /* a cursor notices by itself */
     winnow_cursor *cursor = NULL;
     winnow_status status = winnow_cursor_open(client->db, NULL, &cursor);
     if (status == WINNOW_OK) {

@@ -29,6 +29,9 @@ winnow_status wn_walk_open_sources(wn_walk *walk, const wn_read_state *state, wn
     winnow_status status = wn_merge_open(walk->order, version->count + 2, &walk->entries);
     uint64_t sequence = walk->snapshot.sequence;
     walk->sees_all_tables = sequence >= version->sequence;
+    walk->is_plain = wn_is_bytewise(walk->order);
+    for (size_t i = 0; i < WN_RANGE_TOMBSTONE_SOURCES; i++)
+        walk->is_plain &= !walk->snapshot.range_tombstones[i];
     if (!status &&
         sequence > (state->immutable.memtable ? state->immutable_sequence : version->sequence))
         status = wn_merge_add_memtable(walk->entries, state->active.memtable);
@@ -40,6 +43,7 @@ winnow_status wn_walk_open_sources(wn_walk *walk, const wn_read_state *state, wn
         wn_metrics *metrics = by_run ? &by_run[r] : walk->path->metrics;
         wn_scan scan = {.read_ahead = wn_read_ahead_for(version->count),
                         .placeholders = true,
+                        .prefetch = walk->path->versions->config->background_threads > 1,
                         .reads = &metrics->of[WN_CURSOR_FILE_READS],
                         .skips = &metrics->of[WN_RANGE_SKIPS],
                         .spare = r < WN_SPARE_ITERATORS ? &spares[r] : NULL};

@@ -259,7 +259,7 @@ static winnow_status pass_forward(wn_walk *walk, verdict last) {
     return status;
 }
 
-static inline winnow_status find_forward(wn_walk *walk, verdict last) {
+__attribute__((noinline)) static winnow_status find_forward(wn_walk *walk, verdict last) {
     if (!has_entry(walk))
         return WINNOW_NOT_FOUND;
     winnow_status status = judge(walk, walk->entries->entry, &last);
@@ -275,9 +275,24 @@ winnow_status wn_walk_seek(wn_walk *walk, const winnow_slice *key, bool after) {
     return status;
 }
 
+/* A shortcut for most steps of a scan: whether find_forward would surely show this entry. */
+static inline bool is_plainly_next(const wn_walk *walk, const wn_entry *entry) {
+    return walk->is_plain && walk->dead_before == 0 && entry && wn_entry_kind(entry) == WN_VALUE &&
+           wn_entry_sequence(entry) <= walk->snapshot.sequence &&
+           (!walk->bounds.to || wn_compare_bytes(entry->key, *walk->bounds.to) < 0) &&
+           wn_compare_bytes(entry->key, wn_buffer_slice(&walk->key)) != 0;
+}
+
 winnow_status wn_walk_next(wn_walk *walk) {
     winnow_status status = wn_merge_next(walk->entries);
-    return status ? status : find_forward(walk, SHOWN);
+    if (status)
+        return status;
+    const wn_entry *entry = walk->entries->entry;
+    if (!is_plainly_next(walk, entry))
+        return find_forward(walk, SHOWN);
+    walk->value = entry->value;
+    walk->expiry = WINNOW_NEVER;
+    return wn_buffer_assign(&walk->key, entry->key);
 }
 
 /* ---- Backward ---- */

@@ -26,6 +26,7 @@ typedef struct {
     wn_bounds bounds;
     wn_iterator *entries;
     bool sees_all_tables; /* none has an entry that is newer than the snapshot */
+    bool is_plain;        /* the order is bytewise, and there is no range tombstone */
 
     winnow_buffer key; /* with the next two: what the last move found */
     winnow_slice value;

@@ -1,7 +1,8 @@
 #include "sstable/iterator.h"
 
 enum {
-    SHORT_WALK = 4, /* blocks */
+    SHORT_WALK = 4, /* these two are in blocks */
+    VERY_LONG_WALK = 256,
     MOST_READ_AHEAD = 128 << 10,
     READ_AHEAD_IN_ALL = 2 << 20,
 };
@@ -58,18 +59,31 @@ static winnow_status read_ahead(wn_table_iterator *iterator, size_t block, bool 
     return status;
 }
 
+/* Has the blocks beyond those just read fetched in the background. */
+static void start_prefetching(wn_table_iterator *iterator, bool forward) {
+    if (!iterator->prefetcher)
+        iterator->prefetcher = wn_prefetcher_new(iterator->scan.reads);
+    wn_prefetcher_start(iterator->prefetcher, iterator->table,
+                        forward ? iterator->end_ahead : iterator->first_ahead - 1, forward);
+}
+
 static winnow_status load_block(wn_table_iterator *iterator, size_t block, bool forward) {
+    wn_table *table = iterator->table;
     if (block < iterator->first_ahead || block >= iterator->end_ahead) {
         if (!iterator->scan.whole && iterator->streak < SHORT_WALK)
             return fetch_block(iterator, block);
+        winnow_slice contents;
+        if (wn_prefetcher_take(iterator->prefetcher, table, block, &contents))
+            return wn_block_reader_adopt(&iterator->reader, table, block, contents);
         winnow_status status = read_ahead(iterator, block, forward);
         if (status)
             return status;
+        if (iterator->scan.prefetch && iterator->unbroken >= VERY_LONG_WALK)
+            start_prefetching(iterator, forward);
     }
-    winnow_slice frame = wn_slice(wn_bytes(iterator->frames) +
-                                      wn_blocks_size(iterator->table, iterator->first_ahead, block),
-                                  wn_blocks_size(iterator->table, block, block + 1));
-    return wn_block_reader_decode(&iterator->reader, iterator->table, block, frame);
+    return wn_block_reader_decode(
+        &iterator->reader, table, block,
+        wn_frame_among(table, iterator->frames, iterator->first_ahead, block));
 }
 
 static winnow_status enter_block(wn_table_iterator *iterator, size_t block, bool forward) {
@@ -117,11 +131,14 @@ winnow_status wn_table_leave_block(wn_table_iterator *iterator, bool forward) {
     if (iterator->on_placeholder)
         return enter_block(iterator, block, forward);
     iterator->streak++;
+    iterator->unbroken++;
     return approach_block(iterator, forward ? block + 1 : block - 1,
                           &iterator->reader.entries.entry.key, forward);
 }
 
-static void begin_walk(wn_table_iterator *iterator, wn_table *table) {
+static void begin_walk(wn_table_iterator *iterator, wn_table *table, const winnow_slice *key) {
+    if (key || iterator->streak == 0)
+        iterator->unbroken = 0;
     if (iterator->table != table) {
         wn_block_reader_drop(&iterator->reader);
         iterator->first_ahead = iterator->end_ahead = 0;
@@ -131,7 +148,7 @@ static void begin_walk(wn_table_iterator *iterator, wn_table *table) {
 }
 
 winnow_status wn_table_seek(wn_table_iterator *iterator, wn_table *table, const winnow_slice *key) {
-    begin_walk(iterator, table);
+    begin_walk(iterator, table, key);
     size_t block = key ? wn_fences_find(&table->index, *key) : 0;
     winnow_status status = approach_block(iterator, block, key, true);
     if (status || !key || !iterator->entry || iterator->on_placeholder ||
@@ -142,7 +159,7 @@ winnow_status wn_table_seek(wn_table_iterator *iterator, wn_table *table, const 
 
 winnow_status wn_table_seek_before(wn_table_iterator *iterator, wn_table *table,
                                    const winnow_slice *key) {
-    begin_walk(iterator, table);
+    begin_walk(iterator, table, key);
     size_t last = table->index.count - 1;
     size_t block = key ? wn_min(wn_fences_find(&table->index, *key), last) : last;
     winnow_status status = approach_block(iterator, block, NULL, false);
@@ -186,7 +203,9 @@ winnow_status wn_table_skip(wn_table_iterator *iterator, const wn_entry *target,
 }
 
 void wn_table_iterator_reset(wn_table_iterator *iterator) {
-    begin_walk(iterator, NULL);
+    begin_walk(iterator, NULL, NULL);
+    wn_prefetcher_free(iterator->prefetcher);
+    iterator->prefetcher = NULL;
     iterator->scan = (wn_scan){0};
 }
 
@@ -197,6 +216,7 @@ size_t wn_table_iterator_memory(const wn_table_iterator *iterator) {
 }
 
 void wn_table_iterator_deinit(wn_table_iterator *iterator) {
+    wn_prefetcher_free(iterator->prefetcher);
     wn_block_reader_deinit(&iterator->reader);
     winnow_buffer_free(&iterator->ahead);
 }

@@ -1,9 +1,11 @@
 /* Walks one table's entries. A short walk goes through the cache, like a get. One that keeps
- * going reads ahead in growing steps and passes the cache by, so it pushes out no hot block. */
+ * going reads ahead in growing steps and passes the cache by, so it pushes out no hot block. A very
+ * long one has its blocks prefetched (sstable/prefetch.h). */
 #ifndef WINNOW_SSTABLE_ITERATOR_H
 #define WINNOW_SSTABLE_ITERATOR_H
 
 #include "base/iterator.h"
+#include "sstable/prefetch.h"
 #include "sstable/reader.h"
 
 typedef struct {
@@ -11,6 +13,7 @@ typedef struct {
     bool whole;              /* all will be read: read ahead from the start */
     bool keys_only;          /* the bytes of values will not be read */
     bool placeholders;       /* stop at a placeholder (base/entry.h) before reading a large value */
+    bool prefetch;           /* a very long walk may use a background thread; needs `reads` */
     _Atomic uint64_t *reads; /* counts file reads; may be NULL */
     /* If set, a run puts off the seeks that its range filters allow, and counts those never made.
      */
@@ -30,9 +33,11 @@ typedef struct {
     wn_block_reader reader;
     bool on_placeholder; /* for the block `reader.block`, which the next step reads */
     size_t streak;       /* blocks walked; the owner zeroes it when a new walk begins */
+    size_t unbroken;     /* those since its last leap */
     winnow_buffer ahead;
     winnow_slice frames; /* of the blocks [first_ahead, end_ahead), in `ahead` */
     size_t first_ahead, end_ahead;
+    wn_prefetcher *prefetcher; /* NULL until a walk is very long */
 } wn_table_iterator;
 
 /* A seek may move the iterator to another table. */

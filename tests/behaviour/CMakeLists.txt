@@ -44,7 +44,8 @@ target_compile_definitions(test_behaviour PRIVATE LOCALE_DIR="${locales}")
 
 winnow_test(budget SOURCES test_budget.c budget.c LIBRARIES behaviour_fixtures LABELS statistical)
 
-winnow_test(threads SOURCES test_threads.c conditional.c long_merges.c many_databases.c service.c
+winnow_test(threads
+    SOURCES test_threads.c conditional.c long_merges.c long_scans.c many_databases.c service.c
     LIBRARIES behaviour_fixtures LABELS threaded)
 configure_file(${PROJECT_SOURCE_DIR}/docs/service.c service.inc COPYONLY)
 target_include_directories(test_threads PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

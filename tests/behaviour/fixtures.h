@@ -105,6 +105,7 @@ TCase *expiry_tests(void);
 TCase *host_tests(void);
 TCase *live_stats_tests(void);
 TCase *long_merge_tests(void);
+TCase *long_scan_tests(void);
 TCase *many_database_tests(void);
 TCase *dead_entry_tests(void);
 TCase *opening_tests(void);

@@ -295,6 +295,7 @@ Suite *test_suite(void) {
     suite_add_tcase(suite, conditional_tests());
     suite_add_tcase(suite, service_tests());
     suite_add_tcase(suite, long_merge_tests());
+    suite_add_tcase(suite, long_scan_tests());
     suite_add_tcase(suite, many_database_tests());
     return suite;
 }
