@@ -16,7 +16,7 @@ endif()
 file(GLOB hottest base/fences.c base/merge.c read/get.c read/read.c read/walk.c)
 file(GLOB hot base/arena.c base/bytes.c base/hash*.c cache/*.c compaction/rewrite.c memtable/*.c
     read/cursor.c read/multi_get.c sstable/block.c sstable/frame.c sstable/iterator.c
-    sstable/prefetch.c sstable/range_filter.c sstable/reader.c sstable/writer.c version/run.c wal/record.c wal/wal.c
+    sstable/prefetch.c sstable/range_filter.c sstable/reader.c sstable/window.c sstable/writer.c version/run.c wal/record.c wal/wal.c
     write/commit.c)
 set(cold ${sources})
 list(REMOVE_ITEM cold ${hottest} ${hot})

@@ -85,15 +85,16 @@ bool wn_block_prev(wn_block_iterator *iterator);
  * agree with it so far. Otherwise a search could find other bytes than the walk does. */
 bool wn_block_checks_out(const wn_block_iterator *iterator, size_t number);
 
+/* wn_block_next for any entry, with every read checked first. */
 bool wn_block_next_in_general(wn_block_iterator *iterator);
 
 /* Makes a short key in one store, because it is always read at once, and a load that spans two
- * stores has to wait for both. The bytes before `unshared` are in the block too, since earlier keys
+ * stores has to wait for both. The bytes before `rest` are in the block too, since earlier keys
  * have spelt out as many. */
-static inline void wn_splice_key(uint8_t *key, size_t shared, const uint8_t *unshared) {
+static inline void wn_splice_key(uint8_t *key, size_t shared, const uint8_t *rest) {
     typedef int8_t bytes __attribute__((vector_size(WN_KEY_SLACK), aligned(1), may_alias));
     bytes kept = (bytes){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} < (int8_t)shared;
-    *(bytes *)key = (*(bytes *)key & kept) | (*(const bytes *)(unshared - shared) & ~kept);
+    *(bytes *)key = (*(bytes *)key & kept) | (*(const bytes *)(rest - shared) & ~kept);
 }
 
 /* Takes the usual entry itself: a value or tombstone with a short key, and far enough from the

@@ -139,19 +139,24 @@ winnow_slice wn_frame_peek(winnow_slice start, uint8_t *room) {
     return wn_slice(room, sound ? size : 0);
 }
 
+winnow_status wn_frame_contents(const wn_frame *frame, winnow_buffer *scratch,
+                                winnow_slice *contents) {
+    *contents = frame->rest;
+    if (!frame->compressed)
+        return WINNOW_OK;
+    winnow_status status = wn_buffer_reserve(scratch, frame->size);
+    if (status)
+        return status;
+    *contents = wn_slice(scratch->data, frame->size);
+    bool sound = wn_frame_decompress_keys(frame, scratch->data) &&
+                 wn_frame_decompress_rest(frame, scratch->data, frame->size);
+    return sound ? WINNOW_OK : WINNOW_CORRUPT;
+}
+
 winnow_status wn_frame_decode(winnow_slice bytes, uint64_t number, uint64_t offset,
                               winnow_buffer *scratch, winnow_slice *contents) {
     wn_frame frame;
-    if (!wn_frame_open(bytes, number, offset, &frame))
-        return WINNOW_CORRUPT;
-    *contents = frame.rest;
-    if (!frame.compressed)
-        return WINNOW_OK;
-    winnow_status status = wn_buffer_reserve(scratch, frame.size);
-    if (status)
-        return status;
-    *contents = wn_slice(scratch->data, frame.size);
-    bool sound = wn_frame_decompress_keys(&frame, scratch->data) &&
-                 wn_frame_decompress_rest(&frame, scratch->data, frame.size);
-    return sound ? WINNOW_OK : WINNOW_CORRUPT;
+    return wn_frame_open(bytes, number, offset, &frame)
+               ? wn_frame_contents(&frame, scratch, contents)
+               : WINNOW_CORRUPT;
 }

@@ -41,8 +41,10 @@ bool wn_frame_decompress_rest(const wn_frame *frame, uint8_t *contents, size_t e
  * none. They lie in `start`, or in `room`, which is as long as `start`. */
 winnow_slice wn_frame_peek(winnow_slice start, uint8_t *room);
 
-/* Opens a frame, and gives all its contents, which point into the frame or into `scratch`.
- * WINNOW_CORRUPT comes without a message, since the caller knows the file. */
+/* These give all of a frame's contents, which point into it or into `scratch`. The second opens it
+ * first. WINNOW_CORRUPT comes without a message, since the caller knows the file. */
+WN_MUST_USE winnow_status wn_frame_contents(const wn_frame *frame, winnow_buffer *scratch,
+                                            winnow_slice *contents);
 WN_MUST_USE winnow_status wn_frame_decode(winnow_slice bytes, uint64_t number, uint64_t offset,
                                           winnow_buffer *scratch, winnow_slice *contents);
 

@@ -2,7 +2,7 @@
 
 enum {
     SHORT_WALK = 4, /* these two are in blocks */
-    VERY_LONG_WALK = 256,
+    VERY_LONG_WALK = 1024,
     MOST_READ_AHEAD = 128 << 10,
     READ_AHEAD_IN_ALL = 2 << 20,
 };
@@ -36,27 +36,12 @@ static bool is_deferred(const wn_table_iterator *iterator, size_t block) {
 
 /* Reads `block` and, in the direction of travel, about as many again as were walked so far. */
 static winnow_status read_ahead(wn_table_iterator *iterator, size_t block, bool forward) {
-    size_t most = iterator->scan.whole ? SIZE_MAX : iterator->streak;
-    size_t first = block;
-    size_t end = block + 1;
-    while (end - first < most && (forward ? end < iterator->table->index.count : first > 0) &&
-           wn_blocks_size(iterator->table, first, end) < iterator->scan.read_ahead &&
-           !is_deferred(iterator, forward ? end : first - 1)) {
-        if (forward)
-            end++;
-        else
-            first--;
-    }
-    iterator->first_ahead = iterator->end_ahead = 0;
-    wn_block_reader_drop(&iterator->reader); /* its block may lie in the buffer */
+    const wn_scan *scan = &iterator->scan;
+    wn_block_reader_drop(&iterator->reader); /* its block may lie in the window */
     count_reads(iterator, 1);
-    winnow_status status =
-        wn_table_read_frames(iterator->table, first, end, &iterator->ahead, &iterator->frames);
-    if (!status) {
-        iterator->first_ahead = first;
-        iterator->end_ahead = end;
-    }
-    return status;
+    return wn_window_read(&iterator->ahead, iterator->table, block,
+                          (wn_reach){forward, scan->whole ? SIZE_MAX : iterator->streak,
+                                     scan->read_ahead, scan->placeholders});
 }
 
 /* Has the blocks beyond those just read fetched in the background. */
@@ -64,26 +49,26 @@ static void start_prefetching(wn_table_iterator *iterator, bool forward) {
     if (!iterator->prefetcher)
         iterator->prefetcher = wn_prefetcher_new(iterator->scan.reads);
     wn_prefetcher_start(iterator->prefetcher, iterator->table,
-                        forward ? iterator->end_ahead : iterator->first_ahead - 1, forward);
+                        forward ? iterator->ahead.end : iterator->ahead.first - 1, forward);
 }
 
 static winnow_status load_block(wn_table_iterator *iterator, size_t block, bool forward) {
     wn_table *table = iterator->table;
-    if (block < iterator->first_ahead || block >= iterator->end_ahead) {
+    if (!wn_window_holds(&iterator->ahead, table, block)) {
         if (!iterator->scan.whole && iterator->streak < SHORT_WALK)
             return fetch_block(iterator, block);
+        bool prefetch = iterator->scan.prefetch && iterator->unbroken >= VERY_LONG_WALK;
         winnow_slice contents;
-        if (wn_prefetcher_take(iterator->prefetcher, table, block, &contents))
+        if (wn_prefetcher_take(iterator->prefetcher, table, block, prefetch, &contents))
             return wn_block_reader_adopt(&iterator->reader, table, block, contents);
         winnow_status status = read_ahead(iterator, block, forward);
         if (status)
             return status;
-        if (iterator->scan.prefetch && iterator->unbroken >= VERY_LONG_WALK)
+        if (prefetch)
             start_prefetching(iterator, forward);
     }
-    return wn_block_reader_decode(
-        &iterator->reader, table, block,
-        wn_frame_among(table, iterator->frames, iterator->first_ahead, block));
+    return wn_block_reader_decode(&iterator->reader, table, block,
+                                  wn_window_frame(&iterator->ahead, block));
 }
 
 static winnow_status enter_block(wn_table_iterator *iterator, size_t block, bool forward) {
@@ -137,11 +122,12 @@ winnow_status wn_table_leave_block(wn_table_iterator *iterator, bool forward) {
 }
 
 static void begin_walk(wn_table_iterator *iterator, wn_table *table, const winnow_slice *key) {
+    /* Only a walk that runs on into the next table is unbroken. */
     if (key || iterator->streak == 0)
         iterator->unbroken = 0;
     if (iterator->table != table) {
         wn_block_reader_drop(&iterator->reader);
-        iterator->first_ahead = iterator->end_ahead = 0;
+        iterator->ahead.table = NULL;
     }
     iterator->table = table;
     iterator->entry = NULL;
@@ -211,12 +197,12 @@ void wn_table_iterator_reset(wn_table_iterator *iterator) {
 
 size_t wn_table_iterator_memory(const wn_table_iterator *iterator) {
     const wn_block_reader *reader = &iterator->reader;
-    return iterator->ahead.capacity + reader->stored.capacity + reader->plain.capacity +
+    return iterator->ahead.room.capacity + reader->stored.capacity + reader->plain.capacity +
            reader->key.capacity;
 }
 
 void wn_table_iterator_deinit(wn_table_iterator *iterator) {
     wn_prefetcher_free(iterator->prefetcher);
     wn_block_reader_deinit(&iterator->reader);
-    winnow_buffer_free(&iterator->ahead);
+    winnow_buffer_free(&iterator->ahead.room);
 }

@@ -7,6 +7,7 @@
 #include "base/iterator.h"
 #include "sstable/prefetch.h"
 #include "sstable/reader.h"
+#include "sstable/window.h"
 
 typedef struct {
     size_t read_ahead;       /* the most bytes to read at once */
@@ -34,9 +35,7 @@ typedef struct {
     bool on_placeholder; /* for the block `reader.block`, which the next step reads */
     size_t streak;       /* blocks walked; the owner zeroes it when a new walk begins */
     size_t unbroken;     /* those since its last leap */
-    winnow_buffer ahead;
-    winnow_slice frames; /* of the blocks [first_ahead, end_ahead), in `ahead` */
-    size_t first_ahead, end_ahead;
+    wn_window ahead;
     wn_prefetcher *prefetcher; /* NULL until a walk is very long */
 } wn_table_iterator;
 

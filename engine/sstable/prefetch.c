@@ -2,6 +2,7 @@
 
 #include "os/thread_pool.h"
 #include "sstable/reader.h"
+#include "sstable/window.h"
 
 #include <stdlib.h>
 
@@ -9,7 +10,8 @@ enum {
     /* A batch must outlast the waking of a thread, which takes some tens of microseconds. */
     BATCH_BLOCKS = 256,
     BATCH_BYTES = BATCH_BLOCKS * WN_BLOCK_SIZE,
-    MOST_CONTENTS = BATCH_BYTES * 5 / 4, /* and one block more */
+    READ_SIZE = 256 << 10,
+    LARGEST_BLOCK = 256 << 10, /* decompressed */
 
     /* A prefetcher takes about 3 MiB, so a process has few. A scan's largest runs ask first. */
     PREFETCHERS_PER_SPARE_CORE = 4,
@@ -18,12 +20,20 @@ enum {
 
 static atomic_uint prefetchers;
 
+static void after_fork_in_child(void) {
+    atomic_store(&prefetchers, 0);
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+}
+
 /* Neighbouring blocks, in the order in which the scan meets them. */
 typedef struct {
     wn_table *table;
     size_t start;
     bool forward;
-    size_t wanted, count; /* `count` of them have been filled in */
+    size_t count; /* 0 until it is filled */
     winnow_buffer contents;
     size_t offsets[BATCH_BLOCKS + 1]; /* in `contents` */
 } batch;
@@ -33,7 +43,8 @@ struct wn_prefetcher {
     unsigned fork_depth;
     wn_task task;
     batch next; /* from here on, the task's until it is withdrawn */
-    winnow_buffer stored, plain;
+    wn_window window;
+    winnow_buffer scratch;
     _Atomic uint64_t *reads;
 };
 
@@ -42,42 +53,36 @@ static size_t block_at(const batch *blocks, size_t index) {
 }
 
 /* A large value is left for the scan, which may never want it. */
-static size_t blocks_to_read(const batch *blocks) {
-    const wn_table *table = blocks->table;
-    size_t count = 0;
-    for (uint64_t bytes = 0; count < BATCH_BLOCKS && bytes < BATCH_BYTES; count++) {
-        size_t block = block_at(blocks, count);
-        if (block >= table->index.count || wn_block_is_large(table, block))
-            break;
-        bytes += wn_blocks_size(table, block, block + 1);
+static bool is_worth_fetching(const wn_table *table, size_t block) {
+    return block < table->index.count && !wn_block_is_large(table, block);
+}
+
+static bool open_frame(wn_prefetcher *self, size_t block, wn_frame *frame) {
+    wn_table *table = self->next.table;
+    if (!wn_window_holds(&self->window, table, block)) {
+        atomic_fetch_add_explicit(self->reads, 1, memory_order_relaxed);
+        if (wn_window_read(&self->window, table, block,
+                           (wn_reach){self->next.forward, BATCH_BLOCKS, READ_SIZE, true}))
+            return false;
     }
-    return count;
+    return wn_frame_open(wn_window_frame(&self->window, block), table->meta.number,
+                         wn_block_offset(table, block), frame);
 }
 
-/* The scan's core has cached the batch's memory, and a plain copy takes that back much faster than
- * decompression does. */
-static bool add_block(batch *blocks, size_t block, winnow_slice frame, winnow_buffer *scratch) {
-    const wn_table *table = blocks->table;
-    winnow_slice contents;
-    if (wn_frame_decode(frame, table->meta.number, wn_block_offset(table, block), scratch,
-                        &contents) ||
-        wn_buffer_append(&blocks->contents, contents.data, contents.size))
-        return false;
-    blocks->offsets[++blocks->count] = blocks->contents.size;
-    return true;
-}
-
+/* Blocks are decompressed apart, and then copied into the batch. Its memory is in the cache of the
+ * scan's core, and a plain copy takes that back much faster than LZ4's small stores do. */
 static void fill_next(void *argument) {
     wn_prefetcher *self = argument;
     batch *next = &self->next;
-    wn_table *table = next->table;
-    size_t first = next->forward ? next->start : block_at(next, next->wanted - 1);
-    winnow_slice frames;
-    atomic_fetch_add_explicit(self->reads, 1, memory_order_relaxed);
-    bool sound = !wn_table_read_frames(table, first, first + next->wanted, &self->stored, &frames);
-    while (sound && next->count < next->wanted && next->contents.size < MOST_CONTENTS) {
+    while (next->count < BATCH_BLOCKS && next->contents.size < BATCH_BYTES) {
         size_t block = block_at(next, next->count);
-        sound = add_block(next, block, wn_frame_among(table, frames, first, block), &self->plain);
+        wn_frame frame;
+        winnow_slice contents;
+        if (!is_worth_fetching(next->table, block) || !open_frame(self, block, &frame) ||
+            frame.size > LARGEST_BLOCK || wn_frame_contents(&frame, &self->scratch, &contents) ||
+            wn_buffer_append(&next->contents, contents.data, contents.size))
+            return;
+        next->offsets[++next->count] = next->contents.size;
     }
 }
 
@@ -108,8 +113,8 @@ void wn_prefetcher_free(wn_prefetcher *prefetcher) {
     wn_thread_pool_release();
     winnow_buffer_free(&prefetcher->current.contents);
     winnow_buffer_free(&prefetcher->next.contents);
-    winnow_buffer_free(&prefetcher->stored);
-    winnow_buffer_free(&prefetcher->plain);
+    winnow_buffer_free(&prefetcher->window.room);
+    winnow_buffer_free(&prefetcher->scratch);
     free(prefetcher);
     atomic_fetch_sub(&prefetchers, 1);
 }
@@ -123,8 +128,7 @@ void wn_prefetcher_start(wn_prefetcher *prefetcher, wn_table *table, size_t bloc
     next->start = block;
     next->forward = forward;
     next->count = next->contents.size = 0;
-    next->wanted = blocks_to_read(next);
-    if (next->wanted > 0)
+    if (is_worth_fetching(table, block))
         wn_task_submit(&prefetcher->task, 0);
 }
 
@@ -135,13 +139,13 @@ static bool find_block(const batch *blocks, const wn_table *table, size_t block,
         return false;
     *contents = wn_slice((const uint8_t *)blocks->contents.data + blocks->offsets[index],
                          blocks->offsets[index + 1] - blocks->offsets[index]);
-    /* The block after it is in another core's cache. */
+    /* Has the processor start to bring the following block over from the other core. */
     if (index + 1 < blocks->count)
         wn_prefetch_bytes(wn_bytes(*contents) + contents->size, WN_BLOCK_SIZE);
     return true;
 }
 
-bool wn_prefetcher_take(wn_prefetcher *prefetcher, const wn_table *table, size_t block,
+bool wn_prefetcher_take(wn_prefetcher *prefetcher, const wn_table *table, size_t block, bool go_on,
                         winnow_slice *contents) {
     if (!is_usable(prefetcher))
         return false;
@@ -154,7 +158,8 @@ bool wn_prefetcher_take(wn_prefetcher *prefetcher, const wn_table *table, size_t
     prefetcher->next = walked;
     if (!find_block(current, table, block, contents))
         return false;
-    wn_prefetcher_start(prefetcher, current->table, block_at(current, current->count),
-                        current->forward);
+    if (go_on)
+        wn_prefetcher_start(prefetcher, current->table, block_at(current, current->count),
+                            current->forward);
     return true;
 }

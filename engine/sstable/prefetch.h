@@ -15,8 +15,8 @@
 
 typedef struct wn_prefetcher wn_prefetcher;
 
-/* NULL without memory or a thread, or if the process has enough for its cores. `reads` counts its
- * file reads. */
+/* NULL without memory or a thread, or if the process has enough for its cores. The functions below
+ * then do nothing. `reads` counts its file reads. */
 wn_prefetcher *wn_prefetcher_new(_Atomic uint64_t *reads);
 
 /* Free it before its table may go away. */
@@ -25,9 +25,9 @@ void wn_prefetcher_free(wn_prefetcher *prefetcher);
 /* Starts on the batch that begins with `block`, which may lie past either end of the table. */
 void wn_prefetcher_start(wn_prefetcher *prefetcher, wn_table *table, size_t block, bool forward);
 
-/* Gives a block's contents if it has them, and keeps one batch ahead. They are valid until the next
- * call. `prefetcher` may be NULL. */
-bool wn_prefetcher_take(wn_prefetcher *prefetcher, const wn_table *table, size_t block,
+/* Gives a block's contents if it has them, valid until the next take. If that begins a batch, and
+ * the scan will `go_on`, it starts on the one after. */
+bool wn_prefetcher_take(wn_prefetcher *prefetcher, const wn_table *table, size_t block, bool go_on,
                         winnow_slice *contents);
 
 #endif

@@ -25,17 +25,20 @@ static wn_cache_key row_key(const wn_table *table, const wn_query *query) {
 
 /* Asking the cache costs a trip to main memory, and of data that outgrows it, few blocks are there.
  * So a table has a bit for each block, which is set when the block goes in, and cleared when it is
- * missed. If two threads race, the worst result is one more read. */
+ * missed. If two threads race, a cached block may be read and offered again. */
 static bool may_be_cached(const wn_table *table, size_t block) {
-    return atomic_load_explicit(&table->maybe_cached[block / CHAR_BIT], memory_order_relaxed) >>
-               block % CHAR_BIT &
-           1;
+    uint8_t bits =
+        atomic_load_explicit(&table->maybe_cached[block / CHAR_BIT], memory_order_relaxed);
+    return (bits & (1U << block % CHAR_BIT)) != 0;
 }
 
 static void note_cached(const wn_table *table, size_t block, bool cached) {
-    if (may_be_cached(table, block) != cached)
-        atomic_fetch_xor_explicit(&table->maybe_cached[block / CHAR_BIT],
-                                  (uint8_t)(1U << block % CHAR_BIT), memory_order_relaxed);
+    _Atomic uint8_t *bits = &table->maybe_cached[block / CHAR_BIT];
+    uint8_t bit = (uint8_t)(1U << block % CHAR_BIT);
+    if (cached)
+        atomic_fetch_or_explicit(bits, bit, memory_order_relaxed);
+    else
+        atomic_fetch_and_explicit(bits, (uint8_t)~bit, memory_order_relaxed);
 }
 
 static void let_go(wn_block_reader *reader) {

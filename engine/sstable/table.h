@@ -89,13 +89,6 @@ WN_MUST_USE winnow_status wn_table_read(wn_table *table, size_t block, size_t si
 WN_MUST_USE winnow_status wn_table_read_frames(wn_table *table, size_t first, size_t end,
                                                winnow_buffer *scratch, winnow_slice *frames);
 
-/* One block's frame, among those that were read from the block `first` on. */
-static inline winnow_slice wn_frame_among(const wn_table *table, winnow_slice frames, size_t first,
-                                          size_t block) {
-    return wn_slice(wn_bytes(frames) + wn_blocks_size(table, first, block),
-                    wn_blocks_size(table, block, block + 1));
-}
-
 /* Fails with a message that names the file and the block. */
 winnow_status wn_table_fail_block(wn_table *table, size_t block);
 

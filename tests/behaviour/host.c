@@ -1,5 +1,7 @@
 /* The library is a guest: it copes with whatever its process does, and leaves nothing behind. */
 #include "behaviour/fixtures.h"
+#include "os/thread.h"
+#include "sstable/prefetch.h"
 
 #include <fcntl.h>
 #include <locale.h>
@@ -127,6 +129,39 @@ static void use_threads_and_leave_none(const char *dir, int line) {
     use_threads(dir, line);
     require_threads_at_most(1);
 }
+
+enum {
+    MANY_PREFETCHERS = 100
+};
+
+static void take_all_prefetchers(wn_prefetcher **made) {
+    static _Atomic uint64_t reads;
+    size_t count = 0;
+    for (size_t i = 0; i < MANY_PREFETCHERS; i++) {
+        made[i] = wn_prefetcher_new(&reads);
+        count += made[i] != NULL;
+    }
+    REQUIRE(count == wn_min(4 * (uint64_t)(wn_core_count() - 1), 16), "%zu prefetchers", count);
+}
+
+static void take_prefetchers_too(const char *dir, int line) {
+    (void)dir;
+    (void)line;
+    wn_prefetcher *made[MANY_PREFETCHERS];
+    take_all_prefetchers(made);
+}
+
+START_TEST(each_process_has_few_prefetchers_and_gets_them_back) {
+    wn_prefetcher *made[MANY_PREFETCHERS];
+    for (int round = 0; round < 2; round++) {
+        take_all_prefetchers(made);
+        child other = child_start(take_prefetchers_too, "");
+        child_finish(&other);
+        for (size_t i = 0; i < MANY_PREFETCHERS; i++)
+            wn_prefetcher_free(made[i]);
+    }
+}
+END_TEST
 
 START_TEST(a_forked_child_gets_a_thread_pool_of_its_own) {
     winnow_db *db = test_open(test_scratch().text, "background_threads=2");
@@ -311,6 +346,7 @@ TCase *host_tests(void) {
     tcase_add_test(tests, files_stay_in_their_directory_when_the_host_moves);
     tcase_add_test(tests, winnows_threads_take_no_signal);
     tcase_add_test(tests, a_decimal_comma_changes_neither_parsing_nor_printing);
+    tcase_add_test(tests, each_process_has_few_prefetchers_and_gets_them_back);
     tcase_add_test(tests, a_forked_child_gets_a_thread_pool_of_its_own);
     tcase_add_test(tests, close_releases_the_locks_though_a_forked_child_lives);
     tcase_add_test(tests, no_descriptor_reaches_an_executed_program);

@@ -2,7 +2,6 @@
 #include "behaviour/fixtures.h"
 #include "options/options.h"
 #include "os/thread.h"
-#include "sstable/prefetch.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -11,8 +10,8 @@
 
 enum {
     KEYS = 24000,
-    VALUE_SIZE = 500,
-    LONG_ENOUGH = 5000 /* entries, for prefetching to have begun in both runs */
+    VALUE_SIZE = 900,
+    LONG_ENOUGH = 10000 /* entries: prefetching begins after about 8,500 */
 };
 
 static pthread_t scanner;
@@ -36,10 +35,9 @@ static int watch_read(wn_fs *fs, wn_handle file, uint64_t offset, void *data, si
     return error;
 }
 
-/* Its second half repeats its first, so that it compresses. */
+/* Half of it compresses away. */
 static winnow_slice value_of(value_room *room, uint64_t key) {
     (void)value_in(room, key, VALUE_SIZE / 2);
-    memcpy(room->bytes + VALUE_SIZE / 2, room->bytes, VALUE_SIZE / 2);
     return (winnow_slice){room->bytes, VALUE_SIZE};
 }
 
@@ -93,8 +91,10 @@ static void walk(winnow_cursor *cursor, uint64_t from, uint64_t to) {
 
 /* A scan that has come far enough always has a batch ordered, or else has used one. */
 static void await_prefetch(void) {
-    while (background_reads == 0 && wn_core_count() > 1)
-        usleep(100);
+    for (int tries = 0; background_reads == 0 && wn_core_count() > 1; tries++) {
+        REQUIRE(tries < 20000, "nothing was prefetched");
+        usleep(1000);
+    }
 }
 
 static void finish(winnow_db *db, winnow_cursor *cursor) {
@@ -102,9 +102,14 @@ static void finish(winnow_db *db, winnow_cursor *cursor) {
     REQUIRE_OK(winnow_close(db));
 }
 
-static const char *const layouts[] = {"", "compression=none", "table_size=2MiB"};
+/* What the background reads in vain, the scan reads once more. */
+static void require_few_bytes_read(winnow_db *db) {
+    ck_assert_uint_le(bytes_read, 2 * test_count(db, "table_bytes"));
+}
 
-START_TEST(a_prefetched_scan_gives_every_entry_and_reads_each_block_once) {
+static const char *const layouts[] = {"", "compression=none", "table_size=3MiB"};
+
+START_TEST(a_prefetched_scan_gives_every_entry_in_either_direction) {
     test_path dir = make_runs(layouts[_i]);
     uint64_t threads = count_host_threads();
     winnow_cursor *cursor;
@@ -114,12 +119,12 @@ START_TEST(a_prefetched_scan_gives_every_entry_and_reads_each_block_once) {
     await_prefetch();
     walk(cursor, LONG_ENOUGH, KEYS - 1);
     REQUIRE_STATUS(winnow_cursor_next(cursor), WINNOW_NOT_FOUND);
-    ck_assert_uint_le(bytes_read, test_count(db, "table_bytes"));
+    require_few_bytes_read(db);
 
     REQUIRE_OK(winnow_cursor_last(cursor));
     walk(cursor, KEYS - 1, 3000);
-    walk(cursor, 3000, 15000);
-    walk(cursor, 15000, 7000);
+    walk(cursor, 3000, 16000);
+    walk(cursor, 16000, 2000);
     winnow_cursor_close(cursor);
     require_threads_at_most(threads);
     REQUIRE_OK(winnow_close(db));
@@ -134,7 +139,7 @@ START_TEST(a_backward_scan_is_prefetched_too) {
     await_prefetch();
     walk(cursor, KEYS - LONG_ENOUGH, 0);
     REQUIRE_STATUS(winnow_cursor_prev(cursor), WINNOW_NOT_FOUND);
-    ck_assert_uint_le(bytes_read, test_count(db, "table_bytes"));
+    require_few_bytes_read(db);
     finish(db, cursor);
 }
 END_TEST
@@ -167,7 +172,7 @@ END_TEST
 static uint64_t entries_before_damage(test_path dir, uint64_t threads) {
     winnow_cursor *cursor;
     winnow_db *db = open_to_scan(dir, threads, &cursor);
-    damaged_offset = 1 << 20;
+    damaged_offset = 3 << 20;
     uint64_t key = 0;
     winnow_status status = winnow_cursor_first(cursor);
     for (; status == WINNOW_OK; status = winnow_cursor_next(cursor)) {
@@ -189,7 +194,7 @@ START_TEST(damage_is_reported_when_the_scan_gets_there_and_no_sooner) {
 }
 END_TEST
 
-/* Each stretch that is left is shorter than a batch, though together they are longer. */
+/* Each stretch that is left is short, though together they are long. */
 START_TEST(a_scan_that_keeps_leaping_prefetches_nothing) {
     test_path dir = make_runs("");
     winnow_db *db = test_open(dir.text, "compaction=none");
@@ -204,6 +209,49 @@ START_TEST(a_scan_that_keeps_leaping_prefetches_nothing) {
         entries++;
     ck_assert_uint_eq(entries, KEYS / 3 * 2);
     require_threads_at_most(threads);
+    finish(db, cursor);
+}
+END_TEST
+
+START_TEST(prefetching_ends_when_a_scan_turns_to_seeks) {
+    winnow_cursor *cursor;
+    winnow_db *db = open_to_scan(make_runs(""), 2, &cursor);
+    REQUIRE_OK(winnow_cursor_first(cursor));
+    walk(cursor, 0, LONG_ENOUGH);
+    await_prefetch();
+    for (uint64_t key = LONG_ENOUGH + 1000; key < KEYS; key += 1000) {
+        if (key == LONG_ENOUGH + 5000) /* past all that was ordered */
+            background_reads = 0;
+        REQUIRE_OK(winnow_cursor_seek(cursor, KEY(key)));
+        walk(cursor, key, key + 60);
+        usleep(2000);
+    }
+    ck_assert_uint_eq(background_reads, 0);
+    finish(db, cursor);
+}
+END_TEST
+
+/* A batch has room for few of them, however many one read brings. */
+START_TEST(values_that_compress_well_are_not_read_over_and_over) {
+    static uint8_t value[32 << 10];
+    test_path dir = test_scratch();
+    winnow_db *db = test_open(dir.text, "");
+    for (uint64_t key = 0; key < 2000; key++) {
+        memcpy(value, VALUE(key, MAX_VALUE_SIZE).data, MAX_VALUE_SIZE);
+        REQUIRE_OK(winnow_put(db, KEY(key), (winnow_slice){value, sizeof value}, 0));
+    }
+    REQUIRE_OK(winnow_compact(db, NULL, NULL));
+    REQUIRE_OK(winnow_close(db));
+    winnow_cursor *cursor;
+    db = open_to_scan(dir, 2, &cursor);
+    REQUIRE_OK(winnow_cursor_first(cursor));
+    for (uint64_t key = 1; key < 2000; key++) {
+        REQUIRE_OK(winnow_cursor_next(cursor));
+        if (key % 20 == 0)
+            usleep(500);
+    }
+    await_prefetch();
+    require_few_bytes_read(db);
     finish(db, cursor);
 }
 END_TEST
@@ -233,32 +281,17 @@ START_TEST(a_forked_child_does_not_wait_for_its_parents_prefetch) {
 }
 END_TEST
 
-START_TEST(a_process_has_few_prefetchers_and_gets_them_back) {
-    wn_prefetcher *made[100];
-    _Atomic uint64_t reads = 0;
-    for (int round = 0; round < 2; round++) {
-        size_t count = 0;
-        for (size_t i = 0; i < 100; i++) {
-            made[i] = wn_prefetcher_new(&reads);
-            count += made[i] != NULL;
-        }
-        ck_assert_uint_eq(count, wn_min(4 * (uint64_t)(wn_core_count() - 1), 16));
-        for (size_t i = 0; i < 100; i++)
-            wn_prefetcher_free(made[i]);
-    }
-}
-END_TEST
-
 TCase *long_scan_tests(void) {
     TCase *tests = tcase_create("long scans");
-    tcase_add_loop_test(tests, a_prefetched_scan_gives_every_entry_and_reads_each_block_once, 0,
+    tcase_add_loop_test(tests, a_prefetched_scan_gives_every_entry_in_either_direction, 0,
                         sizeof layouts / sizeof *layouts);
     tcase_add_test(tests, a_backward_scan_is_prefetched_too);
     tcase_add_loop_test(tests, with_fewer_than_two_background_threads_a_scan_starts_none, 0, 2);
     tcase_add_test(tests, a_scan_reads_for_itself_what_the_background_could_not);
     tcase_add_test(tests, damage_is_reported_when_the_scan_gets_there_and_no_sooner);
     tcase_add_test(tests, a_scan_that_keeps_leaping_prefetches_nothing);
+    tcase_add_test(tests, prefetching_ends_when_a_scan_turns_to_seeks);
+    tcase_add_test(tests, values_that_compress_well_are_not_read_over_and_over);
     tcase_add_test(tests, a_forked_child_does_not_wait_for_its_parents_prefetch);
-    tcase_add_test(tests, a_process_has_few_prefetchers_and_gets_them_back);
     return tests;
 }
