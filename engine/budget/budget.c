@@ -12,7 +12,7 @@
 
 void wn_budget_init(wn_budget *budget, const winnow_options *options, wn_version_set *versions,
                     wn_metrics *metrics) {
-    wn_tally earlier = wn_version_set_tally(versions);
+    wn_tally earlier = wn_counters_read(&versions->counters);
     *budget = (wn_budget){versions,
                           metrics,
                           wn_tally_wasted(&earlier),
@@ -35,7 +35,7 @@ wn_filter_policy wn_budget_policy(wn_budget *budget) {
 
 void wn_budget_weigh(wn_budget *budget) {
     wn_version *version = wn_version_set_version(budget->versions);
-    uint64_t lookups = wn_version_set_tally(budget->versions).of[WN_LOOKUPS];
+    uint64_t lookups = wn_counters_read(&budget->versions->counters).of[WN_LOOKUPS];
     wn_probe_weights_update(version, lookups - budget->weighed_lookups);
     budget->weighed_lookups = lookups;
     wn_version_release(version);
@@ -123,7 +123,7 @@ static void rebuild_batch(wn_budget *budget, wn_rebuild *rebuilds, size_t count,
 
 /* Rebuilds may also read as much as lookups have wasted, since waiting has then cost as much. */
 static bool can_afford(const wn_budget *budget, uint64_t bytes) {
-    wn_tally now = wn_version_set_tally(budget->versions);
+    wn_tally now = wn_counters_read(&budget->versions->counters);
     uint64_t wasted = wn_tally_wasted(&now) - budget->wasted_before;
     double compacted = (double)wn_metrics_read(budget->metrics, WN_COMPACTION_BYTES_READ);
     return wn_metrics_read(budget->metrics, WN_REFILTER_BYTES_READ) + bytes <=

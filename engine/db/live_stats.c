@@ -25,11 +25,16 @@ static uint64_t activity_of(winnow_db *db) {
     uint64_t sum = failed + wn_hash(winnow_str(failure.message)) +
                    wn_cache_memory(db->tables.cache) + atomic_load(&db->versions.sequence) +
                    atomic_load(&db->wal.syncs);
-    wn_tally tally = wn_version_set_tally(&db->versions);
+    wn_tally tally = wn_counters_read(&db->versions.counters);
     uint64_t words[WN_METRIC_COUNT + 2] = {sum, wn_hash(wn_slice(&tally, sizeof tally))};
     for (wn_metric metric = 0; metric < WN_METRIC_COUNT; metric++)
         words[2 + metric] = wn_metrics_read(&db->metrics, metric);
     return wn_hash(wn_slice(words, sizeof words)) | 1;
+}
+
+static void encode_counters(wn_encoder *out, const wn_counters *counters) {
+    wn_tally tally = wn_counters_read(counters);
+    wn_encode_tally(out, &tally);
 }
 
 static winnow_status encode_stats(winnow_db *db, wn_encoder *out) {
@@ -42,14 +47,12 @@ static winnow_status encode_stats(winnow_db *db, wn_encoder *out) {
     size_t spare = sizeof padding - wn_min(out->bytes.size, sizeof padding);
 
     wn_encode_varint(out, WN_COUNT_KINDS);
-    wn_tally tally = wn_version_set_tally(&db->versions);
-    wn_encode_tally(out, &tally);
+    encode_counters(out, &db->versions.counters);
     wn_version *version = wn_version_set_version(&db->versions);
     wn_encode_varint(out, version->totals.tables);
     for (wn_table_walk at = {0}; wn_version_next_table(version, &at);) {
         wn_encode_varint(out, at.ref.table->meta.number);
-        tally = wn_counters_read(&at.ref.table->stats.counters);
-        wn_encode_tally(out, &tally);
+        encode_counters(out, &at.ref.table->stats.counters);
     }
     wn_version_release(version);
     wn_encode_raw(out, padding, spare);

@@ -242,7 +242,7 @@ static winnow_report *stats_report(winnow_db *db, const wn_read_state *state,
     winnow_report *report = wn_report_new();
     wn_report_row(report, "total");
     report_shape(db, state, levels, report);
-    wn_tally tally = wn_version_set_tally(&db->versions);
+    wn_tally tally = wn_counters_read(&db->versions.counters);
     wn_report_integer(report, "lookups", tally.of[WN_LOOKUPS]);
     report_counters(report, &tally, NULL);
     wn_report_integer(report, "counters_as_of", counters_as_of(db));

@@ -25,7 +25,7 @@ unsigned wn_thread_number(void) {
     static _Thread_local unsigned number;
     if (number == 0)
         number = atomic_fetch_add_explicit(&numbered, 1, memory_order_relaxed) + 1;
-    return number;
+    return number - 1;
 }
 
 static struct timespec as_timespec(uint64_t nanoseconds) {

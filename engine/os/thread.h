@@ -10,7 +10,7 @@
 /* The thread blocks every signal: they are the host's. */
 WN_MUST_USE winnow_status wn_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
-/* A small number that stays with the calling thread, for spreading threads over slots. */
+/* A number, from 0 up, that stays with the calling thread, for spreading threads over slots. */
 unsigned wn_thread_number(void);
 
 #define WN_MILLISECOND ((uint64_t)1000000)

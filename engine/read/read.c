@@ -31,7 +31,6 @@ winnow_status wn_reading_begin(wn_reading *reading, wn_read_path *path, const wi
         return status;
     reading->versions = versions;
     reading->order = versions->tables->order;
-    reading->thread = wn_thread_number();
     reading->bounds = read ? (wn_bounds){read->from, read->to} : (wn_bounds){0};
     reading->tally = (wn_tally){0};
     reading->first_expiry = WINNOW_NEVER;
@@ -40,7 +39,12 @@ winnow_status wn_reading_begin(wn_reading *reading, wn_read_path *path, const wi
      * before the renewal, judged after the expiry, and seem absent. */
     uint64_t time = wn_version_set_time(versions);
     uint64_t sequence = atomic_load_explicit(&versions->sequence, memory_order_acquire);
-    reading->slot = wn_version_set_borrow(versions, reading->thread, &reading->spare);
+    unsigned thread = wn_thread_number();
+    reading->slot = wn_version_set_borrow(versions, thread, &reading->spare);
+    /* A private stripe goes with the slot of the same number. */
+    size_t slot =
+        reading->slot == &reading->spare ? WN_SLOTS : (size_t)(reading->slot - versions->slots);
+    reading->stripe = slot < WN_PRIVATE_STRIPES ? (unsigned)slot : wn_shared_stripe(thread);
     reading->state = reading->slot->state;
     if (time == 0)
         time = wn_version_set_time(versions); /* the first expiring key may have come meanwhile */
@@ -50,7 +54,8 @@ winnow_status wn_reading_begin(wn_reading *reading, wn_read_path *path, const wi
 }
 
 void wn_reading_end(wn_reading *reading) {
-    wn_version_set_return(reading->versions, reading->slot, &reading->spare, &reading->tally);
+    wn_counters_add(&reading->versions->counters, reading->stripe, &reading->tally);
+    wn_version_set_return(reading->versions, reading->slot, &reading->spare);
 }
 
 /* `found` is NULL if the table could not be read. */
@@ -64,7 +69,7 @@ static void count_step(wn_reading *reading, wn_step *step, const wn_found *found
     if (reading->trace) {
         reading->trace(reading, step);
     } else {
-        wn_counters_add(&step->table->table->stats.counters, reading->thread, &step->tally);
+        wn_counters_add(&step->table->table->stats.counters, reading->stripe, &step->tally);
         wn_tally_add(&reading->tally, &step->tally);
     }
 }

@@ -89,7 +89,7 @@ struct wn_reading {
     const wn_read_state *state;
     wn_read_snapshot snapshot;
     wn_bounds bounds;
-    unsigned thread;
+    unsigned stripe;       /* of all counters */
     uint64_t first_expiry; /* of the values that it has found */
     wn_tally tally;        /* so far; wn_reading_end adds it to the database's counters */
     /* If set, it hears of each step in place of the counters, and the cache stays as it is. */
@@ -154,7 +154,7 @@ static inline void wn_count_rejections(wn_reading *reading, const wn_table_ref *
         reading->trace(reading, &(wn_step){.table = ref, .tally.of[WN_REJECTED] = count});
         return;
     }
-    wn_counters_bump(&ref->table->stats.counters, reading->thread, WN_REJECTED, count);
+    wn_counters_bump(&ref->table->stats.counters, reading->stripe, WN_REJECTED, count);
     reading->tally.of[WN_REJECTED] += count;
 }
 

@@ -19,7 +19,7 @@ uint64_t wn_tally_probes(const wn_tally *tally) {
 
 wn_tally wn_counters_read(const wn_counters *counters) {
     wn_tally sum = {0};
-    for (size_t stripe = 0; stripe < WN_STRIPES; stripe++) {
+    for (size_t stripe = 0; stripe < WN_PRIVATE_STRIPES + WN_STRIPES; stripe++) {
         for (wn_count count = 0; count < WN_COUNT_KINDS; count++)
             sum.of[count] +=
                 atomic_load_explicit(&counters->stripes[stripe][count], memory_order_relaxed);

@@ -1,7 +1,6 @@
 #include "version/version_set.h"
 
 #include "memtable/batch.h"
-#include "os/thread.h"
 
 #include <stdlib.h>
 
@@ -75,32 +74,16 @@ static void empty_slot(wn_slot *slot) {
     wn_block_reader_deinit(&slot->reader);
 }
 
-void wn_version_set_return(wn_version_set *set, wn_slot *slot, const wn_slot *spare,
-                           const wn_tally *tally) {
+void wn_version_set_return(wn_version_set *set, wn_slot *slot, const wn_slot *spare) {
     if (slot == spare) {
-        wn_counters_add(&set->counters, wn_thread_number(), tally);
         empty_slot(slot);
         return;
-    }
-#pragma GCC unroll 8
-    for (wn_count count = 0; count < WN_COUNT_KINDS; count++) {
-        uint64_t before = atomic_load_explicit(&slot->tally[count], memory_order_relaxed);
-        atomic_store_explicit(&slot->tally[count], before + tally->of[count], memory_order_relaxed);
     }
     wn_block_reader_drop(&slot->reader);
     uintptr_t held = (uintptr_t)slot->state;
     atomic_store(&slot->busy, false);
     if (held != (uintptr_t)atomic_load(&set->current))
         clear_if_idle(slot);
-}
-
-wn_tally wn_version_set_tally(const wn_version_set *set) {
-    wn_tally sum = wn_counters_read(&set->counters);
-    for (const wn_slot *slot = set->slots; slot < set->slots + WN_SLOTS; slot++) {
-        for (wn_count count = 0; count < WN_COUNT_KINDS; count++)
-            sum.of[count] += atomic_load_explicit(&slot->tally[count], memory_order_relaxed);
-    }
-    return sum;
 }
 
 /* The parts of a read state to replace. NULL keeps one as it is. */
@@ -324,7 +307,7 @@ static winnow_status make_manifest(wn_version_set *set, transaction *self) {
                         manifest);
     manifest->generation = ++set->generation;
     manifest->next_file_number = atomic_load(&set->next_file_number);
-    manifest->tally = wn_version_set_tally(set);
+    manifest->tally = wn_counters_read(&set->counters);
     winnow_status status = wn_manifest_set_options(manifest, &set->options);
     if (!status)
         status = wn_version_describe(self->after, manifest);

@@ -58,8 +58,6 @@ typedef struct {
     wn_read_state *state;                     /* may be NULL */
     wn_block_reader reader;
     wn_get_depth last_get; /* a guess at what the next will need */
-    /* Of its lookups. Anyone may read it. Having one writer, it needs no atomic addition. */
-    _Atomic uint64_t tally[WN_COUNT_KINDS];
 } wn_slot;
 
 enum {
@@ -72,7 +70,7 @@ typedef struct {
     atomic_bool has_expiry;                      /* an entry may expire; once set, it stays */
     _Alignas(WN_CACHE_LINE) wn_mutex state_lock; /* held to swap or retain `current` */
     wn_slot slots[WN_SLOTS];
-    wn_counters counters; /* of the lookups that no slot has counted */
+    wn_counters counters; /* of all lookups; the manifest keeps them */
 
     const wn_config *config;
     const wn_table_env *tables;
@@ -123,11 +121,7 @@ wn_version *wn_version_set_version(wn_version_set *set);
 
 /* A slot that holds the current state. If all that it tries are busy, `spare` serves instead. */
 wn_slot *wn_version_set_borrow(wn_version_set *set, unsigned thread, wn_slot *spare);
-void wn_version_set_return(wn_version_set *set, wn_slot *slot, const wn_slot *spare,
-                           const wn_tally *tally);
-
-/* Of all lookups: those that slots have been returned with, and those that the manifest kept. */
-wn_tally wn_version_set_tally(const wn_version_set *set);
+void wn_version_set_return(wn_version_set *set, wn_slot *slot, const wn_slot *spare);
 
 WN_MUST_USE winnow_status wn_version_set_snapshot(wn_version_set *set, winnow_snapshot **snapshot);
 

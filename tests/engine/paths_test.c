@@ -194,7 +194,7 @@ START_TEST(a_get_skips_tables_by_key_range_and_by_filter_and_stops_at_the_key) {
     add_run("az", "rejected", true);
     add_run("ab", "out of range", false);
     REQUIRE_OK(wn_get(&reads, NULL, winnow_str("m"), NULL));
-    wn_tally counted = wn_version_set_tally(&versions);
+    wn_tally counted = wn_counters_read(&versions.counters);
     wn_tally expected = {{[WN_LOOKUPS] = 1,
                           [WN_REJECTED] = 1,
                           [WN_UNFILTERED_WASTED] = 1,
