@@ -44,6 +44,12 @@ static winnow_status read_ahead(wn_table_iterator *iterator, size_t block, bool 
                                      scan->read_ahead, scan->placeholders});
 }
 
+/* The kernel reads ahead by itself, so blocks that need no decompressing would only gain a copy. */
+static bool is_worth_prefetching(const wn_table_iterator *iterator) {
+    return iterator->scan.prefetch && iterator->unbroken >= VERY_LONG_WALK &&
+           (iterator->reader.frame.compressed || iterator->table->file.file.direct);
+}
+
 /* Has the blocks beyond those just read fetched in the background. */
 static void start_prefetching(wn_table_iterator *iterator, bool forward) {
     if (!iterator->prefetcher)
@@ -57,7 +63,7 @@ static winnow_status load_block(wn_table_iterator *iterator, size_t block, bool 
     if (!wn_window_holds(&iterator->ahead, table, block)) {
         if (!iterator->scan.whole && iterator->streak < SHORT_WALK)
             return fetch_block(iterator, block);
-        bool prefetch = iterator->scan.prefetch && iterator->unbroken >= VERY_LONG_WALK;
+        bool prefetch = is_worth_prefetching(iterator);
         winnow_slice contents;
         if (wn_prefetcher_take(iterator->prefetcher, table, block, prefetch, &contents))
             return wn_block_reader_adopt(&iterator->reader, table, block, contents);

@@ -62,7 +62,7 @@ static winnow_status hold(wn_block_reader *reader, wn_table *table, size_t block
 
 winnow_status wn_block_reader_adopt(wn_block_reader *reader, wn_table *table, size_t block,
                                     winnow_slice contents) {
-    let_go(reader);
+    wn_block_reader_drop(reader);
     return hold(reader, table, block, contents);
 }
 

@@ -107,7 +107,7 @@ static void require_few_bytes_read(winnow_db *db) {
     ck_assert_uint_le(bytes_read, 2 * test_count(db, "table_bytes"));
 }
 
-static const char *const layouts[] = {"", "compression=none", "table_size=3MiB"};
+static const char *const layouts[] = {"", "table_size=3MiB"};
 
 START_TEST(a_prefetched_scan_gives_every_entry_in_either_direction) {
     test_path dir = make_runs(layouts[_i]);
@@ -144,8 +144,8 @@ START_TEST(a_backward_scan_is_prefetched_too) {
 }
 END_TEST
 
-START_TEST(with_fewer_than_two_background_threads_a_scan_starts_none) {
-    test_path dir = make_runs("");
+START_TEST(a_scan_starts_no_thread_unless_two_are_allowed_and_blocks_are_compressed) {
+    test_path dir = make_runs(_i < 2 ? "" : "compression=none");
     uint64_t threads = count_host_threads();
     winnow_cursor *cursor;
     winnow_db *db = open_to_scan(dir, (uint64_t)_i, &cursor);
@@ -286,7 +286,8 @@ TCase *long_scan_tests(void) {
     tcase_add_loop_test(tests, a_prefetched_scan_gives_every_entry_in_either_direction, 0,
                         sizeof layouts / sizeof *layouts);
     tcase_add_test(tests, a_backward_scan_is_prefetched_too);
-    tcase_add_loop_test(tests, with_fewer_than_two_background_threads_a_scan_starts_none, 0, 2);
+    tcase_add_loop_test(
+        tests, a_scan_starts_no_thread_unless_two_are_allowed_and_blocks_are_compressed, 0, 3);
     tcase_add_test(tests, a_scan_reads_for_itself_what_the_background_could_not);
     tcase_add_test(tests, damage_is_reported_when_the_scan_gets_there_and_no_sooner);
     tcase_add_test(tests, a_scan_that_keeps_leaping_prefetches_nothing);
