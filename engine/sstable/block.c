@@ -107,7 +107,8 @@ bool wn_block_next_in_general(wn_block_iterator *iterator) {
     if (in.failed || shared > iterator->entry.key.size ||
         unshared > iterator->longest_key - shared || unshared > wn_decoder_left(&in) ||
         value_size > (size_t)(iterator->end - value) ||
-        !wn_is_valid_kind(tag & ((1U << WN_KIND_BITS) - 1), value_size)) {
+        !wn_is_valid_kind(tag & ((1U << WN_KIND_BITS) - 1), value_size) ||
+        tag == wn_placeholder_tag(false)) {
         iterator->damaged = true;
         return false;
     }

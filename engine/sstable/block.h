@@ -111,7 +111,7 @@ static inline bool wn_block_next(wn_block_iterator *iterator) {
     const uint8_t *value = wn_bytes(iterator->entry.value) + iterator->entry.value.size;
     if (shared > iterator->entry.key.size || shared + unshared > iterator->longest_key ||
         at + unshared > iterator->values || value_size > (size_t)(iterator->end - value) ||
-        tag % (1U << WN_KIND_BITS) > WN_VALUE)
+        tag % (1U << WN_KIND_BITS) > WN_VALUE || tag == wn_placeholder_tag(false))
         return wn_block_next_in_general(iterator);
     wn_splice_key(iterator->key, shared, at);
     iterator->entry.key.size = shared + unshared;

@@ -165,6 +165,24 @@ START_TEST(the_quick_step_agrees_with_the_general_one_even_on_damage) {
 }
 END_TEST
 
+/* A walk would wait for ever for such an entry to be read. */
+START_TEST(a_stored_entry_with_a_placeholders_tag_is_damage) {
+    static const uint8_t value[100];
+    for (size_t size = 0; size <= sizeof value; size += sizeof value) {
+        wn_block_builder builder = {0};
+        wn_entry entry = {winnow_str("key"), {value, size}, wn_placeholder_tag(_i)};
+        wn_contents block;
+        ck_assert_int_eq(wn_block_add(&builder, &entry, 0), WINNOW_OK);
+        ck_assert_int_eq(wn_block_finish(&builder, &block), WINNOW_OK);
+        uint8_t key[LONGEST_KEY + WN_KEY_SLACK];
+        wn_block_iterator entries;
+        wn_block_iterator_init(&entries, block.bytes, key, LONGEST_KEY);
+        ck_assert(!wn_block_first(&entries) && entries.damaged);
+        wn_block_builder_deinit(&builder);
+    }
+}
+END_TEST
+
 /* The filter library calls xxHash's own build, which has no part in the engine's vector code. */
 START_TEST(checksums_are_xxh3_at_every_length) {
     uint8_t bytes[3000];
@@ -185,6 +203,7 @@ TCase *block_tests(void) {
     tcase_add_test(tests, a_frame_shows_its_blocks_end_mark_whether_compressed_or_not);
     tcase_add_test(tests, keys_that_hardly_compress_are_stored_in_one_piece);
     tcase_add_test(tests, the_quick_step_agrees_with_the_general_one_even_on_damage);
+    tcase_add_loop_test(tests, a_stored_entry_with_a_placeholders_tag_is_damage, 0, 2);
     tcase_add_test(tests, checksums_are_xxh3_at_every_length);
     return tests;
 }
